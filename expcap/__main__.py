@@ -1,0 +1,3 @@
+from expcap.cli import run
+
+run()

@@ -1,0 +1,1 @@
+"""The private capsule, the intake gate and the audits."""

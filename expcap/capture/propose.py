@@ -1,0 +1,113 @@
+"""File a lesson as a candidate, or as one more sighting of a lesson that is already known."""
+
+from __future__ import annotations
+
+from expcap.govern import candidates
+from expcap.govern.candidates import PREFIX, Candidate
+from expcap.model import clock
+from expcap.model.events import Pointer, Proposal
+from expcap.model.lesson import Lesson
+from expcap.model.record import Record
+from expcap.model.redact import redact_all
+from expcap.model.signature import normalize
+from expcap.model.text import digest, is_safe_name
+from expcap.model.words import content_words, overlap
+from expcap.recall import matching
+from expcap.recall.catalog import Catalog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from expcap.store.store import Store
+
+_NEGATIONS = ("never", "not", "don't", "don’t", "no", "avoid", "without", "before", "after", "instead")
+_SAME_WORDS = 0.7
+_SAME_WORDS_FOR_ONE_ERROR = 0.6
+
+
+class Draft(Record):
+    """A lesson on its way to becoming a candidate."""
+
+    lesson: Lesson
+    origin: str
+    key: str = ""  # What makes two sightings one lesson, such as an error and its fix. By default, the wording.
+    sighting: str = ""  # The host's id of the step it was seen at. One step counts once, however often it is read.
+    evidence: tuple[Pointer, ...] = ()
+
+
+class Proposer:
+    """Reads the known candidates once, so keep one for a whole batch."""
+
+    def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
+        self._store = store
+        self._catalog = catalog or Catalog.of_lessons(store)
+        self._known: dict[str, _Gist] | None = None
+
+    def identify(self, draft: Draft) -> str:
+        """The id of the candidate or approved lesson that this is a sighting of, or else a new id."""
+        gist = _Gist(draft.lesson)
+        if self._known is None:
+            self._known = {item.candidate_id: _Gist(item.lesson) for item in reversed(self._store.ledger.all(Proposal))}
+        name = PREFIX + digest(draft.key or gist.key, length=12)
+        if name in self._known:
+            return name
+        for entry in self._catalog.entries(
+            matching.by_words(self._catalog.index, draft.lesson.compact_hint).ranked[:3]
+        ).values():
+            if entry.source != "personal" and is_safe_name(entry.lesson.id) and gist.is_twin(_Gist(entry.lesson)):
+                return entry.lesson.subjects[-1]
+        twins = (other for other, known in self._known.items() if other.startswith(PREFIX) and gist.is_twin(known))
+        name = next(twins, name)
+        self._known.setdefault(name, gist)
+        return name
+
+    def propose(
+        self, draft: Draft, *, occasion: str, task: str = "", trace_id: str = "", episode_id: str = ""
+    ) -> Candidate:
+        """Its `status` says whether it is waiting, or was approved or rejected before. A rejected one gains nothing."""
+        draft = draft.replace(lesson=Lesson.from_json(redact_all(draft.lesson.to_json())))
+        name = self.identify(draft)
+        known = self.look_up(name)
+        proposal = Proposal(
+            id=f"prop-{digest(draft.key or name, draft.sighting or occasion)}",
+            at=clock.now(),
+            candidate_id=name,
+            lesson=draft.lesson,
+            origin=draft.origin,
+            occasion=occasion,
+            task_key=digest(*content_words(task[:2000])) if task else digest(occasion),
+            trace_id=trace_id,
+            episode_id=episode_id,
+            evidence=draft.evidence,
+        )
+        if not (known and known.status == "rejected") and not self._store.ledger.has(proposal.id):
+            self._store.ledger.append(proposal)
+        # With nothing to look up, it was forgotten, and stays so.
+        return self.look_up(name) or Candidate(id=name, lesson=draft.lesson, status="rejected")
+
+    def look_up(self, candidate_id: str) -> Candidate | None:
+        found = candidates.from_evidence(self._store.ledger, candidate_id)
+        approved = found and candidates.is_approved(self._catalog.index, candidate_id)
+        return found.replace(status="approved") if found and approved else found
+
+
+class _Gist:
+    def __init__(self, lesson: Lesson) -> None:
+        text = lesson.compact_hint[:4000]
+        words = content_words(text)
+        said = text.lower().replace(",", " ").split()
+        self.turns = [word for word in _NEGATIONS if word in said]
+        self.words = set(words)
+        self.order = list(dict.fromkeys(words))
+        self.errors = set(map(normalize, lesson.errors))
+        self.key = " ".join((*self.turns, *words)) or text
+
+    def is_twin(self, other: _Gist) -> bool:
+        """A word added leaves the advice the same. A word swapped or moved may well reverse it."""
+        if self.turns != other.turns or len(self.words & other.words) < _SAME_WORDS_FOR_ONE_ERROR * len(self.words):
+            return False
+        if self.turns and [word for word in self.order if word in other.words] != [
+            word for word in other.order if word in self.words
+        ]:
+            return False
+        least = _SAME_WORDS_FOR_ONE_ERROR if self.errors & other.errors else _SAME_WORDS
+        return (self.words <= other.words or other.words <= self.words) and overlap(self.words, other.words) >= least

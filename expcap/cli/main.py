@@ -1,0 +1,152 @@
+"""Parse, dispatch, print, and turn every failure into one line and an exit code."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+
+from expcap import __version__
+from expcap.cli import terminal
+from expcap.cli.command import Call, Command
+from expcap.cli.table import COMMANDS, GROUPS
+from expcap.model.errors import ExpcapError, UsageError
+from expcap.model.redact import redact
+from expcap.model.text import clip, one_line
+from expcap.store.files import located
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{clip(message, 400)}; see `{self.prog} --help`")
+
+
+def main(argv: list[str]) -> int:
+    try:
+        return _dispatch(argv)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader has all it wants.
+        return 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except ExpcapError as error:
+        return _fail(error)
+    except OSError as error:
+        return _fail(located(str(error.filename or "a file"), error))
+    except Exception as error:
+        if os.environ.get("EXPCAP_DEBUG"):
+            raise
+        return _fail(
+            ExpcapError(
+                f"unexpected {type(error).__name__}: {error}; set EXPCAP_DEBUG=1 for the traceback, and report it"
+            )
+        )
+
+
+def overview() -> str:
+    lines = [
+        "usage: expcap COMMAND [OPTIONS]",
+        "",
+        "Small, reviewed lessons for coding agents. New here? Run `expcap demo`.",
+    ]
+    for group, commands in GROUPS.items():
+        lines += ["", terminal.bold(group)]
+        for name, (_, summary, example) in commands.items():
+            lines += [f"  {name:20}{summary}", terminal.dim(f"{'':24}expcap {name} {example}".rstrip())]
+    return "\n".join([*lines, "", "`expcap COMMAND --help` lists a command's options."])
+
+
+def load(name: str) -> tuple[Command, Parser]:
+    target, summary, example = COMMANDS[name]
+    module, _, function = target.partition(".")
+    command: Command = getattr(importlib.import_module(f"expcap.cli.{module}"), function)
+    parser = Parser(
+        prog=f"expcap {name}",
+        description=f"{summary[0].upper()}{summary[1:]}. {one_line(command.run.__doc__ or '')}",
+        epilog=f"Example: expcap {name} {example}",
+        # A given width spares argparse from importing shutil.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=30, width=terminal.width()),
+        allow_abbrev=False,
+    )
+    for option, settings in command.options:
+        parser.add_argument(option, **settings)
+    common = parser.add_argument_group("common options")
+    common.add_argument("--workspace", default=".", metavar="PATH", help="a folder of the project (default: this one)")
+    common.add_argument(
+        "--json", dest="output", action="store_const", const="json", help="print JSON (the default in a pipe)"
+    )
+    if all(option != "--text" for option, _ in command.options):
+        common.add_argument(
+            "--text", dest="output", action="store_const", const="text", help="print text (the default on a terminal)"
+        )
+    return command, parser
+
+
+def _dispatch(argv: list[str]) -> int:
+    if argv[:1] in (["--version"], ["-V"]):
+        terminal.say(f"expcap {__version__}")
+        return 0
+    name, arguments = _split(argv)
+    if not name:
+        terminal.say(overview())
+        return 0
+    command, parser = load(name)
+    args = parser.parse_args(_join_values(arguments, command))
+    call = Call(args, as_text=args.output == "text" if args.output else sys.stdout.isatty())
+    try:
+        result = command.run(call)
+    finally:
+        for warning in call.warnings:
+            terminal.notice(f"{terminal.yellow('expcap: warning:')} {redact(warning)}")
+    if call.as_text and result.text:
+        terminal.say(result.text)
+    elif result.data is not None and not call.as_text:
+        terminal.print_json(result.data)
+    return result.exit_code
+
+
+def _split(argv: list[str]) -> tuple[str, list[str]]:
+    """The command's name, and the arguments on both sides of it."""
+    if argv[:1] == ["help"]:
+        argv = [*argv[1:], "--help"]
+    words = (at for at, word in enumerate(argv) if not word.startswith("-") and argv[at - 1 : at] != ["--workspace"])
+    position = next(words, None)
+    if position is None:
+        if unknown := [word for word in argv if word not in ("-h", "--help")]:
+            raise UsageError(f"{unknown[0]} needs a command; `expcap --help` lists them")
+        return "", []
+    name = argv[position]
+    if name not in COMMANDS:
+        import difflib
+
+        near = difflib.get_close_matches(name[:40], COMMANDS, 1) or [known for known in COMMANDS if name in known]
+        cure = f"did you mean `expcap {near[0]}`?" if near else "`expcap --help` lists them"
+        raise UsageError(f"there is no command {clip(name, 40)!r}; {cure}")
+    return name, argv[:position] + argv[position + 1 :]
+
+
+def _join_values(arguments: list[str], command: Command) -> list[str]:
+    """Errors and commands often start with a dash, which argparse would take for another option."""
+    known = {"--workspace", "--json", "--text", "--help", "-h", "--", *(option for option, _ in command.options)}
+    valued = {
+        option for option, settings in command.options if option[0] == "-" and settings.get("action") != "store_true"
+    }
+    joined: list[str] = []
+    for word in arguments:
+        if joined and joined[-1] in valued and word.startswith("-") and word.partition("=")[0] not in known:
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _fail(error: ExpcapError) -> int:
+    terminal.notice(f"{terminal.red('expcap:')} {redact(one_line(str(error)))}")
+    return error.exit_code

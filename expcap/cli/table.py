@@ -1,0 +1,89 @@
+"""Every command, grouped by who uses it. Help reads this table, and only the chosen module is imported."""
+
+# group -> name -> (module.function, summary, example arguments)
+GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
+    "Set-up": {
+        "demo": ("demo.demo", "watch the whole loop in a temporary repository", ""),
+        "quickstart": (
+            "setup.quickstart",
+            "install for your agents, learn from history, check it all",
+            "--workspace .",
+        ),
+        "install-project": ("setup.install_project", "add hooks and prompt files", "--integration-mode claude-hooks"),
+        "uninstall-project": ("setup.uninstall_project", "take them out again; lessons stay", "--dry-run"),
+        "install-skill": ("setup.install_skill", "add the agent skills", "--host codex --scope user"),
+        "backfill": ("backfill.backfill", "propose lessons from past agent transcripts", "--dry-run"),
+        "import": ("exchange.import_", "propose lessons from notes, or restore an export", "AGENTS.md"),
+        "export": ("exchange.export", "write lessons and evidence to an archive", "--output lessons.zip"),
+        "ingest-docs": ("exchange.ingest_docs", "let recall point at the project's docs", "--path docs"),
+    },
+    "The agent": {
+        "intake": ("intake.intake", "decide whether to clarify, research, ask or go ahead", '"Drop the users table"'),
+        "auto-start": ("agent.auto_start", "recall the lessons for a task, or none", '--task "Fix the checkout tests"'),
+        "progressive-recall": (
+            "agent.progressive_recall",
+            "recall again when a task takes a turn",
+            '--error "KeyError: region"',
+        ),
+        "feedback": ("agent.feedback", "say whether a delivered lesson helped", "--help-signal supported_strong"),
+        "auto-finish": (
+            "agent.auto_finish",
+            "record a task and propose its lesson",
+            '--task "Fix CI" --lesson "Run make mocks first"',
+        ),
+        "save-prior": ("agent.save_prior", "save something that every task considers", '--content "Always use pnpm"'),
+        "resume-context": ("journal.resume_context", "show rules, lessons and the task's constraints", ""),
+        "correction-capture": (
+            "journal.correction_capture",
+            "record a correction as a constraint on the task",
+            '--type correction --expected "Use pnpm" --actual "Ran npm"',
+        ),
+        "lesson-propose": ("journal.lesson_propose", "write proposals for a pull request", ""),
+        "hook": ("serve.hook", "answer one host event; installed hooks call this", "--host claude"),
+        "mcp": ("serve.mcp", "serve the agent's tools over MCP on stdio", ""),
+    },
+    "The reviewer": {
+        "review-candidates": ("queue.review_candidates", "approve, edit or reject what is waiting", ""),
+        "promote": ("promote.promote", "approve a candidate, or raise a lesson's level", "--candidate cand-3f2a"),
+        "retire": ("reviewer.retire", "take a lesson out of use", 'use-pnpm --reason "We moved to bun"'),
+        "quarantine": ("reviewer.quarantine", "withhold a lesson while it is in doubt", 'use-pnpm --reason "Broke CI"'),
+        "restore": ("reviewer.restore", "put a lesson back in use", 'use-pnpm --reason "Checked again"'),
+        "forget": ("reviewer.forget", "erase a record for good", 'tr-91c4 --reason "Holds a name"'),
+        "project-prompt": ("rules.project_prompt", "manage the stable rules in PROJECT_PROMPT.md", "suggest"),
+    },
+    "Looking": {
+        "list": ("looking.list_", "list the lessons and their health", "--state active"),
+        "search": ("looking.search", "show what a query would recall; records nothing", '"checkout timeout"'),
+        "inspect": ("reports.inspect", "explain an activation, a lesson or any record", "--last"),
+        "status": ("reports.status", "see where things stand and what to do next", ""),
+        "doctor": ("doctor.doctor", "test the hooks, the store and the back ends", "--fix"),
+        "dashboard": ("reports.dashboard", "write a static HTML report", "--open"),
+    },
+    "CI": {
+        "check": ("checks.check", "lint the lesson files and bridge files", ""),
+        "verify": ("checks.verify", "run the lessons' check commands", "--timeout 120"),
+        "audit-public": ("audits.audit_public", "find what must not be published", "."),
+        "audit-cache": ("audits.audit_cache", "find what would break prompt-prefix reuse", "."),
+        "check-conflicts": ("capsule.check_conflicts", "fail while a conflict is unsettled", "~/capsule"),
+    },
+    "One step at a time": {
+        "ingest": ("steps.ingest", "store a task as a trace", '--task "Fix CI" --lesson "Run make mocks first"'),
+        "review": ("steps.review", "turn a trace into an episode", "--input tr-91c4"),
+        "extract": ("steps.extract", "propose candidates from an episode", "--episode ep-91c4"),
+        "activate": ("agent.auto_start", "recall the lessons for a task, as auto-start does", '--task "Fix CI"'),
+    },
+    "Capsule": {
+        "init": ("capsule.init", "create a private memory capsule", "~/capsule --build"),
+        "build": ("capsule.build", "generate its packs and indexes", "~/capsule"),
+        "validate": ("capsule.validate", "check that it is whole, current and safe", "~/capsule"),
+        "remember": ("capsule.remember", "add a note", '~/capsule --kind user --text "I prefer short answers"'),
+        "route": ("capsule.route", "find the smallest notes for a query", '~/capsule "release steps"'),
+        "maintain": ("capsule.maintain", "build, check and audit it", "~/capsule"),
+    },
+    "Back ends": {
+        "sync": ("sync.sync", "exchange evidence with the team's store", "--dry-run"),
+        "sync-milvus": ("vectors.sync_milvus", "bring the vector index up to date", "--include-shared"),
+        "benchmark-milvus": ("vectors.benchmark_milvus", "compare vector recall with FTS alone", "--sample-size 50"),
+    },
+}
+COMMANDS = {name: entry for group in GROUPS.values() for name, entry in group.items()}

@@ -1,0 +1,1 @@
+"""Who may approve, and how a lesson earns and loses its place."""

@@ -1,0 +1,105 @@
+"""What a lesson is for or against, read from its imperative sentences. Topics alone give no stance."""
+
+from __future__ import annotations
+
+import re
+
+from expcap.model.lesson import Lesson
+from expcap.model.text import sentences
+from expcap.model.words import content_words
+from expcap.store.index import Trigger
+
+# A project picks one of each, so to choose one is to turn down the others.
+_ALTERNATIVES = [
+    set(content_words(names))
+    for names in (
+        "npm pnpm yarn bun",
+        "pip poetry uv pipenv pdm conda",
+        "maven gradle",
+        "tabs spaces",
+        "jest vitest mocha",
+        "pytest unittest",
+        "docker podman",
+        "crlf lf",
+    )
+]
+_FILLER = set(content_words("project repo repository codebase directly ever instead every time"))
+_TOOL_FILLER = set(content_words("install package dependency manage manager command script run indent indentation add"))
+_CHINESE_CUES = (
+    ("而不是|而非", " instead of "),
+    ("永远不要|绝不|不要|禁止|不得|切勿|不能|不可以|别(?=用|再)", " never "),
+    ("总是|始终|必须|一律|务必|只(?=使?用)", " always "),
+    ("使用|(?:^|(?<=[ ，]))用(?!户|例)", " use "),
+)
+_NEGATIVE = r"never|do not|don['’]?t|must(?: not|n['’]t| never)|should(?: not|n['’]t| never)|avoid|stop(?= using)"
+_CLAUSE = re.compile(
+    rf"(?:(?:please|we|you|and|but|so) )*(?:(?P<no>{_NEGATIVE}|not(?= ))"
+    r"|(?P<yes>(?:must |should )?(?:always|only)|must))?"
+    r" ?(?P<verb>(?:use|using|prefer|run|running)\b)?(?: only)?(?P<rest>.*)"
+)
+_CIRCUMSTANCE = re.compile(
+    r"\b(?:for|in|inside|on|when|while|with|without|before|after|to|if|unless|as|at|from|under|during)\b"
+)
+_RATHER_THAN = re.compile(r"\b(?:instead of|rather than|(?:and |but )?not|(?:and |but )?never|over)\b")
+_MAX_SUBJECT_WORDS = 5
+
+
+def stances(lesson: Lesson) -> list[Trigger]:
+    """The anchor is the subject. The pattern is + or -, then ! if the stance is absolute, then its circumstances."""
+    found = _in_sentence(lesson.title, [])
+    topic = [] if any(trigger.anchor.startswith("use ") for trigger in found) else content_words(lesson.title)
+    for sentence in sentences(lesson.hint[:600])[:4]:
+        found += _in_sentence(sentence, [] if lesson.hint.startswith(lesson.title) else topic)
+    return list(dict.fromkeys(found))
+
+
+def _in_sentence(sentence: str, topic: list[str]) -> list[Trigger]:
+    text = sentence[:400].lower().replace("`", "").replace("*", "")
+    for cue, english in () if text.isascii() else _CHINESE_CUES:
+        text = re.sub(cue, english, text)
+    text = re.split(r"\b(?:because|since|so that|as it|which)\b| \(| [-–—] ", text)[0]
+    found: list[Trigger] = []
+    setting: list[str] = []
+    verb = ""
+    for clause in re.split(r"[,;:](?: |$)|[，；：]", text):
+        clause = " ".join(clause.split())
+        match = _CLAUSE.fullmatch(clause)
+        if (
+            not match
+            or _CIRCUMSTANCE.match(clause)
+            or not (match["no"] or match["yes"] or match["verb"] or clause == text.strip())
+        ):
+            setting += _circumstances(clause) if not found else []
+            continue
+        against = bool(match["no"])
+        continues = against and not match["verb"] and bool(verb) and len(content_words(match["rest"])) == 1
+        if match["no"] == "not" and not verb:
+            continue
+        verb = "use" if match["verb"] or match["no"] in ("avoid", "not") or continues else ""
+        absolute = bool(match["yes"]) or "never" in (match["no"] or "")
+        chosen, *declined = _RATHER_THAN.split(match["rest"], maxsplit=1) if verb and not against else [match["rest"]]
+        subject, circumstances = _subject(chosen)
+        other, shared = _subject("".join(declined))
+        is_choice = bool(verb) and not (match["verb"] or "").startswith("run")
+        tools = next((group for group in _ALTERNATIVES if is_choice and subject and subject[0] in group), set())
+        context = {*setting, *circumstances, *shared, *([] if absolute or tools else topic)}
+        if tools:
+            subject, context, absolute = subject[:1], (context | set(subject[1:])) - _TOOL_FILLER, True
+        tail = f"{'!' * absolute} {' '.join(sorted(context))}"
+        rejected = [other, *([tool] for tool in sorted(tools) if not against and [tool] != subject)]
+        for sign, words in [("-" if against else "+", subject), *(("-", words) for words in rejected)]:
+            if 0 < len(words) <= _MAX_SUBJECT_WORDS:
+                found.append(Trigger(kind="stance", anchor=" ".join([verb, *words]).strip(), pattern=sign + tail))
+    return found
+
+
+def _subject(text: str) -> tuple[list[str], list[str]]:
+    split = _CIRCUMSTANCE.search(text)
+    cut = split.start() if split else len(text)
+    return [word for word in content_words(text[:cut]) if word not in _FILLER], _circumstances(text[cut:])
+
+
+def _circumstances(text: str) -> list[str]:
+    # These words turn a circumstance around, so both sides must share them.
+    turns = [f"@{word}" for word in re.findall(r"\b(?:before|after|without|unless)\b", text)]
+    return turns + [word for word in content_words(text) if word not in _FILLER]

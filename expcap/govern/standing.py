@@ -1,0 +1,142 @@
+"""Where an approved lesson stands now, whatever the task: may it be delivered, and with what warnings?"""
+
+from __future__ import annotations
+
+from expcap.govern import conflicts
+from expcap.govern.health import Health, health_of
+from expcap.model import clock
+from expcap.model.events import Verification
+from expcap.model.lesson import Lesson
+from expcap.model.record import Record
+from expcap.model.text import plural
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from expcap.store.index import Entry, Index
+    from expcap.store.store import Store
+
+# On a clash the earlier source wins, and the later one yields without a conflict.
+PRECEDENCE = ("project", "library", "personal")
+RULE_MARKER = "<!-- expcap:rule {} -->"
+
+
+class Concern(Record):
+    code: str
+    reason: str
+    withholds: bool = True
+    needs_person: bool = False  # It belongs in the review queue.
+    others: tuple[str, ...] = ()  # The other lessons involved.
+
+
+class Standing(Record):
+    state: str
+    health: Health
+    concerns: tuple[Concern, ...] = ()
+
+    @property
+    def blocker(self) -> Concern | None:
+        return next((concern for concern in self.concerns if concern.withholds), None)
+
+
+def standing(store: Store, index: Index, entry: Entry) -> Standing:
+    lesson = entry.lesson
+    health = health_of(store.ledger, lesson)
+    if ended := _ended(index, entry):
+        state = (
+            "quarantined"
+            if lesson.status == "quarantined"
+            else "active"
+            if ended.code == "not_yet_valid"
+            else "retired"
+        )
+        return Standing(state=state, health=health, concerns=(ended,))
+    concerns = (
+        *_harm(lesson, health),
+        *_clashes(index, entry),
+        *_staleness(store, entry),
+        *_failed_check(store, lesson),
+    )
+    return Standing(state=health.state, health=health, concerns=concerns)
+
+
+def in_force(index: Index, entry: Entry) -> bool:
+    """As far as people have ruled. Feedback has no part in this."""
+    return _ended(index, entry) is None
+
+
+def _declared_end(lesson: Lesson) -> Concern | None:
+    today = clock.now()[:10]
+    if lesson.status != "active":
+        reason = f"{lesson.status}: {lesson.reason}" if lesson.reason else lesson.status
+        return Concern(code=lesson.status, reason=reason)
+    if today < lesson.valid_from:
+        return Concern(code="not_yet_valid", reason=f"valid from {lesson.valid_from}")
+    if lesson.valid_until and today > lesson.valid_until:
+        return Concern(code="expired", reason=f"expired on {lesson.valid_until}", needs_person=True)
+    return None
+
+
+def _ended(index: Index, entry: Entry) -> Concern | None:
+    lesson = entry.lesson
+    if ended := _declared_end(lesson):
+        return ended
+    for newer in index.entries(key for key, _ in index.triggered("supersedes", [lesson.id])).values():
+        if newer.lesson.id != lesson.id and not _outranks(entry, newer) and not _declared_end(newer.lesson):
+            return Concern(code="superseded", reason=f"superseded by {newer.lesson.id}", others=(newer.lesson.id,))
+    return None
+
+
+def _outranks(entry: Entry, other: Entry) -> bool:
+    return PRECEDENCE.index(entry.source) < PRECEDENCE.index(other.source)
+
+
+def _harm(lesson: Lesson, health: Health) -> list[Concern]:
+    harmed = f"harmed {plural(health.harmed_count, 'time')}"
+    if health.state == "retired":
+        return [Concern(code="retired", reason=f"retired by feedback: {harmed}", needs_person=True)]
+    if health.state == "cooling":
+        return [Concern(code="cooling", reason=harmed, withholds=False, needs_person=True)]
+    if health.review_status == "watch":
+        return [Concern(code="watch", reason=harmed, withholds=False, needs_person=lesson.is_protected)]
+    return []
+
+
+def _clashes(index: Index, entry: Entry) -> list[Concern]:
+    found = conflicts.rivals(index, entry.lesson, index.triggers_of(entry.key, "stance"))
+    rivals = [rival for rival in found if in_force(index, rival) and not _outranks(entry, rival)]
+    if above := tuple(rival.lesson.id for rival in rivals if _outranks(rival, entry)):
+        return [Concern(code="yields", reason=f"yields to {', '.join(above)}", others=above)]
+    ids = tuple(rival.lesson.id for rival in rivals)
+    return (
+        [Concern(code="conflict", reason=f"conflicts with {', '.join(ids)}", needs_person=True, others=ids)]
+        if ids
+        else []
+    )
+
+
+def _staleness(store: Store, entry: Entry) -> list[Concern]:
+    if not entry.lesson.cites:
+        return []
+    from expcap.govern import staleness
+
+    gone, changed = staleness.compare(store.workspace, entry.lesson)
+    if gone:
+        return [
+            Concern(code="stale", reason=f"cites {', '.join(gone)}, now gone", needs_person=entry.source == "project")
+        ]
+    reason = f"{', '.join(changed)} changed since approval"
+    return [Concern(code="cited_file_changed", reason=reason, withholds=False, needs_person=True)] if changed else []
+
+
+def _failed_check(store: Store, lesson: Lesson) -> list[Concern]:
+    if not lesson.check:
+        return []
+    # A check speaks of one machine's checkout, and an agent's run must not silence what only a person may.
+    runs = [
+        run for run in store.ledger.about(Verification, lesson.id) if run.command == lesson.check and not run.pooled
+    ]
+    if not runs or runs[-1].passed:
+        return []
+    binding = [run for run in runs if run.passed or not (run.by_agent and lesson.is_protected)]
+    withholds = bool(binding) and not binding[-1].passed
+    return [Concern(code="check_failed", reason=f"`{lesson.check}` failed", withholds=withholds, needs_person=True)]

@@ -1,0 +1,1 @@
+"""Living inside an agent: hooks, transcripts, the installer and MCP."""

@@ -1,0 +1,130 @@
+"""Error signatures: an error's distinctive lines, without paths, numbers, times or colours."""
+
+from __future__ import annotations
+
+import re
+
+from expcap.model.text import clip, clip_middle, is_cjk, one_line, printable
+
+MAX_SIGNATURE = 160
+_SCANNED = 40_000
+
+# Words that many unrelated errors share. A signature needs something besides these.
+_GENERIC = frozenset(
+    """a access an and at bash be can cannot code command could denied directory does enoent eacces err errno error
+    errors eval exception exist exists exit exited fail failed failure failures fatal file find for found in is line
+    make no non not of on open operation or permission permitted process read returned sh stat status such t test
+    tests the to unable warning with zero zsh filenotfounderror permissionerror assertionerror""".split()  # noqa: SIM905
+)
+_CODE_LABELS = ("http", "status", "code", "errno", "error", "sqlstate")
+_PUNCTUATION = "\"'`()[]{}<>,;:"
+_WORD_BREAKS = str.maketrans(dict.fromkeys("!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~‘’“”«»…，。：；！？（）", " "))
+
+# From the most telling kind of line to the least.
+_ERROR_LINES = (
+    r"^(?:E\s+|Caused by: |Uncaught )?[\w.$]{0,200}(?:Error|Exception|Fault)(?: \[\w+\])?: \S",
+    r"(?i)(?:^|[\s:])(?:error|fatal|panic)(?:\[[\w-]+\]| [A-Z]+\d+| in [\w -]{1,40})?: \S|^panic"
+    r"|^npm (?:ERR!|error) \w+ \w+ ",
+    r"(?i)not found|no such |denied|not permitted|read-only|refused|timed out|unrecogni[sz]ed|unknown (?:\w+ )?"
+    r"(?:command|option|flag|argument)|not (?:installed|running|set|defined|recognized)|already in use|cannot |can't "
+    r"|could ?n[o']t |unable to|failed to|illegal |invalid |missing |required|undefined|unexpected|expired"
+    r"|失败|错误|无法|找不到|エラー|ошибка",
+    r"^\S{1,300}\.\w{1,5}[:(]\d+\S* \S|^\[ERROR\] \w",
+    r"(?i)\b(?:error|fail(?:ed|ure|s)?|fatal|exception|abort(?:ed|ing)?)\b|ERR[!_]",
+)
+_NOT_THE_ERROR = (
+    r"(?i)^(?:at |file \"|traceback|warn(?:ing)?\b|npm warn|note:|help:|hint:|usage:|\d*\s*\||[-=>^~_+$#]|raise |exit "
+    r"(?:code|status)|ok\b|\(pass\)|pass(?:ed)?\b|g?make(?:\[\d+\])?: \*\*\* \[)|exited with code|aborting due to"
+    r"|could not compile|for more information|complete log of this run|\b0 (?:errors?|fail)"
+)
+
+
+def signature(output: str) -> str:
+    """The one line that best identifies this error, still readable. Empty if no line is distinctive."""
+    lines = [line.strip()[:600] for line in printable(clip_middle(output, _SCANNED)).split("\n")]
+    if any(line.startswith("Traceback (") for line in lines):
+        lines.reverse()  # Python ends with the error, where most tools begin with it.
+    lines = [line for line in lines if line and not re.search(_NOT_THE_ERROR, line)]
+    for pattern in (*_ERROR_LINES, ""):
+        for line in filter(re.compile(pattern).search, lines):
+            if not _GENERIC.issuperset(word for word in normalize(line).split() if not word.isdigit()):
+                return _readable(line)
+    return ""
+
+
+def normalize(pattern: str) -> str:
+    """The words of a signature or trigger. File names stay only when nothing else tells the error apart."""
+    words = _words(pattern, file_names=False)
+    return " ".join(_words(pattern, file_names=True) if _GENERIC.issuperset(words) else words)
+
+
+class ErrorText:
+    """Output, prepared once for matching against many triggers."""
+
+    def __init__(self, output: str) -> None:
+        text = printable(clip_middle(output, _SCANNED))
+        forms = [_words(text, file_names=True)]
+        if "/" in text or "\\" in text:
+            forms.append(_words(text, file_names=False))
+        self.words = set(forms[0])
+        self._forms = [f" {' '.join(words)} " for words in forms]
+
+    def matches(self, pattern: str) -> bool:
+        wanted = normalize(pattern)
+        return bool(wanted) and any(f" {wanted} " in form for form in self._forms)
+
+
+def _readable(line: str) -> str:
+    """Only the start of the line is dropped and only its end is cut, so it matches the output it came from."""
+    tokens = re.sub(r"^(?:E\s+|\W?\d[\d:.,TZ/+ -]{7,30}\W?\s|\(eval\):\d+: |\S*sh: (?:line )?\d+: )", "", line).split()
+    tokens = [token for token in tokens if not _is_location(token.strip(_PUNCTUATION))]
+    short = [
+        re.sub(r"(?<![\w:/.@-])(?:~|[A-Za-z]:)?[/\\][^\s'\"]*[/\\](?=[^\s/\\])", ".../", token) for token in tokens
+    ]
+    text = one_line(" ".join(short))
+    return (
+        text if len(text) <= MAX_SIGNATURE else clip(text[:MAX_SIGNATURE].rpartition(" ")[0] or text, MAX_SIGNATURE, "")
+    )
+
+
+def _words(text: str, *, file_names: bool) -> list[str]:
+    kept = []
+    for token in text.lower().split():
+        if not token.isalpha():
+            bare = token.strip(_PUNCTUATION)
+            if _is_location(bare) or _is_uuid(bare):
+                continue
+            if _is_path(bare):
+                token = bare.replace("\\", "/").rstrip("/").rpartition("/")[2] if file_names else ""
+        kept.append(token)
+    joined = " ".join(kept).translate(_WORD_BREAKS)
+    if not joined.isascii():
+        joined = "".join(f" {char} " if is_cjk(char) else char if char.isalnum() else " " for char in joined)
+    words = joined.split()
+    return [word for word, before in zip(words, ["", *words]) if before in _CODE_LABELS or not _is_volatile(word)]
+
+
+def _is_volatile(word: str) -> bool:
+    """A number, a quantity such as 30s, or a hash. A code such as e0308 is none of these."""
+    return word[0].isdigit() or (len(word) >= 7 and not word.isalpha() and not word.strip("0123456789abcdef"))
+
+
+def _is_uuid(token: str) -> bool:
+    return len(token) == 36 and token.count("-") == 4 and not token.strip("0123456789abcdef-")
+
+
+def _is_location(token: str) -> bool:
+    """file.ext:12, file.ext:12:7 or file.ext(12,7)."""
+    name = token.rstrip("0123456789:,(")
+    return token[len(name) : len(name) + 1] in (":", "(") and token[-1].isdigit() and _has_extension(name)
+
+
+def _is_path(token: str) -> bool:
+    if token.startswith(("/", "~/", "./", "../", ".../")) or token[1:3] == ":\\":
+        return True
+    return ("/" in token or "\\" in token) and "://" not in token and _has_extension(token)
+
+
+def _has_extension(name: str) -> bool:
+    stem, _, extension = name.rpartition(".")
+    return bool(stem) and extension.isalpha() and len(extension) <= 6

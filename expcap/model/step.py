@@ -1,0 +1,44 @@
+"""One thing that happened in a conversation, in terms that are the same for every host."""
+
+from __future__ import annotations
+
+from expcap.model.record import Record
+from expcap.model.redact import sanitize
+
+MAX_TEXT = 4000
+MAX_OUTPUT = 6000
+MAX_DIFF = 2000
+MAX_PATHS = 50
+
+
+class Step(Record):
+    """`kind` says what `text` holds.
+
+    prompt     the person's words
+    reply      the agent's words
+    command    a shell command, with its `output`
+    edit       nothing; see `paths` and `diff` (lines starting with - or +)
+    read       nothing; see `paths`
+    rejection  what the person said in refusing a tool call, which `output` describes
+    delivery   the id of an activation
+    """
+
+    kind: str
+    text: str = ""
+    output: str = ""
+    status: str = "unknown"  # Or passed or failed, as the host reported it.
+    paths: tuple[str, ...] = ()
+    diff: str = ""
+    id: str = ""  # The host's own id, which a forked conversation keeps.
+    line: int = 0  # Of the result or the words, in the transcript.
+    agent: str = ""  # Set for a subagent's steps.
+    escalated: bool = False  # Run outside the host's sandbox.
+
+    def storable(self) -> Step:
+        """Redacted and within the size limits."""
+        return self.replace(
+            text=sanitize(self.text, MAX_TEXT),
+            output=sanitize(self.output, MAX_OUTPUT),
+            diff=sanitize(self.diff, MAX_DIFF),
+            paths=tuple(sanitize(path, MAX_TEXT) for path in self.paths[:MAX_PATHS]),
+        )

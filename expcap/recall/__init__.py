@@ -1,0 +1,1 @@
+"""Shortlist, rank, gate, policy, plan, render."""

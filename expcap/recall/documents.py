@@ -1,0 +1,48 @@
+"""A lesson as the index holds it: its terms, and everything by which it can be looked up exactly."""
+
+from __future__ import annotations
+
+from expcap.govern.stances import stances
+from expcap.model import globs, shell, signature
+from expcap.model.lesson import Lesson
+from expcap.recall.terms import terms
+from expcap.store.index import Document, Trigger
+
+_SECTION_HEADINGS = ("Goal", "Steps", "Avoid", "Success", "Evidence")
+
+
+def document(lesson: Lesson) -> Document:
+    body = lesson.body
+    for heading in _SECTION_HEADINGS:
+        body = body.replace(f"## {heading}\n", "")
+    text = "\n".join((lesson.hint.removeprefix(lesson.title), body, *lesson.errors, *lesson.commands, *lesson.examples))
+    return Document(
+        lesson=lesson,
+        title_terms=tuple(terms(lesson.title)),
+        body_terms=tuple(terms(text)),
+        triggers=tuple(_triggers(lesson)),
+    )
+
+
+def _triggers(lesson: Lesson) -> list[Trigger]:
+    found = [Trigger(kind="priority")] if lesson.priority == "high" else []
+    for pattern in lesson.errors:
+        if words := signature.normalize(pattern).split():
+            found.append(Trigger(kind="error", anchor=max(words, key=len), pattern=pattern))
+    found += [Trigger(kind="path", anchor=globs.anchor(pattern), pattern=pattern) for pattern in lesson.paths]
+    for kind, patterns in (("command", lesson.commands), ("deny", lesson.deny)):
+        found += [
+            Trigger(kind=kind, anchor=_program(pattern), pattern=pattern) for pattern in patterns if pattern.strip()
+        ]
+    for kind, ids in (
+        ("conflicts_with", lesson.conflicts_with),
+        ("supersedes", lesson.supersedes),
+        ("source", lesson.subjects),
+    ):
+        found += [Trigger(kind=kind, anchor=other) for other in ids]
+    return found + stances(lesson)
+
+
+def _program(pattern: str) -> str:
+    program = shell.base_name(pattern.split()[0])
+    return "" if set(program) & set("*?[") else program

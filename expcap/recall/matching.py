@@ -1,0 +1,112 @@
+"""Find the lessons of one catalog that a query calls for: by exact trigger first, then by words."""
+
+from __future__ import annotations
+
+from expcap.model.record import Record
+from expcap.model.text import clip, clip_middle
+from expcap.recall.query import MAX_TEXT, Match, Query
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from expcap.store.index import Index
+    from expcap.store.store import Store
+
+_MOST_PER_TRIGGER = 20
+_MOST_PRIORS = 100
+
+
+class Worded(Record):
+    matches: dict[int, Match]  # Those that pass the gate, best first.
+    ranked: tuple[int, ...] = ()  # Keys of the best lessons, whether or not they pass.
+    backend: str = "sqlite"  # The one that really answered.
+    fallback: str = ""  # Why the configured one did not.
+
+
+def search_text(query: Query) -> str:
+    """The query as one text, with its most telling line first."""
+    lines = [query.task.strip()]
+    if query.errors:
+        from expcap.model.signature import signature
+
+        lines = [" ".join([lines[0].partition("\n")[0], *map(signature, query.errors)]), *lines, *query.errors]
+    return clip_middle("\n".join(lines).strip(), MAX_TEXT)
+
+
+def by_trigger(index: Index, query: Query) -> dict[int, Match]:
+    found: dict[int, Match] = {}
+    for by, hits in (
+        ("error", _errors(index, query)),
+        ("command", commands(index, "command", query.commands)),
+        ("path", _paths(index, query)),
+    ):
+        # The longer pattern is the more specific one.
+        for key, pattern in sorted(hits, key=lambda hit: -len(hit[1]))[:_MOST_PER_TRIGGER]:
+            found.setdefault(key, Match(by=by, evidence=f"the {by} matches {clip(pattern, 100)!r}"))
+    return found
+
+
+def by_words(index: Index, text: str, store: Store | None = None) -> Worded:
+    """Given a `store`, its vector index may add to the shortlist."""
+    if not text or not index.size()[0]:
+        return Worded(matches={})
+    from expcap.recall.gate import admit
+    from expcap.recall.rank import rank
+
+    ranked = rank(index, text)
+    found = {
+        item.key: Match(
+            by="text", evidence=f"shares the words {_as_typed(item.words, text)}", confidence=item.confidence
+        )
+        for item in admit(ranked)
+    }
+    return Worded(matches=found, ranked=tuple(item.key for item in ranked))
+
+
+def by_priority(index: Index) -> dict[int, Match]:
+    match = Match(by="priority", evidence="high priority, so every task considers it")
+    return {key: match for key, _ in index.triggered("priority")[:_MOST_PRIORS]}
+
+
+def commands(index: Index, kind: str, lines: Sequence[str]) -> list[tuple[int, str]]:
+    """Key and pattern of each `command` or `deny` trigger that one of these shell lines meets."""
+    if not lines or not index.has_triggers(kind):
+        return []
+    from expcap.model import shell
+
+    parsed = [command for line in lines for command in shell.parse(line)]
+    programs = {"", *(name for command in parsed for name in (command.program, *command.wrappers))}
+    return [hit for hit in index.triggered(kind, programs) if any(command.matches(hit[1]) for command in parsed)]
+
+
+def _errors(index: Index, query: Query) -> list[tuple[int, str]]:
+    if not (query.task or query.errors) or not index.has_triggers("error"):
+        return []
+    from expcap.model.signature import ErrorText
+
+    output = ErrorText("\n".join((query.task, *query.errors)))  # People paste errors into prompts.
+    return [hit for hit in index.triggered("error", output.words) if output.matches(hit[1])]
+
+
+def _paths(index: Index, query: Query) -> list[tuple[int, str]]:
+    words = (word.strip("\"'`@()[],;:?!").rstrip(".") for word in query.task[:MAX_TEXT].split())
+    named = [word for word in words if ("/" in word or "." in word[1:]) and "://" not in word][:20]
+    paths = [*query.files, *named]
+    hits = index.triggered("path", {"", *(part for path in paths for part in path.split("/"))}) if paths else []
+    if not hits:
+        return []
+    from expcap.model import globs
+
+    return [hit for hit in hits if any(globs.matches(hit[1], path) for path in paths)]
+
+
+def _as_typed(stems: Sequence[str], text: str) -> str:
+    from expcap.recall.terms import terms
+
+    typed: dict[str, str] = {}
+    for word in text.split()[:400]:
+        word = word.strip("\"'`()[],.;:?!")
+        for term in terms(word) if word.isascii() and len(word) < 30 else ():
+            typed.setdefault(term, word)
+    return ", ".join(dict.fromkeys(typed.get(stem, stem) for stem in stems))

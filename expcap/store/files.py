@@ -1,0 +1,149 @@
+"""Files that are never torn, on every platform."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+import sys
+import time
+
+from expcap.model.errors import ExpcapError, FormatError
+from expcap.model.record import Json
+from expcap.model.text import decode
+from expcap.model.versions import parse_json, upgrade
+
+MAX_TEXT_BYTES = 16_000_000
+
+
+def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise FormatError("not a regular file; name a file instead")
+    if status.st_size > limit:
+        raise FormatError(f"larger than the limit of {limit:,} bytes; split or shorten it")
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def read_text(path: str, limit: int = MAX_TEXT_BYTES) -> str:
+    """Raises OSError, or a FormatError that the caller passes to `located`."""
+    return decode(read_bytes(path, limit))
+
+
+def read_document(path: str, name: str) -> Json:
+    """A versioned JSON object, or an empty one if the file does not exist."""
+    try:
+        return upgrade(name, parse_json(read_text(path).strip() or "{}"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (FormatError, OSError) as error:
+        raise located(path, error) from None
+
+
+def located(path: str, error: Exception) -> ExpcapError:
+    if isinstance(error, OSError):
+        return ExpcapError(f"{path}: {(error.strerror or str(error)).lower()}; check the path and its permissions")
+    return ExpcapError(f"{path}:{getattr(error, 'line', 1)}: {error}")
+
+
+def write(path: str, content: str | bytes, *, durable: bool = True) -> None:
+    """Write to a temporary name and rename. `durable` also waits for the disk; derived files need not."""
+    folder, name = os.path.split(path)
+    temporary = os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}.tmp")
+    if folder and not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    try:
+        with open(temporary, "xb") as file:
+            file.write(content if isinstance(content, bytes) else content.encode("utf-8", "replace"))
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        if durable and os.path.exists(path):
+            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+        os.replace(temporary, path)
+    except BaseException:
+        remove(temporary)
+        raise
+
+
+def write_json(path: str, value: object, *, durable: bool = True) -> None:
+    write(path, json.dumps(value, ensure_ascii=False, indent=2 if durable else None) + "\n", durable=durable)
+
+
+def remove(path: str) -> None:
+    try:
+        os.unlink(path)
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+
+
+def names(folder: str, suffix: str = "") -> list[str]:
+    """The visible entries of a folder that may not exist, in no order."""
+    try:
+        return [name for name in os.listdir(folder) if name.endswith(suffix) and not name.startswith(".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def stamp(path: str) -> str:
+    """Changes whenever the file does. Empty if it is missing."""
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_ctime_ns}:{status.st_mtime_ns}:{status.st_size}"
+
+
+def is_inside(root: str, path: str) -> bool:
+    """Whether `path`, with links followed, is `root` or below it. `root` must be a real path."""
+    return "\0" not in path and (os.path.realpath(path) + os.sep).startswith(root.rstrip(os.sep) + os.sep)
+
+
+def make_private(folder: str) -> bool:
+    """Create a folder that only its owner can enter. False if it cannot be written."""
+    try:
+        if not os.path.isdir(folder):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)
+
+
+class Lock:
+    """An exclusive lock between processes, which the system frees if its holder dies."""
+
+    def __init__(self, path: str, timeout: float = 60) -> None:
+        self._path = path
+        self._timeout = timeout
+
+    def __enter__(self) -> None:
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+        give_up = time.monotonic() + self._timeout
+        while not self._acquire():
+            if time.monotonic() >= give_up:
+                os.close(self._descriptor)
+                raise Busy(f"another expcap process holds {self._path}; try again when it ends")
+            time.sleep(0.005)
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._descriptor)
+
+    def _acquire(self) -> bool:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(self._descriptor, msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
+
+
+class Busy(ExpcapError):
+    """The work could not be done in the time allowed, and can be done later."""

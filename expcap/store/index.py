@@ -1,0 +1,207 @@
+"""The search index: lessons by their words and by their exact triggers. It knows nothing about ranking."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+
+from expcap.model.lesson import Lesson
+from expcap.model.record import Record
+from expcap.model.text import digest
+from expcap.store.database import Database
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Mapping, Sequence
+
+_SCHEMA = (
+    "CREATE TABLE files (source TEXT, file TEXT, stamp TEXT, PRIMARY KEY (source, file)) WITHOUT ROWID",
+    "CREATE TABLE problems (source TEXT, file TEXT, problem TEXT, PRIMARY KEY (source, file)) WITHOUT ROWID",
+    "CREATE TABLE lessons (key INTEGER PRIMARY KEY, id TEXT, source TEXT, file TEXT, json TEXT)",
+    "CREATE INDEX lessons_by_id ON lessons (id)",
+    "CREATE INDEX lessons_by_file ON lessons (source, file)",
+    "CREATE TABLE texts (key INTEGER PRIMARY KEY, title TEXT, body TEXT)",
+    "CREATE TABLE frequencies (term TEXT PRIMARY KEY, lessons INTEGER) WITHOUT ROWID",
+    "CREATE TABLE triggers (kind TEXT, anchor TEXT, key INTEGER, pattern TEXT)",
+    "CREATE INDEX triggers_by_anchor ON triggers (kind, anchor)",
+    "CREATE INDEX triggers_by_lesson ON triggers (key)",
+)
+_FTS = """CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(
+    terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_'")"""
+
+
+class Trigger(Record):
+    """Looked up by `kind` and `anchor`, a word that any match must hold; the caller then tests `pattern`."""
+
+    kind: str
+    anchor: str = ""
+    pattern: str = ""
+
+
+class Document(Record):
+    """A lesson ready to index. Terms hold only letters, digits, underscores and non-ASCII characters."""
+
+    lesson: Lesson
+    title_terms: tuple[str, ...]
+    body_terms: tuple[str, ...]
+    triggers: tuple[Trigger, ...] = ()
+
+
+class Entry(Record):
+    """An indexed lesson."""
+
+    key: int
+    lesson: Lesson
+    source: str
+    file: str
+    stamp: str
+
+
+class Change(Record):
+    """What one file now holds. An empty `stamp` means that it is gone."""
+
+    file: str
+    stamp: str = ""
+    documents: tuple[Document, ...] = ()
+    problem: str = ""
+
+
+class Index:
+    def __init__(self, path: str, warn: Callable[[str], None], wait: float = 60) -> None:
+        self.database = Database(path, _SCHEMA, warn, wait)
+
+    def stamps(self, source: str) -> dict[str, str]:
+        return dict(self.database.rows("SELECT file, stamp FROM files WHERE source = ?", (source,)))
+
+    def problems(self) -> list[str]:
+        return [row[0] for row in self.database.rows("SELECT problem FROM problems ORDER BY source, file")]
+
+    def size(self) -> tuple[int, int]:
+        """How many lessons there are, and how many terms they hold."""
+        meta = self.database.meta()
+        return int(meta.get("lessons", 0)), int(meta.get("terms", 0))
+
+    def uses_fts(self) -> bool:
+        return self.database.meta().get("fts") == "yes"
+
+    def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
+        """How many lessons hold each term. Terms that none holds are left out."""
+        return dict(self.database.rows_among("SELECT term, lessons FROM frequencies WHERE term IN ({})", terms))
+
+    def shortlist(self, weights: Mapping[str, float], limit: int) -> list[int]:
+        """Keys of the lessons whose terms add up to the most weight. Give at most 400 terms."""
+        if not weights:
+            return []
+        query = f"WITH query (term, weight) AS (VALUES {','.join(['(?, ?)'] * len(weights))})"
+        if self.uses_fts():
+            hits = "SELECT search.rowid AS key, weight FROM query, search WHERE search MATCH '\"' || term || '\"'"
+        else:
+            text = "' ' || title || ' ' || body || ' '"
+            hits = f"SELECT key, weight FROM texts, query WHERE instr({text}, ' ' || term || ' ')"
+        sql = f"{query} SELECT key FROM ({hits}) GROUP BY key ORDER BY sum(weight) DESC, key LIMIT {limit}"
+        # Whole numbers add up the same in any order.
+        parameters = [value for term, weight in weights.items() for value in (term, round(weight * 1000))]
+        return [key for (key,) in self.database.rows(sql, parameters)]
+
+    def texts(self, keys: Iterable[int]) -> list[tuple[int, str, str]]:
+        """Key, title terms and body terms, in order and joined by spaces."""
+        return self.database.rows_among("SELECT key, title, body FROM texts WHERE key IN ({})", keys)
+
+    def triggered(self, kind: str, anchors: Iterable[str] = ("",)) -> list[tuple[int, str]]:
+        """Key and pattern of each trigger with one of these anchors."""
+        sql = "SELECT key, pattern FROM triggers WHERE kind = ? AND anchor IN ({})"
+        return sorted(self.database.rows_among(sql, anchors, (kind,)))
+
+    def triggers_of(self, key: int, kind: str) -> list[Trigger]:
+        rows = self.database.rows("SELECT anchor, pattern FROM triggers WHERE key = ? AND +kind = ?", (key, kind))
+        return [Trigger(kind=kind, anchor=anchor, pattern=pattern) for anchor, pattern in rows]
+
+    def has_triggers(self, kind: str) -> bool:
+        return bool(self.database.rows("SELECT 1 FROM triggers WHERE kind = ? LIMIT 1", (kind,)))
+
+    def entries(self, keys: Iterable[int]) -> dict[int, Entry]:
+        return {entry.key: entry for entry in _entries(self.database.rows_among(_ENTRIES + "key IN ({})", keys))}
+
+    def with_prefix(self, prefix: str, limit: int = -1) -> list[Entry]:
+        """In order of id. The empty prefix gives every lesson."""
+        where = "id >= ?1 AND id < ?1 || x'ff' ORDER BY id, source LIMIT ?2"
+        return _entries(self.database.rows(_ENTRIES + where, (prefix, limit)))
+
+    def with_id(self, lesson_id: str) -> list[Entry]:
+        return _entries(self.database.rows(_ENTRIES + "id = ?", (lesson_id,)))
+
+    def apply(self, source: str, changes: Sequence[Change]) -> None:
+        self.database.write(lambda: self._apply(source, changes))
+
+    def _apply(self, source: str, changes: Sequence[Change]) -> None:
+        database = self.database
+        if "fts" not in database.meta():
+            database.set_meta({"fts": "yes" if self._create_fts() else "no"})
+        names = [change.file for change in changes]
+        sql = "SELECT key, title, body FROM lessons JOIN texts USING (key) WHERE source = ? AND file IN ({})"
+        old = sorted(database.rows_among(sql, names, (source,)))
+        for table in ("lessons", "texts", "triggers"):
+            database.rows_among(f"DELETE FROM {table} WHERE key IN ({{}})", [row[0] for row in old])
+        for table in ("files", "problems"):
+            database.rows_among(f"DELETE FROM {table} WHERE source = ? AND file IN ({{}})", names, (source,))
+        new = []
+        for change in changes:
+            if change.stamp:
+                database.rows("INSERT INTO files VALUES (?, ?, ?)", (source, change.file, change.stamp))
+            if change.problem:
+                database.rows("INSERT INTO problems VALUES (?, ?, ?)", (source, change.file, change.problem))
+            new += [self._insert(source, change.file, number, item) for number, item in enumerate(change.documents)]
+        self._count_terms(old, sorted(new))
+
+    def _insert(self, source: str, file: str, number: int, document: Document) -> tuple[int, str, str]:
+        # A key that depends on nothing but the name breaks ties alike in every rebuild.
+        key = int(digest(source, file, str(number), length=14), 16)
+        lesson = document.lesson
+        content = json.dumps(lesson.to_json(sparse=True), ensure_ascii=False)
+        text = (key, " ".join(document.title_terms), " ".join(document.body_terms))
+        self.database.rows("INSERT INTO lessons VALUES (?, ?, ?, ?, ?)", (key, lesson.id, source, file, content))
+        self.database.rows("INSERT INTO texts VALUES (?, ?, ?)", text)
+        if document.triggers:
+            rows = [(trigger.kind, trigger.anchor, key, trigger.pattern) for trigger in document.triggers]
+            self.database.run_many("INSERT INTO triggers VALUES (?, ?, ?, ?)", rows)
+        return text
+
+    def _count_terms(self, old: list[tuple[int, str, str]], new: list[tuple[int, str, str]]) -> None:
+        from collections import Counter
+
+        database = self.database
+        lessons, length = self.size()
+        shift: Counter[str] = Counter()
+        for sign, rows, sql in (
+            (-1, old, "INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)"),
+            (1, new, "INSERT INTO search (rowid, terms) VALUES (?, ?)"),
+        ):
+            texts = [(key, f"{title} {body}") for key, title, body in rows]
+            for _, text in texts:
+                terms = text.split()
+                (shift.update if sign > 0 else shift.subtract)(set(terms))
+                lessons, length = lessons + sign, length + sign * len(terms)
+            if self.uses_fts():
+                database.run_many(sql, texts)
+        sql = "REPLACE INTO frequencies SELECT ?1, ?2 + coalesce(max(lessons), 0) FROM frequencies WHERE term = ?1"
+        database.run_many(sql, sorted(item for item in shift.items() if item[1]))
+        fewer = [term for term, count in shift.items() if count < 0]
+        database.rows_among("DELETE FROM frequencies WHERE lessons <= 0 AND term IN ({})", fewer)
+        database.set_meta({"lessons": str(lessons), "terms": str(length)})
+
+    def _create_fts(self) -> bool:
+        try:
+            self.database.rows(_FTS)
+        except sqlite3.OperationalError:
+            return False
+        return True
+
+
+_ENTRIES = "SELECT key, json, source, file, stamp FROM lessons JOIN files USING (source, file) WHERE "
+
+
+def _entries(rows: list[tuple[int, str, str, str, str]]) -> list[Entry]:
+    return [
+        Entry(key=key, lesson=Lesson.from_json(json.loads(content)), source=source, file=file, stamp=stamp)
+        for key, content, source, file, stamp in rows
+    ]

@@ -1,0 +1,274 @@
+"""The state database: an index over the evidence files that catches up with them before it answers."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from expcap.model.errors import FormatError, UsageError
+from expcap.model.events import EVENT_TYPES, Activation, Decision, Event, Feedback, Trace
+from expcap.model.text import digest
+from expcap.store import files
+from expcap.store.database import Database
+from expcap.store.evidence import Evidence, read_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import TypeVar
+
+    E = TypeVar("E", bound=Event)
+
+FILE_NAME = "state-1.sqlite3"
+_SLICE_SECONDS = 0.5  # Long catch-ups let go of the lock this often.
+_SCHEMA = (
+    """CREATE TABLE events (
+        arrival INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, kind TEXT, at TEXT, pooled INTEGER, body TEXT)""",
+    "CREATE INDEX events_by_kind ON events (kind, at)",
+    "CREATE TABLE links (subject TEXT, kind TEXT, id TEXT, PRIMARY KEY (subject, kind, id)) WITHOUT ROWID",
+    "CREATE INDEX links_by_event ON links (id)",
+    "CREATE TABLE unanswered (activation TEXT, asset TEXT, at TEXT, PRIMARY KEY (activation, asset)) WITHOUT ROWID",
+    "CREATE TABLE tombstones (name TEXT PRIMARY KEY, at TEXT) WITHOUT ROWID",
+    "CREATE TABLE revisions (subject TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID",
+    "CREATE TABLE unreadable (path TEXT PRIMARY KEY, problem TEXT)",
+)
+
+
+def tombstone_name(subject: str) -> str:
+    """How a forgotten id is remembered. The id itself may hold the name that had to go."""
+    return f"gone-{digest(subject)}"
+
+
+class Ledger:
+    def __init__(self, runtime: str, evidence: Evidence, warn: Callable[[str], None], deadline: float | None) -> None:
+        self.evidence = evidence
+        self.database = Database(os.path.join(runtime, FILE_NAME), _SCHEMA, warn, 1 if deadline else 60)
+        self.database.refill = self.catch_up
+        self._runtime = runtime
+        self._warn = warn
+        self._deadline = deadline
+        self._current = False
+
+    def append(self, *events: Event) -> None:
+        for event in events:
+            self.evidence.append(event)
+        self._current = False
+
+    def get(self, kind: type[E], event_id: str) -> E | None:
+        return next(iter(self._select(kind, "id = ? AND kind = ?", (event_id, kind.KIND))), None)
+
+    def path(self, event: Event) -> str:
+        """Where an appended event's file is."""
+        self._ready()
+        waiting = (path for path in self.evidence.waiting() if os.path.basename(path) == f"{event.id}.json")
+        return next(waiting, self.evidence.path(type(event), event.id))
+
+    def has(self, event_id: str) -> bool:
+        """Whether this id is stored, or was and has been forgotten."""
+        sql = "SELECT 1 FROM events WHERE id = ?1 UNION ALL SELECT 1 FROM tombstones WHERE name = ?1"
+        return bool(self._ready().rows(sql, (event_id,)))
+
+    def find(self, prefix: str) -> Event | None:
+        """The event with this id or unique prefix."""
+        sql = "SELECT id, kind FROM events WHERE id >= ?1 AND id < ?1 || x'ff' ORDER BY id LIMIT 2"
+        rows = self._ready().rows(sql, (prefix,)) if prefix else []
+        if len(rows) > 1 and rows[0][0] != prefix:
+            raise UsageError(f"{prefix!r} starts more than one id ({rows[0][0]}, {rows[1][0]}); give more of it")
+        return self.get(EVENT_TYPES[rows[0][1]], rows[0][0]) if rows else None
+
+    def all(self, kind: type[E], *, since: str = "", before: str = "~") -> list[E]:
+        """Oldest first."""
+        return self._select(kind, "kind = ? AND at >= ? AND at < ? ORDER BY at, id", (kind.KIND, since, before))
+
+    def latest(self, kind: type[E], limit: int = 1) -> list[E]:
+        """This machine's own, newest first."""
+        return self._select(kind, "kind = ? AND NOT pooled ORDER BY at DESC LIMIT ?", (kind.KIND, limit))
+
+    def about(self, kind: type[E], *subjects: str) -> list[E]:
+        """Oldest first."""
+        linked = f"SELECT id FROM links WHERE kind = ? AND subject IN ({','.join('?' * len(subjects))})"
+        return self._select(kind, f"id IN ({linked}) ORDER BY at, id", (kind.KIND, *subjects))
+
+    def count(self, kind: type[Event], *subjects: str) -> int:
+        if subjects:
+            sql = "SELECT count(*) FROM links WHERE kind = ? AND subject IN ({})"
+            return sum(count for (count,) in self._ready().rows_among(sql, subjects, (kind.KIND,)))
+        return int(self._ready().rows("SELECT count(*) FROM events WHERE kind = ?", (kind.KIND,))[0][0])
+
+    def unanswered(self, before: str = "~") -> list[tuple[str, str]]:
+        """Activation and asset id of this machine's deliveries that have no feedback."""
+        return self._ready().rows("SELECT activation, asset FROM unanswered WHERE at < ? ORDER BY at", (before,))
+
+    def arrivals(self, after: int, limit: int) -> list[tuple[int, Event]]:
+        """This machine's events in the order filed. The numbers hold only while `generation` stays the same."""
+        sql = "SELECT arrival, kind, id FROM events WHERE arrival > ? AND NOT pooled ORDER BY arrival LIMIT ?"
+        rows = self._ready().rows(sql, (after, limit))
+        return [(arrival, event) for arrival, kind, name in rows if (event := self.get(EVENT_TYPES[kind], name))]
+
+    def generation(self) -> str:
+        return self._ready().meta().get("generation", "")
+
+    def revision(self) -> str:
+        """Changes with every event that can change a candidate or a lesson's health. Empty before the first."""
+        return self._ready().meta().get("revision", "")
+
+    def revisions(self) -> dict[str, str]:
+        """The same, for each lesson and candidate that has such events."""
+        return dict(self._ready().rows("SELECT subject, stamp FROM revisions"))
+
+    def problems(self) -> list[str]:
+        return [problem for (problem,) in self._ready().rows("SELECT problem FROM unreadable ORDER BY path")]
+
+    def delete(self, events: Iterable[Event]) -> None:
+        """For retention only. `forget` appends a tombstone instead, which other machines obey too."""
+        for event in events:
+            files.remove(self.evidence.path(type(event), event.id))
+        self._current = False
+
+    def expire(self) -> None:
+        """Look at the files again before the next answer."""
+        self._current = False
+
+    def catch_up(self) -> None:
+        self._current = True
+        try:
+            if self.evidence.waiting() or self._moved_folders():
+                while not self.database.write(self._absorb):
+                    if self._deadline and time.monotonic() > self._deadline:
+                        raise files.Busy("the evidence is still being indexed; run `expcap status` to finish it")
+                    time.sleep(0.02)
+        except BaseException:
+            self._current = False
+            raise
+
+    def _ready(self) -> Database:
+        if not self._current:
+            self.catch_up()
+        return self.database
+
+    def _select(self, kind: type[E], where: str, parameters: Sequence[object]) -> list[E]:
+        found = []
+        for event_id, body in self._ready().rows(f"SELECT id, body FROM events WHERE {where}", parameters):
+            if body:
+                found.append(kind.from_json(json.loads(body)))
+            elif isinstance(event := self._read(self.evidence.path(kind, event_id)), kind):
+                found.append(event)
+        return found
+
+    def _moved_folders(self) -> dict[type[Event], str]:
+        known = self.database.meta()
+        stamps = {kind: files.stamp(self.evidence.folder(kind)) for kind in EVENT_TYPES.values()}
+        return {kind: stamp for kind, stamp in stamps.items() if stamp != known.get(kind.KIND, "")}
+
+    def _absorb(self) -> bool:
+        """One slice of work, under the write lock. True once nothing is left.
+
+        Files move only here, and their folders' stamps commit with them. So a stamp that differs means a crash,
+        a new database or a change from outside, and that folder is compared with its rows.
+        """
+        until = time.monotonic() + _SLICE_SECONDS
+        if "generation" not in self.database.meta():
+            self.database.set_meta({"generation": os.urandom(8).hex()})
+        if not all(self._reconcile(kind, stamp, until) for kind, stamp in self._moved_folders().items()):
+            return False
+        writable = os.access(self._runtime, os.W_OK)
+        waiting = self.evidence.waiting()
+        while waiting and (time.monotonic() < until or not writable):
+            self._take(waiting.pop(), writable)
+        self.database.set_meta({kind.KIND: stamp for kind, stamp in self._moved_folders().items()})
+        return not waiting
+
+    def _reconcile(self, kind: type[Event], stamp: str, until: float) -> bool:
+        folder = self.evidence.folder(kind)
+        on_disk = {name[:-5] for name in files.names(folder, ".json")}
+        indexed = {row[0] for row in self.database.rows("SELECT id FROM events WHERE kind = ?", (kind.KIND,))}
+        self._drop(indexed - on_disk)
+        for count, event_id in enumerate(on_disk - indexed):
+            if count > 500 and time.monotonic() > until:
+                return False
+            if event := self._read(self.evidence.path(kind, event_id)):
+                self._index(event)
+        self.database.set_meta({kind.KIND: stamp})
+        return True
+
+    def _take(self, path: str, writable: bool) -> None:
+        event = self._read(path)
+        try:
+            if writable and event:
+                self.evidence.file(path, event)
+            elif writable and os.path.exists(path):
+                self.evidence.set_aside(path)
+        except OSError:
+            writable = False  # It stays in its inbox, and counts all the same.
+        if event:
+            self._index(event, filed=writable)
+
+    def _read(self, path: str) -> Event | None:
+        try:
+            return read_file(path)
+        except FileNotFoundError:
+            return None
+        except (FormatError, OSError) as error:
+            problem = str(files.located(path, error))
+            self._warn(f"skipped {problem}")
+            self.database.rows("REPLACE INTO unreadable VALUES (?, ?)", (path, problem))
+            return None
+
+    def _index(self, event: Event, *, filed: bool = True) -> None:
+        run = self.database.rows
+        if self._is_forgotten(event):
+            self._erase([(event.KIND, event.id)])
+        if run("SELECT 1 FROM events WHERE id = ?", (event.id,)) or self._is_forgotten(event):
+            return
+        body = None if filed and isinstance(event, Trace) else json.dumps(event.to_json(sparse=True))
+        run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", (event.id, event.KIND, event.at, event.pooled, body))
+        links = [(subject, event.KIND, event.id) for subject in event.subjects()]
+        self.database.run_many("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", links)
+        if isinstance(event, Activation) and event.delivered and not event.pooled:
+            answered = {feedback.asset_id for feedback in self.about(Feedback, event.id)}
+            rows = [(event.id, item.asset_id, event.at) for item in event.delivered if item.asset_id not in answered]
+            self.database.run_many("INSERT OR IGNORE INTO unanswered VALUES (?, ?, ?)", rows)
+        if isinstance(event, Feedback):
+            run("DELETE FROM unanswered WHERE activation = ? AND asset = ?", (event.activation_id, event.asset_id))
+        if isinstance(event, Decision) and event.action == "forget":
+            self._bury(event)
+        self._revise(event.revises())
+
+    def _revise(self, subjects: Sequence[str]) -> None:
+        if subjects:
+            stamp = os.urandom(8).hex()
+            self.database.run_many("REPLACE INTO revisions VALUES (?, ?)", [(name, stamp) for name in subjects])
+            self.database.set_meta({"revision": stamp})
+
+    def _is_forgotten(self, event: Event) -> bool:
+        run = self.database.rows
+        if not run("SELECT 1 FROM tombstones LIMIT 1") or (isinstance(event, Decision) and event.action == "forget"):
+            return False
+        sql = "SELECT 1 FROM tombstones WHERE at >= ? AND name IN ({})"
+        by_subject = self.database.rows_among(sql, map(tombstone_name, event.subjects()), (event.at,))
+        return bool(by_subject or run("SELECT 1 FROM tombstones WHERE name = ?", (event.id,)))
+
+    def _bury(self, tombstone: Decision) -> None:
+        """Erase the events it names, and earlier ones about the subjects it names."""
+        database, names = self.database, set(tombstone.erased)
+        sql = "REPLACE INTO tombstones SELECT ?1, max(?2, coalesce(max(at), '')) FROM tombstones WHERE name = ?1"
+        database.run_many(sql, [(name, tombstone.at) for name in names])
+        subjects = [
+            row[0] for row in database.rows("SELECT DISTINCT subject FROM links") if tombstone_name(row[0]) in names
+        ]
+        sql = "SELECT kind, id FROM events WHERE at <= ? AND id IN (SELECT id FROM links WHERE subject IN ({}))"
+        doomed = database.rows_among(sql, subjects, (tombstone.at,))
+        self._erase(doomed + database.rows_among("SELECT kind, id FROM events WHERE id IN ({})", names))
+
+    def _erase(self, events: list[tuple[str, str]]) -> None:
+        self.database.rows("PRAGMA secure_delete = ON")
+        for kind, event_id in events if os.access(self._runtime, os.W_OK) else ():
+            files.remove(self.evidence.path(EVENT_TYPES[kind], event_id))
+        self._drop({event_id for _, event_id in events})
+
+    def _drop(self, ids: set[str]) -> None:
+        sql = "SELECT subject FROM links JOIN revisions USING (subject) WHERE id IN ({})"
+        self._revise([subject for (subject,) in self.database.rows_among(sql, ids)])
+        for table, column in (("events", "id"), ("links", "id"), ("unanswered", "activation")):
+            self.database.rows_among(f"DELETE FROM {table} WHERE {column} IN ({{}})", ids)

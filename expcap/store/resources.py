@@ -1,0 +1,26 @@
+"""The `schema/` and `templates/` folders: inside the package in a wheel, beside it in a bare copy."""
+
+from __future__ import annotations
+
+import os
+
+from expcap.store import files
+
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def path(relative: str) -> str:
+    base = PACKAGE if os.path.isdir(os.path.join(PACKAGE, "templates")) else os.path.dirname(PACKAGE)
+    return os.path.join(base, *relative.split("/"))
+
+
+def text(relative: str) -> str:
+    return files.read_text(path(relative))
+
+
+def command(*arguments: str) -> list[str]:
+    """The argv that runs this very copy of expcap, whatever the working folder holds."""
+    import sys
+
+    start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from expcap.cli import run; run()"
+    return [sys.executable, "-I", "-c", start, os.path.dirname(PACKAGE), *arguments]

@@ -1,0 +1,141 @@
+"""The user's settings, read once: `EXPCAP_NAME` from the environment, else `name` from config.json."""
+
+from __future__ import annotations
+
+import os
+
+from expcap.model.errors import UsageError
+from expcap.model.record import Record
+from expcap.model.text import choice, is_safe_name
+from expcap.store import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+AGENT_VARIABLES = (
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_CI",
+    "CODEX_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "CODEX_TOOL_CALL_ID",
+    "CODEX_VERSION",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "GEMINI_CLI_IN_SHELL",
+)
+_CONVERSATION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
+CHOICES = {
+    "storage_profile": ("user-cache", "local", "shared", "hybrid"),
+    "project_status": ("active", "inactive"),
+    "unreviewed": ("supported", "never"),
+    "source_of_truth_backend": ("local", "object-storage"),
+    "state_index_backend": ("sqlite", "cloud-sql"),
+    "sharing_backend": ("local", "cloud-shared"),
+    "share": ("everything", "outcomes"),
+    "retrieval_backend": ("sqlite", "milvus-lite", "milvus"),
+    "embedding_provider": ("hash", "openai"),
+}
+
+
+class Settings(Record):
+    """Empty or zero means not set. docs/storage.md describes each one."""
+
+    home: str = ""
+    storage_profile: str = "user-cache"
+    project_id: str = ""
+    project_status: str = ""
+    trusted_ref: str = ""
+    unreviewed: str = ""
+    context_budget: int = 0
+    retention_days: int = 180
+    capsule: str = ""
+    owning_team: str = ""
+    source_of_truth_backend: str = ""
+    asset_store_uri: str = ""
+    state_index_backend: str = ""
+    state_index_uri: str = ""
+    sharing_backend: str = ""
+    shared_asset_store_uri: str = ""
+    share: str = "everything"
+    retrieval_backend: str = ""
+    retrieval_index_uri: str = ""
+    retrieval_index_token: str = ""
+    milvus_db_name: str = ""
+    milvus_collection: str = ""
+    embedding_provider: str = "hash"
+    openai_api_key: str = ""
+    openai_embedding_model: str = ""
+    openai_embedding_dim: int = 0
+    openai_base_url: str = ""
+
+    def __repr__(self) -> str:
+        return f"Settings(home={self.home!r}, ...)"  # The rest may hold credentials.
+
+
+class Caller(Record):
+    """What the environment says about who is running expcap."""
+
+    agent: str = ""  # The variable that gave an agent's shell away.
+    conversation: str = ""
+    user_home: str = ""
+
+
+def read_caller(environ: Mapping[str, str]) -> Caller:
+    return Caller(
+        agent=next((name for name in AGENT_VARIABLES if environ.get(name)), ""),
+        conversation=next((environ[name] for name in _CONVERSATION_VARIABLES if environ.get(name)), ""),
+        user_home=_user_home(environ),
+    )
+
+
+def read_settings(environ: Mapping[str, str]) -> Settings:
+    user_home = _user_home(environ)
+    home = _expand(environ.get("EXPCAP_HOME") or os.path.join(user_home, ".expcap"), user_home)
+    path = os.path.join(home, "config.json")
+    saved = {setting_name(key): value for key, value in files.read_document(path, "user config").items()}
+    values: dict[str, object] = {"home": home}
+    for name in Settings.FIELDS:
+        variable = "OPENAI_API_KEY" if name == "openai_api_key" else f"EXPCAP_{name.upper()}"
+        if environ.get(variable):
+            values[name] = checked(name, environ[variable], variable)
+        elif saved.get(name) not in (None, ""):
+            values[name] = checked(name, saved[name], f"{name} in {path}")
+    for name in ("home", "capsule", "asset_store_uri", "shared_asset_store_uri"):
+        if name in values:
+            values[name] = _expand(str(values[name]), user_home)
+    return Settings().replace(**values)
+
+
+def setting_name(key: str) -> str:
+    return key.strip().lower().replace("-", "_").removeprefix("expcap_")
+
+
+def checked(name: str, value: object, where: str) -> str | int:
+    """The value of setting `name` in its proper type. `where` says where it was given."""
+    if isinstance(value, bool) or not isinstance(value, (str, int)):
+        raise UsageError(f"{where} must be text or a number; correct it")
+    text = str(value).strip()
+    if Settings.FIELDS[name] == "int":
+        if not (text.isascii() and text.isdigit() and len(text) < 10):
+            raise UsageError(f"{where} must be a whole number; correct it")
+        return int(text)
+    if name == "project_id" and not is_safe_name(text):
+        raise UsageError(f"{where} may hold only letters, digits, dots, dashes and underscores; correct it")
+    try:
+        return choice(where, text, CHOICES[name]) if name in CHOICES else text
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _user_home(environ: Mapping[str, str]) -> str:
+    return environ.get("HOME") or environ.get("USERPROFILE") or os.path.expanduser("~")
+
+
+def _expand(location: str, user_home: str) -> str:
+    location = location.removeprefix("file://")
+    if "://" in location:
+        return location
+    return os.path.abspath(user_home + location[1:] if location[:2] in ("~", "~/", "~\\") else location)

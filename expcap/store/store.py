@@ -1,0 +1,158 @@
+"""Everything one project has on disk, opened lazily so that each caller pays only for what it uses."""
+
+from __future__ import annotations
+
+import os
+
+from expcap.model.errors import ExpcapError
+from expcap.model.text import digest
+from expcap.store import files
+from expcap.store.settings import read_caller, read_settings
+from expcap.store.workspace import LESSONS, LOCAL_RUNTIME, Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from expcap.store.index import Index
+    from expcap.store.ledger import Ledger
+    from expcap.store.sources import Source
+
+DEFAULT_CONTEXT_BUDGET = 2000
+CONTEXT_BUDGET_RANGE = (600, 8000)  # The frame needs the least; hosts cut off more than the most.
+INDEX_LAYOUT = 1  # Raise it with any change to the index's tables, terms or triggers.
+
+
+class Store:
+    def __init__(
+        self, start: str, environ: Mapping[str, str], deadline: float | None = None, warnings: list[str] | None = None
+    ) -> None:
+        """`deadline`, on the monotonic clock, is when a hook must stop waiting for locks and indexes."""
+        self.environ = environ
+        self.deadline = deadline
+        self.settings = read_settings(environ)
+        self.caller = read_caller(environ)
+        self.workspace = Workspace(start, self.settings, environ)
+        self.warnings = [] if warnings is None else warnings
+        self._ledger: Ledger | None = None
+        self._indexes: dict[str, Index] = {}
+        if self.settings.storage_profile == "local":
+            self.runtime = self._local_folder(create=True)
+        else:
+            files.make_private(self.settings.home)
+            self.runtime = os.path.join(self.settings.home, "projects", self.workspace.project_id)
+        self.writable = files.make_private(self.runtime)
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def ledger(self) -> Ledger:
+        if not self._ledger:
+            from expcap.store.evidence import Evidence
+            from expcap.store.ledger import Ledger
+
+            self._ledger = Ledger(self.runtime, Evidence(self.runtime, self._spool), self.warn, self.deadline)
+            if self.writable:
+                self._register(self._ledger)
+        return self._ledger
+
+    @property
+    def context_budget(self) -> int:
+        wanted = self.settings.context_budget or self.workspace.config.context_budget or DEFAULT_CONTEXT_BUDGET
+        return min(max(wanted, CONTEXT_BUDGET_RANGE[0]), CONTEXT_BUDGET_RANGE[1])
+
+    @property
+    def delivers_unreviewed(self) -> bool:
+        return "never" not in (self.settings.unreviewed, self.workspace.config.unreviewed)
+
+    @property
+    def library(self) -> str:
+        """The folder of team and organization lessons, or nothing. A remote library is read from its local mirror."""
+        location = self.settings.shared_asset_store_uri
+        if "://" in location:
+            return os.path.join(self.settings.home, "libraries", digest(location))
+        nested = os.path.join(location, "lessons")
+        return nested if location and os.path.isdir(nested) else location
+
+    def index(self, name: str) -> Index:
+        """One of this checkout's indexes. Worktrees share evidence, but each has its own branch's lessons."""
+        from expcap.store.index import Index
+
+        if name not in self._indexes:
+            file = f"{name}-{INDEX_LAYOUT}-{digest(self.workspace.root, length=10)}.sqlite3"
+            self._indexes[name] = Index(os.path.join(self.runtime, file), self.warn, 1 if self.deadline else 60)
+        return self._indexes[name]
+
+    def lesson_sources(self) -> list[Source]:
+        """Where approved lessons live. Of two with one id, the earlier source wins."""
+        from expcap.store.sources import CommittedLessons, LessonFolder
+
+        workspace = self.workspace
+        folder = workspace.path(LESSONS)
+        sources: list[Source] = [
+            CommittedLessons(workspace.repository, workspace.trusted_commit, folder, LESSONS)
+            if workspace.trusted_ref
+            else LessonFolder("project", folder, LESSONS, workspace.repository)
+        ]
+        if self.library:
+            sources.append(LessonFolder("library", self.library))
+        if self.settings.capsule:
+            from expcap.store.notes import CapsuleNotes
+
+            sources.append(CapsuleNotes(self.settings.capsule))
+        return sources
+
+    def output_path(self, *parts: str) -> str:
+        """For private, derived files: the runtime root or, if that is read-only, the project's ignored folder."""
+        return os.path.join(self.runtime if self.writable else self._local_folder(create=True), *parts)
+
+    def lock(self, name: str, timeout: float = 60) -> files.Lock:
+        return files.Lock(self.output_path("locks", name), min(timeout, 1) if self.deadline else timeout)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def close(self) -> None:
+        for owner in (self._ledger, *self._indexes.values()):
+            if owner:
+                owner.database.close()
+
+    def _local_folder(self, *, create: bool) -> str:
+        folder = os.path.join(self.workspace.root, LOCAL_RUNTIME)
+        repository = self.workspace.repository
+        if os.path.islink(folder) or (repository and repository.tracks(folder)):
+            raise ExpcapError(f"{LOCAL_RUNTIME} is a link or is tracked by git, so it is not trusted; `git rm -r` it")
+        ignore = os.path.join(folder, ".gitignore")
+        if create and files.make_private(folder) and not os.path.exists(ignore):
+            files.write(ignore, "*\n")
+        return folder
+
+    def _spool(self, create: bool) -> str:
+        if not (create or files.names(os.path.join(self.workspace.root, LOCAL_RUNTIME, "spool"))):
+            return ""
+        try:
+            return os.path.join(self._local_folder(create=create), "spool")
+        except ExpcapError as error:
+            if create:
+                raise
+            self.warn(str(error))
+            return ""
+
+    def _register(self, ledger: Ledger) -> None:
+        """Say which checkout this runtime root serves, and take over what it learned under a provisional id."""
+        workspace = self.workspace
+        marker = os.path.join(self.runtime, "checkouts", f"{digest(workspace.root, length=10)}.json")
+        try:
+            if not os.path.exists(marker):
+                files.write_json(marker, {"format_version": 1, "root": workspace.root})
+            if earlier := workspace.provisional_id():
+                if earlier != workspace.project_id:
+                    ledger.evidence.adopt(os.path.join(self.settings.home, "projects", earlier))
+                workspace.settle_id()
+        except OSError as error:
+            self.warn(f"cannot write to {self.runtime} ({error.strerror}); free space or set EXPCAP_HOME")

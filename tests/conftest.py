@@ -1,0 +1,12 @@
+import pytest
+from harness import Machine
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+@pytest.fixture
+def repo(machine):
+    return machine.repo("shop")
