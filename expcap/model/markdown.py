@@ -89,6 +89,36 @@ def items(text: str) -> list[str]:
     return [" ".join(lines) for lines in found]
 
 
+def as_paragraph(line: str) -> str:
+    """One line of text, made unable to start a heading, a fence or a comment."""
+    return f"\\{line}" if line.startswith(("#", "```", "~~~", "<!--")) else line
+
+
+def without_comments(text: str) -> str:
+    """Drop HTML comments outside code. Every line keeps its number."""
+    lines = text.split("\n")
+    is_open = False
+    for number, in_fence in enumerate(fenced(lines)):
+        if is_open or not in_fence:
+            lines[number], is_open = _uncommented(lines[number], is_open)
+    return "\n".join(lines)
+
+
+def _uncommented(line: str, is_open: bool) -> tuple[str, bool]:
+    kept = []
+    position = ticks = 0
+    while (found := line.find("-->" if is_open else "<!--", position)) >= 0:
+        end = found + (3 if is_open else 4)
+        if is_open:
+            is_open = False
+        else:
+            ticks += line.count("`", position, found)
+            is_open = ticks % 2 == 0
+            kept.append(line[position : found if is_open else end])
+        position = end
+    return "".join(kept) + ("" if is_open else line[position:]), is_open
+
+
 def _headings(lines: list[str]) -> list[tuple[int, int, str, int]]:
     """Index, level, text and height in lines of each heading."""
     found = []
