@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 RESCAN_IN_HOOKS = 200
 RESCAN_IN_RECALL = 2000
 _BATCH_SECONDS = 0.25
+_MOST_INDEXED_IN_HOOKS = 1500
 _PREFETCHED = 2000
 _MOST_WARNINGS = 10
 
@@ -114,17 +115,23 @@ class Catalog:
             return
         batch = [Change(file=file) for file in indexed.keys() - listed.keys()]
         changed = [(file, stamp) for file, stamp in listed.items() if indexed.get(file) != stamp]
+        if self._deadline and len(changed) > _MOST_INDEXED_IN_HOOKS:
+            raise _unfinished()
         started = time.monotonic()
         for number, (file, stamp) in enumerate(changed):
             if time.monotonic() - started > _BATCH_SECONDS:
                 self.index.apply(source.name, batch)
                 batch, started = [], time.monotonic()
                 if self._deadline and started > self._deadline:
-                    raise files.Busy("the lessons are still being indexed; run `expcap status` to finish it")
+                    raise _unfinished()
             if number % _PREFETCHED == 0:
                 source.prefetch(dict(changed[number : number + _PREFETCHED]))
             batch.append(_read(source, file, stamp))
         self.index.apply(source.name, batch)
+
+
+def _unfinished() -> files.Busy:
+    return files.Busy("the lessons are still being indexed; run `expcap status` to finish it")
 
 
 def _read(source: Source, file: str, stamp: str) -> Change:

@@ -76,7 +76,8 @@ class Recall:
         from expcap.recall.learned import WORDING
 
         for entry, match in found:
-            yield entry.lesson.id, policy.judge(self.store, self.catalog, entry, match, query)
+            if match.by != "priority" or entry.lesson.id not in query.seen:
+                yield entry.lesson.id, policy.judge(self.store, self.catalog, entry, match, query)
         for note, match in learned:
             approved = self.catalog.get(note.lesson.id)
             if approved and self.catalog.catch_edits([approved]):

@@ -26,6 +26,14 @@ def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
         return file.read()
 
 
+def read_tail(path: str, size: int) -> bytes:
+    if not os.path.isfile(path):
+        return b""
+    with open(path, "rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+        return file.read(size)
+
+
 def read_text(path: str, limit: int = MAX_TEXT_BYTES) -> str:
     """Raises OSError, or a FormatError that the caller passes to `located`."""
     return decode(read_bytes(path, limit))
@@ -100,11 +108,21 @@ def is_inside(root: str, path: str) -> bool:
     return "\0" not in path and (os.path.realpath(path) + os.sep).startswith(root.rstrip(os.sep) + os.sep)
 
 
-def make_private(folder: str) -> bool:
-    """Create a folder that only its owner can enter. False if it cannot be written."""
+def age(path: str) -> float:
+    """Seconds since the file was written. Infinite if it is missing."""
+    try:
+        return time.time() - os.stat(path).st_mtime
+    except OSError:
+        return float("inf")
+
+
+def make_private(folder: str, *, ignored: bool = False) -> bool:
+    """Create a folder that only its owner can enter and, if asked, that git ignores. False if it cannot be written."""
     try:
         if not os.path.isdir(folder):
             os.makedirs(folder, mode=0o700, exist_ok=True)
+        if ignored and not os.path.exists(os.path.join(folder, ".gitignore")):
+            write(os.path.join(folder, ".gitignore"), "*\n")
     except OSError:
         return False
     return os.access(folder, os.W_OK)
@@ -116,6 +134,7 @@ class Lock:
     def __init__(self, path: str, timeout: float = 60) -> None:
         self._path = path
         self._timeout = timeout
+        self._descriptor = -1
 
     def __enter__(self) -> None:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
@@ -123,12 +142,14 @@ class Lock:
         give_up = time.monotonic() + self._timeout
         while not self._acquire():
             if time.monotonic() >= give_up:
-                os.close(self._descriptor)
+                self.__exit__()
                 raise Busy(f"another expcap process holds {self._path}; try again when it ends")
             time.sleep(0.005)
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._descriptor)
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+        self._descriptor = -1
 
     def _acquire(self) -> bool:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from expcap.store import files
 
@@ -19,8 +20,6 @@ def text(relative: str) -> str:
 
 
 def command(*arguments: str) -> list[str]:
-    """The argv that runs this very copy of expcap, whatever the working folder holds."""
-    import sys
-
-    start = "import sys; sys.path.insert(0, sys.argv.pop(1)); from expcap.cli import run; run()"
-    return [sys.executable, "-I", "-c", start, os.path.dirname(PACKAGE), *arguments]
+    """The argv that runs this very copy of expcap, and imports nothing from the working folder."""
+    start = "import sys; sys.path[0] = sys.argv.pop(1); from expcap.cli import run; run()"
+    return [sys.executable, "-c", start, os.path.dirname(PACKAGE), *arguments]

@@ -91,9 +91,15 @@ def read_caller(environ: Mapping[str, str]) -> Caller:
     )
 
 
+def default_home(environ: Mapping[str, str]) -> str:
+    """Where config.json is, which may move the rest."""
+    user_home = _user_home(environ)
+    return _expand(environ.get("EXPCAP_HOME") or os.path.join(user_home, ".expcap"), user_home)
+
+
 def read_settings(environ: Mapping[str, str]) -> Settings:
     user_home = _user_home(environ)
-    home = _expand(environ.get("EXPCAP_HOME") or os.path.join(user_home, ".expcap"), user_home)
+    home = default_home(environ)
     path = os.path.join(home, "config.json")
     saved = {setting_name(key): value for key, value in files.read_document(path, "user config").items()}
     values: dict[str, object] = {"home": home}

@@ -127,9 +127,8 @@ class Store:
         repository = self.workspace.repository
         if os.path.islink(folder) or (repository and repository.tracks(folder)):
             raise ExpcapError(f"{LOCAL_RUNTIME} is a link or is tracked by git, so it is not trusted; `git rm -r` it")
-        ignore = os.path.join(folder, ".gitignore")
-        if create and files.make_private(folder) and not os.path.exists(ignore):
-            files.write(ignore, "*\n")
+        if create:
+            files.make_private(folder, ignored=True)
         return folder
 
     def _spool(self, create: bool) -> str:

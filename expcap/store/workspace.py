@@ -53,7 +53,7 @@ class Workspace:
         if not os.path.isdir(start):
             raise UsageError(f"{start} is not a folder; give --workspace an existing one")
         start = os.path.realpath(start)
-        self.root = nearest(start, CONTROL, ".git") or nearest(start, LOCAL_RUNTIME) or start
+        self.root = find_root(start)
         self.repository = Repository.find(self.root, environ)
         self._settings = settings
         self._note = self._read_note()
@@ -173,6 +173,10 @@ class Workspace:
                 files.write_json(os.path.join(self.repository.common, CHECKOUT_NOTE), document)
             except OSError:
                 pass  # A sandbox may make git's folder read-only. The next run works it all out again.
+
+
+def find_root(start: str) -> str:
+    return nearest(start, CONTROL, ".git") or nearest(start, LOCAL_RUNTIME) or start
 
 
 def parse_config(text: str) -> ProjectConfig:

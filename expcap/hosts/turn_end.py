@@ -1,0 +1,91 @@
+"""When the agent stops: close the turn's trace, learn from it, and judge the lessons that were delivered."""
+
+from __future__ import annotations
+
+import os
+
+from expcap.capture import observe
+from expcap.capture.conversation import learn
+from expcap.govern import feedback
+from expcap.hosts import upkeep
+from expcap.hosts.adapters import Adapter, HookEvent
+from expcap.hosts.transcripts import read_steps
+from expcap.model.errors import ExpcapError
+from expcap.model.events import Proposal
+from expcap.model.step import Step
+from expcap.model.text import plural
+from expcap.recall.catalog import RESCAN_IN_HOOKS, Catalog
+from expcap.store import files
+from expcap.store.retention import DAY
+from expcap.store.sessions import Session, SessionState
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from expcap.store.store import Store
+
+TURN_END = Step(kind="stop")
+_CARRIED_STEPS = 60  # A failure may be fixed, or a lesson followed, in the next turn.
+_MOST_BYTES_IN_HOOK = 4_000_000
+_CLOSED_PER_STOP = 50
+
+
+def stop(store: Store, adapter: Adapter, event: HookEvent) -> str:
+    """Gives a message for the person, or nothing."""
+    session = Session(store, event.conversation)
+    with session:
+        session.update(host=adapter.name, transcript=event.transcript or session.state.transcript, stopped=True)
+        if event.step and event.step.text and session.steps()[-1:] not in ([], [TURN_END]):
+            session.add(event.step)
+    close_turn(store, session)
+    feedback.close_unanswered(store.ledger, _CLOSED_PER_STOP)
+    upkeep.after_task(store)
+    return _reminder(store)
+
+
+def close_turn(store: Store, session: Session) -> None:
+    """Safe to repeat, so a hook that runs out of time loses nothing."""
+    with session:
+        state, recorded = session.state, session.steps()
+    opened = len(recorded) - recorded[::-1].index(TURN_END) if TURN_END in recorded else 0
+    earlier, new = [step for step in recorded[:opened] if step != TURN_END], recorded[opened:]
+    written, offset, line = _unread(store, state)
+    if not (new or written):
+        return
+    # The transcript also has refusals and line numbers. Hooks also see subagents, and may see what it lacks.
+    own = [step for step in new if not step.agent]
+    is_whole = bool(written) and _count(written, "command") >= _count(own, "command")
+    steps = written + [step for step in new if step.agent] if is_whole else new
+    learn(store, steps, host=state.host, conversation=state.conversation, transcript=state.transcript if is_whole else "", earlier=earlier)
+    observe.judge_deliveries(store, Catalog.of_lessons(store, RESCAN_IN_HOOKS), earlier + new)
+    with session:
+        session.keep_only([*(earlier + new)[-_CARRIED_STEPS:], TURN_END, *session.steps()[len(recorded) :]])
+        session.update(offset=offset, line=line, stopped=False)
+
+
+def _unread(store: Store, state: SessionState) -> tuple[list[Step], int, int]:
+    size = os.path.getsize(state.transcript) if os.path.isfile(state.transcript) else 0
+    offset, line = (state.offset, state.line) if state.offset <= size else (0, 0)
+    if store.deadline and size - offset > _MOST_BYTES_IN_HOOK:
+        raise files.Busy("a long transcript is being read in the background")
+    try:
+        return read_steps(state.transcript, offset, line) if size > offset else ([], offset, line)
+    except (ExpcapError, OSError) as error:
+        store.warn(f"learned from the hooks' own record instead of the transcript: {error}")
+        return [], offset, line
+
+
+def _count(steps: list[Step], kind: str) -> int:
+    return sum(step.kind == kind for step in steps)
+
+
+def _reminder(store: Store) -> str:
+    from expcap.govern.candidates import pending
+
+    marker = store.output_path("reminded")
+    if files.age(marker) < DAY or not store.ledger.count(Proposal):
+        return ""
+    waiting = pending(store, Catalog.of_lessons(store, RESCAN_IN_HOOKS).index)
+    if not waiting:
+        return ""
+    files.write(marker, "", durable=False)
+    return f"expcap has {plural(len(waiting), 'candidate lesson')} for you. Run `expcap review-candidates` in your own terminal."
