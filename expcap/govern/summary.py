@@ -12,28 +12,50 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from expcap.store.ledger import Ledger
 
+BANDS = {
+    "proven": "it has helped repeatedly",
+    "promising": "it has helped, though not yet enough to be proven",
+    "untested": "no outcome has been recorded yet",
+    "doubtful": "it is delivered with a caution",
+    "withheld": "it is not delivered",
+}
+
 
 def describe(ledger: Ledger, lesson: Lesson, standing: Standing, path: str) -> Json:
-    health = standing.health
     proposals = ledger.about(Proposal, *lesson.subjects)
     return {
         "asset_id": lesson.id,
         **lesson.describe(),
         "path": path,
         "authority": "approved",
+        **condition(standing),
+        "usage_count": ledger.count(Activation, *lesson.subjects),
+        "support_count": support(proposals),
+        "origin_record_ids": origin_records(proposals),
+        "helped_record_ids": list(standing.health.helped_record_ids),
+        "harmed_record_ids": list(standing.health.harmed_record_ids),
+    }
+
+
+def condition(standing: Standing) -> Json:
+    """The part that needs no more than the standing."""
+    health = standing.health
+    held_for_a_person = any(concern.needs_person and concern.withholds for concern in standing.concerns)
+    return {
         "state": standing.state,
         "temperature": health.temperature,
-        "review_status": "needs_review"
-        if any(item.needs_person and item.withholds for item in standing.concerns)
-        else health.review_status,
+        "review_status": "needs_review" if held_for_a_person else health.review_status,
+        "quality_band": quality_band(standing),
         "proven": health.proven,
         "withheld": standing.blocker is not None,
         "concerns": [concern.to_json() for concern in standing.concerns],
-        "usage_count": ledger.count(Activation, *lesson.subjects),
         "helped_count": health.helped_count,
         "harmed_count": health.harmed_count,
-        "support_count": support(proposals),
-        "origin_record_ids": origin_records(proposals),
-        "helped_record_ids": list(health.helped_record_ids),
-        "harmed_record_ids": list(health.harmed_record_ids),
     }
+
+
+def quality_band(standing: Standing) -> str:
+    """One word for how far to trust a lesson."""
+    if standing.concerns:
+        return "withheld" if standing.blocker else "doubtful"
+    return "proven" if standing.health.proven else "promising" if standing.health.helped_count else "untested"

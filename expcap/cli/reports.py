@@ -1,0 +1,45 @@
+"""Commands that explain: `inspect`, `status` and `dashboard`."""
+
+from __future__ import annotations
+
+from expcap.cli import terminal
+from expcap.cli.command import Call, Result, command, flag, option
+from expcap.model.errors import UsageError
+
+
+@command(
+    option("id", "a lesson, candidate, trace, episode, activation, feedback or decision", nargs="?", metavar="ID"),
+    flag("--last", "the latest activation (the default)"),
+)
+def inspect(call: Call) -> Result:
+    from expcap.cli import inspect_text
+    from expcap.report import explain
+
+    if call.args.id and call.args.last:
+        raise UsageError("give either an ID or --last")
+    data = explain.inspect(call.store, call.args.id) if call.args.id else explain.last(call.store)
+    return Result(data=data, text=inspect_text.describe(data))
+
+
+@command(
+    flag("--all", "every project of yours, with inactive ones counted apart"),
+    flag("--line", "one plain line, for a host's status line"),
+)
+def status(call: Call) -> Result:
+    """It also closes, as unclear, deliveries that have had no feedback for a day."""
+    from expcap.cli import status_text
+    from expcap.report import projects
+    from expcap.report import status as report
+
+    if call.args.all and call.args.line:
+        raise UsageError("give either --all or --line")
+    if call.args.line:
+        line = report.line(call.store)
+        if call.args.output == "json":
+            return Result(data={"line": line})
+        terminal.say(line)
+        return Result()
+    data = projects.all_projects(call.store) if call.args.all else report.status(call.store)
+    if call.as_text:
+        call.warnings.clear()  # They are on the screen, under Problems.
+    return Result(data=data, text=(status_text.projects if call.args.all else status_text.project)(data))

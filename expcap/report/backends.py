@@ -1,0 +1,29 @@
+"""Which back ends are in use, and everything that is working less well than it should."""
+
+from __future__ import annotations
+
+from expcap.model.record import Json
+from expcap.report.survey import Survey
+
+
+def describe(survey: Survey) -> Json:
+    """The back ends' part of `status`, with its `problems`."""
+    store, index = survey.store, survey.catalog.index
+    retrieval = {"configured": store.settings.retrieval_backend or "sqlite", "fallback": "", "benchmark": None}
+    storage = {"profile": store.settings.storage_profile, "problem": ""}
+    benchmark = retrieval.pop("benchmark")
+    scans = bool(index.size()[0]) and not index.uses_fts()
+    problems = [
+        scans and "this SQLite has no FTS5, so text is matched by a slower scan",
+        not store.writable and f"{store.runtime} is read-only, so new records wait in .agent-memory/",
+        *(f"skipped {problem}" for problem in (*index.problems(), *store.ledger.problems())),
+        retrieval["fallback"],
+        storage["problem"],
+        *store.warnings,
+    ]
+    return {
+        "retrieval_backends": {**retrieval, "text_search": "scan" if scans else "fts5"},
+        "milvus_benchmark": benchmark,
+        "backend_configuration": {**storage, "runtime_root": store.runtime, "writable": store.writable},
+        "problems": list(dict.fromkeys(filter(None, problems))),
+    }

@@ -1,0 +1,63 @@
+"""One look at a whole project, which every report shares. Each part is read when it is first asked for."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+
+from expcap.govern import candidates
+from expcap.govern.candidates import Candidate
+from expcap.govern.standing import Standing, standing
+from expcap.model.record import Record
+from expcap.recall.catalog import Catalog
+from expcap.store import tally
+from expcap.store.index import Entry
+from expcap.store.store import Store
+
+_INSTALLED_MARK = "AGENTS.expcap.md"
+
+
+class Surveyed(Record):
+    entry: Entry
+    standing: Standing
+
+    @property
+    def needs_person(self) -> bool:
+        return any(concern.needs_person for concern in self.standing.concerns)
+
+
+class Survey:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.catalog = Catalog.of_lessons(store)
+
+    @cached_property
+    def lessons(self) -> list[Surveyed]:
+        return [self.of(entry) for entry in self.catalog.all()]
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        return candidates.all_candidates(self.store, self.catalog.index)
+
+    @cached_property
+    def waiting(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.status == "unreviewed"]
+
+    @cached_property
+    def recalls(self) -> list[tally.Recalled]:
+        return tally.recalls(self.store.ledger)
+
+    @cached_property
+    def deliveries(self) -> list[tally.Delivered]:
+        return [delivery for recall in self.recalls for delivery in recall.delivered]
+
+    def of(self, entry: Entry) -> Surveyed:
+        return Surveyed(entry=entry, standing=standing(self.store, self.catalog.index, entry))
+
+
+def is_installed(store: Store) -> bool:
+    return os.path.exists(os.path.join(store.workspace.root, _INSTALLED_MARK))
+
+
+def project_status(store: Store) -> str:
+    return store.settings.project_status or store.workspace.config.project_status or "active"

@@ -1,0 +1,92 @@
+"""Bulk reads for reports. They skip the checks that make a record, which the ledger made when it filed the event."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, Trace
+from expcap.model.record import Json
+from expcap.store.ledger import Ledger
+
+
+class Delivered(NamedTuple):
+    """One lesson in one activation, with the last word on it. `signal` is `pending` until there is one."""
+
+    at: str
+    asset_id: str
+    matched_by: str
+    signal: str
+    source: str
+
+
+class Recalled(NamedTuple):
+    at: str
+    route: str
+    backend: str
+    fallback: str
+    characters: int
+    delivered: list[Delivered]
+    withheld: list[str]  # The codes.
+
+
+def recalls(ledger: Ledger, since: str = "") -> list[Recalled]:
+    """Every activation, oldest first."""
+    verdicts = {
+        (item["activation_id"], item["asset_id"]): (item["signal"], item.get("source", Feedback.source))
+        for item in _documents(ledger, Feedback, since)
+    }
+    return [
+        Recalled(
+            item["at"],
+            item.get("route", Activation.route),
+            item.get("backend", Activation.backend),
+            item.get("fallback", ""),
+            item.get("characters", 0),
+            [
+                Delivered(
+                    item["at"],
+                    one["asset_id"],
+                    one.get("matched_by", Delivery.matched_by),
+                    *verdicts.get((item["id"], one["asset_id"]), ("pending", "")),
+                )
+                for one in item.get("delivered", ())
+            ],
+            [one["code"] for one in item.get("withheld", ())],
+        )
+        for item in _documents(ledger, Activation, since)
+    ]
+
+
+def task_errors(ledger: Ledger) -> list[tuple[str, list[str]]]:
+    """When each reviewed task ran, and its error signatures. Oldest first."""
+    ran = dict(_rows(ledger, "SELECT id, at FROM events WHERE kind = ?", Trace.KIND))
+    episodes = _documents(ledger, Episode)
+    return sorted((ran.get(item["trace_id"]) or item["at"], item.get("errors", [])) for item in episodes)
+
+
+def per_subject(ledger: Ledger, kind: type[Event]) -> dict[str, int]:
+    """`Ledger.count` for every subject at once."""
+    sql = "SELECT subject, count(*) FROM links WHERE kind = ? GROUP BY subject"
+    return {subject: int(count) for subject, count in _rows(ledger, sql, kind.KIND)}
+
+
+def per_day(ledger: Ledger, kind: type[Event]) -> dict[str, int]:
+    sql = "SELECT substr(at, 1, 10), count(*) FROM events WHERE kind = ? GROUP BY 1"
+    return {day: int(count) for day, count in _rows(ledger, sql, kind.KIND)}
+
+
+def pooled(ledger: Ledger) -> int:
+    """How many events came from teammates."""
+    return int(_rows(ledger, "SELECT 'pooled', count(*) FROM events WHERE pooled")[0][1])
+
+
+def _documents(ledger: Ledger, kind: type[Event], since: str = "") -> Iterator[Json]:
+    sql = "SELECT id, body FROM events WHERE kind = ? AND at >= ? ORDER BY at"
+    return (json.loads(body) for _, body in _rows(ledger, sql, kind.KIND, since))
+
+
+def _rows(ledger: Ledger, sql: str, *parameters: str) -> list[tuple[str, str]]:
+    ledger.catch_up()
+    return ledger.database.rows(sql, parameters)
