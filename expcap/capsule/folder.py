@@ -1,0 +1,107 @@
+"""A capsule on disk: its layout, and its notes as they stand."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+
+from expcap.model.errors import ExpcapError, FormatError, UsageError
+from expcap.model.record import Record
+from expcap.model.redact import redact
+from expcap.model.text import printable
+from expcap.store import files, notes
+from expcap.store.notes import Note
+
+MANIFEST = "agent-memory-core.json"
+MANIFEST_SCHEMA = "schema/agent-memory-core.schema.json"
+RULES = "config/rules.json"
+STARTUP = (MANIFEST, "AGENTS.md")
+REQUIRED = (*STARTUP, "adapters/generic.md", *notes.FILE_OF_KIND.values(), RULES)
+STATE = "state/current"
+RUNTIME, INDEX, MANIFESTS = (f"{STATE}/{name}" for name in ("runtime", "index", "manifests"))
+VENDORED = "expcap"
+
+
+class Finding(Record):
+    """Something wrong at a place. The message never quotes what stands there."""
+
+    file: str
+    line: int = 1
+    rule: str
+    message: str
+
+    @classmethod
+    def of_error(cls, file: str, rule: str, error: FormatError | OSError) -> Finding:
+        cause = f"{(error.strerror or 'unreadable').lower()}; check it" if isinstance(error, OSError) else str(error)
+        return cls(file=shown(file), line=getattr(error, "line", 1), rule=rule, message=cause)
+
+
+class Memory(Record):
+    """One reading of the notes."""
+
+    texts: dict[str, str]  # The safe files.
+    notes: tuple[Note, ...]
+    skipped: tuple[Finding, ...]
+
+    @property
+    def revision(self) -> str:
+        return sha256("".join(f"{file}\0{sha256(text)}\n" for file, text in self.texts.items()))
+
+    def conflicts(self) -> list[Finding]:
+        cure = "a conflict is unsettled; keep the right note, or say when each holds, and delete this line"
+        return [
+            Finding(file=file, line=line, rule="conflict", message=cure)
+            for file, text in self.texts.items()
+            for line in notes.conflict_lines(text)
+        ]
+
+    def in_doubt(self) -> set[str]:
+        """Ids of the marked notes, and of those that a person disputes. An agent cannot silence a note."""
+        marked = [note for note in self.notes if note.conflict_lines]
+        return {name for note in marked for name in (note.id, *(() if note.by_agent else note.disputes))}
+
+
+class Capsule:
+    def __init__(self, root: str) -> None:
+        self.root = os.path.realpath(root)
+
+    @classmethod
+    def open(cls, root: str) -> Capsule:
+        capsule = cls(root)
+        if not capsule.exists():
+            raise UsageError(f"{root} is not a capsule; `expcap init` creates one")
+        return capsule
+
+    def exists(self) -> bool:
+        """A capsule that has lost its manifest is still one, so that `validate` can say what is missing."""
+        present = {file for file in REQUIRED if os.path.lexists(os.path.join(self.root, file))}
+        return MANIFEST in present or {RULES, notes.FILE_OF_KIND["user"]} <= present
+
+    def path(self, relative: str) -> str:
+        path = os.path.join(self.root, *relative.split("/"))
+        if not files.is_inside(self.root, path):
+            raise ExpcapError(f"{relative} leads outside the capsule; replace the link with a real file or folder")
+        return path
+
+    def lock(self) -> files.Lock:
+        """Held by whatever writes. Refuses a capsule of a newer format, which this version could damage."""
+        files.read_document(self.path(MANIFEST), "capsule")
+        return files.Lock(self.path("state/.lock"))
+
+    def read(self) -> Memory:
+        texts, skipped = {}, []
+        for file in notes.walk(self.root):
+            try:
+                texts[file] = notes.read_safe(self.root, file)
+            except (FormatError, OSError) as error:
+                skipped.append(Finding.of_error(file, "unsafe-note", error))
+        found = tuple(note for file, text in texts.items() for note in notes.parse(file, text))
+        return Memory(texts=texts, notes=found, skipped=tuple(skipped))
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def shown(file: str) -> str:
+    return redact(printable(file))

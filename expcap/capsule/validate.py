@@ -1,0 +1,96 @@
+"""Is a capsule whole, current and safe to push to its private remote?"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+
+from expcap.capsule import audit, build, prefix, search
+from expcap.capsule.folder import (
+    MANIFEST,
+    MANIFEST_SCHEMA,
+    REQUIRED,
+    RULES,
+    STARTUP,
+    VENDORED,
+    Capsule,
+    Finding,
+    Memory,
+)
+from expcap.capsule.published import Published
+from expcap.capsule.rules import read_rules
+from expcap.model.errors import ExpcapError, FormatError
+from expcap.model.record import Json
+from expcap.model.versions import parse_json, upgrade
+from expcap.store import files, notes, resources
+
+# A capsule is private, so it may hold memory, paths and names. These do not belong even there.
+_NEVER_EXPORTED = ("secret", "credential-file", "agent-log", "browser-profile", "unread")
+_JSON_TYPES = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool}
+
+
+def validate(capsule: Capsule, memory: Memory, environ: Mapping[str, str]) -> Json:
+    generated = build.outputs(memory)
+    stale = build.differences(capsule, generated)
+    findings = [
+        *_own_files(capsule),
+        *memory.skipped,
+        *_exports(capsule, generated, environ),
+        *(Finding(file=file, rule="stale", message="does not match the notes; run `expcap build`") for file in stale),
+        *memory.conflicts(),
+    ]
+    return {"ok": not findings, "revision": memory.revision, "findings": [finding.to_json() for finding in findings]}
+
+
+def _own_files(capsule: Capsule) -> Iterator[Finding]:
+    for file in REQUIRED:
+        if not os.path.isfile(os.path.join(capsule.root, file)):
+            yield Finding(file=file, rule="missing", message="is missing; `expcap init` puts it back")
+        elif file not in notes.FILE_OF_KIND.values():
+            try:
+                yield from _own_file(file, files.read_text(capsule.path(file)))
+            except (FormatError, OSError) as error:
+                yield Finding.of_error(file, "format", error)
+
+
+def _own_file(file: str, text: str) -> Iterator[Finding]:
+    for line in notes.conflict_lines(text):
+        yield Finding(file=file, line=line, rule="conflict", message="a conflict is unsettled; settle it")
+    if file in STARTUP:
+        yield from prefix.volatile(file, text)
+    if file == MANIFEST:
+        schema = parse_json(resources.text(MANIFEST_SCHEMA))
+        for problem in _violations(upgrade("capsule", parse_json(text)), schema, "the manifest"):
+            yield Finding(file=file, rule="schema", message=f"{problem}; see {MANIFEST_SCHEMA}")
+
+
+def _exports(capsule: Capsule, generated: Iterable[str], environ: Mapping[str, str]) -> list[Finding]:
+    """Outside the notes, which were checked as they were read, and what is made from them."""
+    try:
+        rules = read_rules(capsule.root)
+    except ExpcapError as error:
+        return [Finding(file=RULES, rule="format", message=str(error).removeprefix(capsule.root + os.sep))]
+    published = Published(capsule.root, environ)
+    checked = {*notes.walk(capsule.root), *generated, search.INDEX_FILE}
+    others = [file for file in published.files if file not in checked and not file.startswith(f"{VENDORED}/")]
+    return audit.unreviewed(
+        (item for item in audit.scan(published, others, rules) if item.rule in _NEVER_EXPORTED), rules
+    )
+
+
+def _violations(value: object, schema: Json, name: str) -> Iterator[str]:
+    """The part of JSON Schema that the manifest's own schema uses."""
+    if "const" in schema and (value != schema["const"] or type(value) is not type(schema["const"])):
+        yield f"{name} must be {schema['const']!r}"
+    elif "type" in schema and type(value) is not _JSON_TYPES[schema["type"]]:
+        yield f"{name} must be of type {schema['type']}"
+    elif isinstance(value, dict):
+        yield from (f"{name} needs {key}" for key in schema.get("required", ()) if key not in value)
+        for key, item in value.items():
+            if key in schema.get("properties", {}):
+                yield from _violations(item, schema["properties"][key], key)
+            elif schema.get("additionalProperties") is False:
+                yield f"{name} has the unknown key {key[:40]!r}"
+    elif isinstance(value, list):
+        for item in value:
+            yield from _violations(item, schema.get("items", {}), f"each of {name}")
