@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from expcap.capture.outcome import has_failed
 from expcap.model import clock
 from expcap.model.events import Episode, Trace
 from expcap.model.signature import signature
@@ -10,13 +11,17 @@ from expcap.model.text import clip, one_line
 _MOST_LISTED = 20
 
 
+def name(trace_id: str) -> str:
+    return f"ep-{trace_id.removeprefix('tr-')}"
+
+
 def review(trace: Trace) -> Episode:
     """One trace has one episode, so reviewing it again adds nothing."""
     commands = [step for step in trace.steps if step.kind == "command"]
-    errors = [*trace.errors, *(step.output for step in commands if step.status == "failed")]
+    errors = [*trace.errors, *(step.output for step in commands if has_failed(step))]
     files = [*trace.files_changed, *(path for step in trace.steps if step.kind == "edit" for path in step.paths)]
     return Episode(
-        id=f"ep-{trace.id.removeprefix('tr-')}",
+        id=name(trace.id),
         at=clock.now(),
         trace_id=trace.id,
         goal=clip(one_line(trace.task), 300),

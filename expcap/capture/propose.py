@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _NEGATIONS = ("never", "not", "don't", "don’t", "no", "avoid", "without", "before", "after", "instead")
 _SAME_WORDS = 0.7
 _SAME_WORDS_FOR_ONE_ERROR = 0.6
+_MOST_COMPARED = 50  # For each word.
 
 
 class Draft(Record):
@@ -40,30 +41,45 @@ class Proposer:
     def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
         self._store = store
         self._catalog = catalog or Catalog.of_lessons(store)
-        self._known: dict[str, _Gist] | None = None
+        self._known: _Gists | None = None
+        self._unsaved: dict[str, list[Proposal]] = {}  # Those of a dry run, by candidate.
 
     def identify(self, draft: Draft) -> str:
         """The id of the candidate or approved lesson that this is a sighting of, or else a new id."""
         gist = _Gist(draft.lesson)
         if self._known is None:
-            self._known = {item.candidate_id: _Gist(item.lesson) for item in reversed(self._store.ledger.all(Proposal))}
+            self._known = _Gists()
+            for item in self._store.ledger.all(Proposal):
+                self._known.add(item.candidate_id, item.lesson)
         name = PREFIX + digest(draft.key or gist.key, length=12)
-        if name in self._known:
+        if name in self._known.by_id:
             return name
         for entry in self._catalog.entries(
             matching.by_words(self._catalog.index, draft.lesson.compact_hint).ranked[:3]
         ).values():
             if entry.source != "personal" and is_safe_name(entry.lesson.id) and gist.is_twin(_Gist(entry.lesson)):
                 return entry.lesson.subjects[-1]
-        twins = (other for other, known in self._known.items() if other.startswith(PREFIX) and gist.is_twin(known))
-        name = next(twins, name)
-        self._known.setdefault(name, gist)
+        name = self._known.twin(gist) or name
+        self._known.add(name, draft.lesson)
         return name
 
     def propose(
         self, draft: Draft, *, occasion: str, task: str = "", trace_id: str = "", episode_id: str = ""
     ) -> Candidate:
         """Its `status` says whether it is waiting, or was approved or rejected before. A rejected one gains nothing."""
+        return self.sight(draft, occasion=occasion, task=task, trace_id=trace_id, episode_id=episode_id)[0]
+
+    def sight(
+        self,
+        draft: Draft,
+        *,
+        occasion: str,
+        task: str = "",
+        trace_id: str = "",
+        episode_id: str = "",
+        dry_run: bool = False,
+    ) -> tuple[Candidate, bool]:
+        """Like `propose`, and also whether the candidate gained a sighting. One occasion gives at most one."""
         draft = draft.replace(lesson=Lesson.from_json(redact_all(draft.lesson.to_json())))
         name = self.identify(draft)
         known = self.look_up(name)
@@ -79,13 +95,23 @@ class Proposer:
             episode_id=episode_id,
             evidence=draft.evidence,
         )
-        if not (known and known.status == "rejected") and not self._store.ledger.has(proposal.id):
+        if known and (
+            known.status == "rejected"
+            or any(item.occasion == occasion or item.id == proposal.id for item in known.proposals)
+        ):
+            return known, False
+        is_new = not self._store.ledger.has(proposal.id)
+        if is_new and dry_run:
+            self._unsaved.setdefault(name, []).append(proposal)
+        elif is_new:
             self._store.ledger.append(proposal)
         # With nothing to look up, it was forgotten, and stays so.
-        return self.look_up(name) or Candidate(id=name, lesson=draft.lesson, status="rejected")
+        return self.look_up(name) or Candidate(id=name, lesson=draft.lesson, status="rejected"), is_new
 
     def look_up(self, candidate_id: str) -> Candidate | None:
         found = candidates.from_evidence(self._store.ledger, candidate_id)
+        if unsaved := self._unsaved.get(candidate_id):
+            found = candidates.fold(candidate_id, [*(found.proposals if found else ()), *unsaved], ())
         approved = found and candidates.is_approved(self._catalog.index, candidate_id)
         return found.replace(status="approved") if found and approved else found
 
@@ -111,3 +137,24 @@ class _Gist:
             return False
         least = _SAME_WORDS_FOR_ONE_ERROR if self.errors & other.errors else _SAME_WORDS
         return (self.words <= other.words or other.words <= self.words) and overlap(self.words, other.words) >= least
+
+
+class _Gists:
+    """The known candidates, indexed by word so that finding a twin does not mean reading them all."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, _Gist] = {}
+        self._by_word: dict[str, list[str]] = {}
+
+    def add(self, name: str, lesson: Lesson) -> None:
+        if name not in self.by_id:
+            self.by_id[name] = _Gist(lesson)
+            for word in self.by_id[name].words if name.startswith(PREFIX) else ():
+                self._by_word.setdefault(word, []).append(name)
+
+    def twin(self, gist: _Gist) -> str:
+        # A twin shares most of the words, so it holds at least one of any larger remainder. The rarest are cheapest.
+        holders = sorted((self._by_word.get(word, []) for word in sorted(gist.words)), key=len)
+        rarest = holders[: int(len(holders) * (1 - _SAME_WORDS_FOR_ONE_ERROR)) + 1]
+        names = (name for names in rarest for name in names[:_MOST_COMPARED])
+        return next((name for name in names if gist.is_twin(self.by_id[name])), "")

@@ -33,6 +33,7 @@ class Step(Record):
     line: int = 0  # Of the result or the words, in the transcript.
     agent: str = ""  # Set for a subagent's steps.
     escalated: bool = False  # Run outside the host's sandbox.
+    cwd: str = ""  # The folder a command started in, if the host says.
 
     def storable(self) -> Step:
         """Redacted and within the size limits."""

@@ -1,0 +1,181 @@
+"""What a command line is for: the programs it runs, how and where it runs them, and which of them only look."""
+
+from __future__ import annotations
+
+from expcap.model import shell
+from expcap.model.record import Record
+
+_MAX_LINE = 8000
+_MOST_ACTIONS = 20
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.lower().split())
+
+
+_INERT = _set("echo printf true false : sleep wait exit set popd for case esac in tee write-host write-output")
+_PROBES = _set(
+    """[ [[ ack ag awk basename bat cat cmp column command cut date df diff dir dirname du egrep fd fgrep file find
+    findstr grep head hexdump id jq less ls lsof md5sum netstat nl od pgrep printenv ps pwd readlink realpath rg sed
+    sha256sum shasum sort ss stat strings tail test tr tree type uname uniq wc where which whoami xxd yq
+    Get-ChildItem Get-Command Get-Content Select-Object Select-String Test-Path Where-Object Out-String"""
+)
+_GIT_PROBES = _set(
+    "blame branch cat-file check-ignore config describe diff grep log ls-files ls-tree merge-base reflog remote"
+    " rev-list rev-parse show show-ref status"
+)
+_QUESTIONS = _set("--version --help version help doc show info view ps logs inspect why env freeze status")
+# Prefixes that choose the environment in which the real program runs.
+_RUNNERS = (
+    *(("npx",), ("bunx",), ("uvx",), ("xvfb-run",), ("corepack",), ("python", "-m")),
+    *((tool, "run") for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "pipx", "conda")),
+    *((tool, "exec") for tool in ("bundle", "npm", "mise", "asdf")),
+)
+_FAMILIES = {
+    **dict.fromkeys(("pnpm", "yarn", "bun"), "npm"),
+    **dict.fromkeys(("podman", "docker-compose"), "docker"),
+    "py": "python", "gradlew": "gradle", "mvnw": "mvn", "gmake": "make", "gsed": "sed",
+}
+_INTERPRETERS = _set("python node ruby php perl bash sh zsh deno tsx ts-node pwsh powershell")
+_GROUPS = _set("run compose mod pip workspace submodule pr issue repo tool")  # Subcommands that take another.
+_TAKE_A_VALUE = _set("-c -f -p -pl -k -n --file --filter --prefix --dir --cwd --project --with --extra --python")
+_PURPOSES = {
+    "format": _set("fmt format fix gofmt goimports prettier black isort spotlessapply --fix --write"),
+    "test": _set("test tests pytest unittest jest vitest mocha rspec phpunit nextest tox ctest e2e verify"),
+    "lint": _set("lint eslint ruff flake8 pylint clippy vet biome rubocop shellcheck check checkstyle"),
+    "types": _set("tsc typecheck mypy pyright"),
+    "install": _set("install i ci add sync get restore download tidy"),
+    "build": _set("build compile package assemble"),
+}
+CHECKS = ("format", "test", "lint", "types")
+
+
+class Action(Record):
+    """One program of a command line. `uv run pytest -q tests/a.py` is a runner, a head and its arguments."""
+
+    command: shell.Command
+    variables: tuple[str, ...] = ()  # With those exported earlier in the line.
+    folder: str = ""  # Where the line has moved to by then.
+    runner: tuple[str, ...] = ()
+    head: tuple[str, ...] = ()  # The program, and its subcommand or script.
+    arguments: tuple[str, ...] = ()
+    goal: tuple[str, ...] = ()  # The head, spelt alike for tools that stand in for each other.
+    is_probe: bool = False
+    is_piped: bool = False  # It reads the output of the one before.
+
+    @property
+    def purpose(self) -> str:
+        named = " ".join(self.goal).replace(":", " ").replace("-", " ").replace("_", " ").replace(".", " ")
+        words = {*named.split(), *self.flags}
+        return next((name for name, signs in _PURPOSES.items() if words & signs), "")
+
+    @property
+    def flags(self) -> list[str]:
+        return [word for word in self.arguments if word.startswith("-") and word.strip("-")]
+
+    @property
+    def operands(self) -> list[str]:
+        return [word for word in self.arguments if not word.startswith("-")]
+
+    @property
+    def is_inline(self) -> bool:
+        """A script written for the moment, which nobody will run again."""
+        scripted = self.goal[0] in _INTERPRETERS and len(self.goal) == 1 and not {"--test", "-m"} & set(self.arguments)
+        return bool(self.command.stdin) or scripted
+
+
+def actions(line: str) -> list[Action]:
+    found: list[Action] = []
+    exported: tuple[str, ...] = ()
+    folder, piped = "", False
+    for command in shell.parse(_with_forward_slashes(line[:_MAX_LINE]), nested=False)[:_MOST_ACTIONS]:
+        program = command.program.lower()
+        if program in ("cd", "pushd", "set-location"):
+            target = command.argv[-1] if command.argv[1:] else "~"
+            folder = target if is_absolute(target) or not folder else f"{folder}/{target}"
+        elif program in ("export", "set", "") or command.argv[0].lower().startswith("$env:"):
+            assigned = (
+                ["".join(command.argv)[5:]]
+                if program.startswith("$") or "$env:" in command.source[:5]
+                else command.argv
+            )
+            exported += (*command.variables, *(word for word in assigned if "=" in word))
+        elif program not in _INERT or any(map(_is_file, command.writes)):
+            found.append(
+                _action(command).replace(variables=exported + command.variables, folder=folder, is_piped=piped)
+            )
+        piped = command.then in ("|", "|&")
+    return found
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith(("/", "\\", "~", "$")) or path[1:2] == ":"
+
+
+def family(program: str) -> str:
+    name = shell.base_name(program).lower().removesuffix(".bat").removesuffix(".cmd")
+    unversioned = name.rstrip("0123456789.")
+    return unversioned if unversioned in ("python", "pip") else _FAMILIES.get(name, name)
+
+
+def _action(command: shell.Command) -> Action:
+    start = _after_runners(command.argv)
+    program, *rest = command.argv[start:]
+    tool = family(program)
+    taken = [] if tool in _PROBES else _subcommands(tool, rest)
+    named = [shell.base_name(rest[at]).lower() for at in taken]
+    arguments = tuple(word for at, word in enumerate(rest) if at not in taken)
+    edits = any(map(_is_file, command.writes)) or (tool == "sed" and any(word[:2] == "-i" for word in rest))
+    asks = bool(_QUESTIONS.intersection([*named, *rest[:1], *rest[-1:]])) and not {"run", "-m"} & set(rest)
+    return Action(
+        command=command,
+        runner=command.argv[:start],
+        head=(program, *(rest[at] for at in taken)),
+        arguments=arguments,
+        goal=(tool, *(word for word in named if word != "compose" and (word != "run" or named == ["run"]))),
+        is_probe=asks or (tool in _PROBES and not edits) or (tool == "git" and bool(_GIT_PROBES.intersection(named))),
+    )
+
+
+def _after_runners(argv: tuple[str, ...]) -> int:
+    start = 0
+    while start < len(argv):
+        here = (family(argv[start]), *argv[start + 1 : start + 2])
+        after = start + next((len(runner) for runner in _RUNNERS if here[: len(runner)] == runner), 0)
+        while start < after < len(argv) and argv[after].startswith("-"):
+            after += 1 + (argv[after] in _TAKE_A_VALUE)
+        if not start < after < len(argv):
+            break
+        start = after
+    return start
+
+
+def _subcommands(tool: str, words: list[str]) -> list[int]:
+    """Positions of the words that say which of its jobs the program does."""
+    taken: list[int] = []
+    for at, word in enumerate(words):
+        if word.startswith(("-", "+")) or (at and words[at - 1].lower() in _TAKE_A_VALUE):
+            if taken or word in ("-e", "--eval"):
+                break
+            continue
+        is_script = tool in _INTERPRETERS and not taken and "." in word[1:] and " " not in word
+        is_name = word.strip(":")[:1].isalpha() and word.replace(":", "").replace("-", "").replace("_", "").isalnum()
+        if not (is_script or is_name) or tool in ("pytest", "jest", "vitest", "mypy", "eslint", "rm", "cp", "mkdir"):
+            break
+        taken.append(at)
+        if not is_script and word not in _GROUPS and (tool, word) != ("mvn", "clean"):
+            break
+    return taken
+
+
+def _is_file(target: str) -> bool:
+    return not target.startswith(("/dev/", "$null")) and target.lower() != "nul"
+
+
+def _with_forward_slashes(line: str) -> str:
+    """A Windows path would lose its backslashes to a POSIX reading."""
+    if "\\" not in line:
+        return line
+    import re
+
+    return re.sub(r"(?<=[\w.:])\\(?=[\w.])", "/", line)

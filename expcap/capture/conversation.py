@@ -1,0 +1,201 @@
+"""Learn from the steps of a conversation, whether hooks saw them happen or `backfill` read them later."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from expcap.capture import advice, episode, guidance, traces
+from expcap.capture.actions import actions
+from expcap.capture.fixes import Fix, find_fixes
+from expcap.capture.propose import Draft, Proposer
+from expcap.govern import staleness
+from expcap.govern.candidates import Candidate
+from expcap.model import frame
+from expcap.model.events import Episode, Pointer, Trace
+from expcap.model.lesson import Lesson
+from expcap.model.record import Record
+from expcap.model.redact import redact_all
+from expcap.model.signature import normalize, signature
+from expcap.model.step import Step
+from expcap.model.text import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from expcap.store.store import Store
+
+_EPISODES_RECALLED = 300
+_HOME = r"(?:(?<![\w.])/(?:home|Users)/|\b[A-Za-z]:[\\/]+Users[\\/]+)[^\s/\\'\"`]+|(?<![\w.])/root(?=/)"
+
+
+class Source(Record):
+    host: str
+    conversation: str
+    transcript: str = ""
+    root: str = ""  # The project's folder as it was then.
+
+
+class Finding(Record):
+    """A fix or a correction, and the candidate it is a sighting of, if it is worth one."""
+
+    origin: str
+    step: Step
+    evidence: tuple[Pointer, ...] = ()
+    candidate: Candidate | None = None
+    is_new: bool = False  # The candidate gained this sighting just now.
+
+
+def learn(
+    store: Store,
+    steps: Sequence[Step],
+    *,
+    host: str,
+    conversation: str,
+    transcript: str = "",
+    earlier: Sequence[Step] = (),
+) -> list[Candidate]:
+    """Store and mine the steps that follow `earlier`. Gives the unreviewed candidates that gained a sighting."""
+    source = Source(host=host, conversation=conversation, transcript=transcript, root=store.workspace.root)
+    found = [item.candidate for item in Learner(store).learn(source, steps, earlier) if item.is_new and item.candidate]
+    return [candidate for candidate in found if candidate.status == "unreviewed"]
+
+
+class Learner:
+    """Keep one for a whole batch. With `dry_run` it finds the same and stores nothing."""
+
+    def __init__(self, store: Store, *, dry_run: bool = False) -> None:
+        self.traces = 0
+        self._store = store
+        self._dry_run = dry_run
+        self._proposer: Proposer | None = None
+        self._owners: dict[str, str] = {}  # The conversation that each trace of this batch came from.
+        self._origins: dict[str, str] = {}  # The conversation that each fork came from.
+        self._routine: dict[str, str] = {}  # The conversation in which each routine fix was first seen.
+
+    def learn(self, source: Source, steps: Sequence[Step], earlier: Sequence[Step] = ()) -> list[Finding]:
+        before, new = (list(_prepared(part, source.root)) for part in (earlier, steps))
+        homes = self._keep(source, new, traces.task_of(before))
+        occasion = self._origins.get(source.conversation, source.conversation)
+        known = [*before, *new]
+        findings = []
+        for fix in find_fixes(known):
+            if id(fix.success) in homes:
+                trace = homes[id(fix.success)]
+                draft = advice.draft(fix, trace.task)
+                if not fix.routine or self._recurs(fix, draft.key, occasion):
+                    seen = (fix.failure, *fix.repeats[:3], fix.success)
+                    findings.append(self._file("fix_path", draft, seen, source, trace))
+        for correction in guidance.find_corrections(known):
+            if id(correction.step) in homes:
+                lasting = guidance.draft(correction)
+                findings.append(
+                    self._file("correction", lasting, [correction.step], source, homes[id(correction.step)])
+                )
+        return sorted(findings, key=lambda finding: finding.step.line)
+
+    def _keep(self, source: Source, steps: Sequence[Step], task: str) -> dict[int, Trace]:
+        """Store what no trace holds yet. Gives the trace of each step, by the step's identity."""
+        ledger = self._store.ledger
+        homes: dict[int, Trace] = {}
+        fresh: list[Trace] = []
+        for turn in traces.turns(steps):
+            task = traces.task_of(turn) or task
+            while turn:
+                names = traces.names(turn, source.conversation)
+                name = next((name for name in names if name in self._owners or ledger.has(name)), "")
+                stored = ledger.get(Trace, name) if name else None
+                size = traces.covered(stored, turn) if stored else len(turn)
+                trace = Trace(id=name or names[0], at="", task=task, steps=tuple(turn[:size]))
+                homes.update(dict.fromkeys(map(id, trace.steps), trace))
+                owner = stored.conversation if stored else self._owners.get(name, source.conversation)
+                if owner != source.conversation:
+                    self._origins.setdefault(source.conversation, owner)
+                if not name:
+                    self._owners[trace.id] = self._origins.get(owner, owner)
+                    fresh.append(trace.replace(host=source.host, conversation=owner, transcript=source.transcript))
+                turn = turn[size:]
+        self.traces += len(fresh)
+        for trace in () if self._dry_run else map(traces.storable, fresh):
+            ledger.append(episode.review(trace), trace)
+        return homes
+
+    def _recurs(self, fix: Fix, key: str, occasion: str) -> bool:
+        if self._routine.setdefault(key, occasion) != occasion:
+            return True
+        ledger, error = self._store.ledger, normalize(signature(fix.failure.output))
+        alike = (item for item in ledger.latest(Episode, _EPISODES_RECALLED) if error in map(normalize, item.errors))
+        others = (ledger.get(Trace, item.trace_id) for item in alike)
+        return any(other and self._origins.get(other.conversation, other.conversation) != occasion for other in others)
+
+    def _file(self, origin: str, draft: Draft | None, seen: Sequence[Step], source: Source, trace: Trace) -> Finding:
+        evidence = tuple(Pointer(transcript=source.transcript, line=step.line) for step in seen if step.line)
+        finding = Finding(origin=origin, step=seen[0], evidence=evidence)
+        if not draft:
+            return finding
+        occasion = self._origins.get(source.conversation, source.conversation)
+        draft = draft.replace(
+            lesson=self._fit_to_share(draft.lesson),
+            key=_without_home(draft.key),
+            sighting=digest(seen[0].id, seen[0].text) if seen[0].id else "",
+            evidence=evidence,
+        )
+        proposer = self._proposer = self._proposer or Proposer(self._store)
+        candidate, is_new = proposer.sight(
+            draft,
+            occasion=occasion,
+            task=trace.task,
+            trace_id=trace.id,
+            episode_id=episode.name(trace.id),
+            dry_run=self._dry_run,
+        )
+        return finding.replace(candidate=candidate, is_new=is_new)
+
+    def _fit_to_share(self, lesson: Lesson) -> Lesson:
+        workspace = self._store.workspace
+        cites = (cite for cite in lesson.cites if not os.path.isabs(cite) and staleness.fingerprint(workspace, cite))
+        lesson = Lesson.from_json(redact_all(lesson.replace(cites=tuple(cites)).to_json()))
+        return lesson.replace(
+            title=_without_home(lesson.title),
+            hint=_without_home(lesson.hint),
+            body=_without_home(lesson.body),
+            errors=tuple(error for error in lesson.errors if error == _without_home(error)),
+        )
+
+
+def _prepared(steps: Sequence[Step], root: str) -> Iterator[Step]:
+    """Without expcap's own words and commands, redacted, and with paths that start at the project's root."""
+    for step in steps:
+        if step.kind == "delivery" or (step.kind == "command" and _runs_expcap(step.text)):
+            continue
+        step = step.replace(
+            text=_from_root(frame.strip(step.text), root) if step.kind == "command" else frame.strip(step.text),
+            output=frame.strip(step.output),
+            paths=tuple(_relative(path, root) for path in step.paths),
+            cwd=_relative(step.cwd, root),
+        )
+        if step.text or step.kind not in ("prompt", "reply", "command"):
+            yield traces.worth_keeping(step).storable()
+
+
+def _runs_expcap(line: str) -> bool:
+    return "expcap" in line and any(
+        {"expcap", "expcap.py"} & set(action.goal[:2]) for action in actions(line) if action.goal[0] != "git"
+    )
+
+
+def _relative(path: str, root: str) -> str:
+    path, root = path.replace("\\", "/"), root.replace("\\", "/").rstrip("/")
+    return path[len(root) + 1 :] if root and f"{path}/".startswith(f"{root}/") else path
+
+
+def _from_root(command: str, root: str) -> str:
+    """A `cd` to the project keeps its meaning as `cd ./`, which no shell's own `cd .` is written as."""
+    if len(root) < 2 or root not in command:
+        return command
+    return re.sub(rf"(?<![\w./]){re.escape(root)}(?![\w.-])", ".", command)
+
+
+def _without_home(text: str) -> str:
+    return re.sub(_HOME, "~", text)

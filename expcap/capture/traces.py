@@ -1,0 +1,69 @@
+"""Cut a conversation into traces, one for each turn, named so that the same turn is never stored twice."""
+
+from __future__ import annotations
+
+from expcap.capture.actions import actions
+from expcap.capture.outcome import has_failed
+from expcap.model import clock
+from expcap.model.text import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from expcap.model.events import Trace
+    from expcap.model.step import Step
+
+MAX_STEPS = 200  # A longer turn becomes several traces.
+
+
+def turns(steps: Sequence[Step]) -> Iterator[list[Step]]:
+    turn: list[Step] = []
+    for step in steps:
+        if turn and (len(turn) == MAX_STEPS or (step.kind == "prompt" and not step.agent)):
+            yield turn
+            turn = []
+        turn.append(step)
+    if turn:
+        yield turn
+
+
+def task_of(steps: Sequence[Step]) -> str:
+    return next((step.text for step in reversed(steps) if step.kind == "prompt"), "")
+
+
+def names(turn: Sequence[Step], conversation: str) -> list[str]:
+    """The ids that this turn may be stored under, best first.
+
+    A host's id for a step survives a fork, but hooks are not always given one, so its content names it too.
+    """
+    acts = [step for step in turn if step.kind in ("command", "edit")]
+    first = next((step for step in acts or turn[:1] if step.id), None)
+    content = [step.text for step in turn if step.kind in ("prompt", "command")] or [step.text for step in turn]
+    by_content = f"tr-{digest(conversation, *content)}"
+    return [f"tr-{digest(first.id, first.text)}", by_content] if first else [by_content]
+
+
+def covered(stored: Trace, turn: Sequence[Step]) -> int:
+    """How many of the turn's steps a stored trace holds. The turn may have gone on since."""
+    held = {step.id for step in stored.steps if step.id}
+    acts = [at for at, step in enumerate(turn) if step.kind in ("command", "edit") and step.id]
+    last = max((at for at in acts if turn[at].id in held), default=len(turn))
+    return last + 1 if acts and last < acts[-1] else len(turn)
+
+
+def worth_keeping(step: Step) -> Step:
+    """What a search or a file viewer printed is the project's own text, and most of any transcript."""
+    is_look = step.kind == "command" and step.output and all(action.is_probe for action in actions(step.text))
+    return step.replace(output="") if is_look and step.status != "failed" and not has_failed(step) else step
+
+
+def storable(trace: Trace) -> Trace:
+    checks = [
+        step
+        for step in trace.steps
+        if step.kind == "command" and any(action.purpose and not action.is_probe for action in actions(step.text))
+    ]
+    status = "unknown" if not checks else "failed" if has_failed(checks[-1]) else checks[-1].status
+    files = dict.fromkeys(path for step in trace.steps if step.kind == "edit" for path in step.paths)
+    return trace.replace(at=clock.now(), verification_status=status, files_changed=tuple(files)[:MAX_STEPS])
