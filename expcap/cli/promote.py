@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from expcap.cli.agent import saved
 from expcap.cli.command import Call, Result, command, option, repeated
+from expcap.cli.terminal import bold
 from expcap.govern import approval, candidates, ladder
 from expcap.govern.authority import require_person
 from expcap.govern.standing import standing
@@ -11,6 +12,7 @@ from expcap.model import clock
 from expcap.model.errors import ExpcapError, UsageError
 from expcap.model.lesson import KINDS, LEVELS, Lesson
 from expcap.recall.catalog import Catalog
+from expcap.store import background
 from expcap.store.index import Entry
 
 
@@ -45,14 +47,16 @@ def promote(call: Call) -> Result:
     wanted = _wanted(call, entry.lesson, level)
     if entry.source == "personal" and level != "project":
         raise ExpcapError(f"{entry.lesson.id} is a personal note; promote it to --level project first")
-    path = (
-        _within_project(call, entry, wanted)
-        if level == "project"
-        else ladder.promote(store, entry, wanted, standing(store, catalog.index, entry))
-    )
-    return saved(
-        {**approval.outcome(store, Catalog.of_lessons(store).index, wanted.id), "path": path, "level": level},
-        "Promoted",
+    if level == "project":
+        asset_id = _within_project(call, entry, wanted)
+        return saved({**approval.outcome(store, Catalog.of_lessons(store).index, asset_id), "level": level}, "Promoted")
+    path = ladder.promote(store, entry, wanted, standing(store, catalog.index, entry))
+    background.sync_soon(store)
+    remote = "://" in store.settings.shared_asset_store_uri
+    then = "It is being sent to the library; `expcap sync` waits for that." if remote else f"Commit {path} to share it."
+    return Result(
+        data={"asset_id": wanted.id, "path": path, "conflicts": [], "level": level},
+        text=f"Promoted {bold(wanted.id)} to the {level} level. {then}",
     )
 
 
@@ -74,23 +78,23 @@ def _wanted(call: Call, lesson: Lesson, level: str) -> Lesson:
 
 
 def _within_project(call: Call, entry: Entry, wanted: Lesson) -> str:
-    """Take a personal note or a library lesson into the project, or change the kind of its own."""
+    """Take a personal note or a library lesson into the project, or change the kind of its own. Gives its id."""
     store = call.store
     if entry.source != "project":
         lesson = approval.save(store, wanted.replace(sources=wanted.sources if entry.source == "library" else ()))
         approval.record(store, lesson.id, "promote", f"from the {entry.lesson.level} level")
-        return approval.path_of(store, entry.replace(source="project", file=f"{lesson.id}.md"))
+        return lesson.id
     if wanted.kind == entry.lesson.kind:
         raise UsageError(f"{wanted.id} is already a lesson of this project; add --level team to raise it")
     approval.amend(store, entry, {"kind": wanted.kind})
     approval.record(store, wanted.id, "promote", f"to the kind {wanted.kind}")
-    return approval.path_of(store, entry)
+    return wanted.id
 
 
 def _too_early(call: Call, catalog: Catalog, level: str) -> ExpcapError:
     store = call.store
     candidate = candidates.require(store, catalog.index, call.args.candidate)
-    wanted = _wanted(call, candidate.lesson.replace(owner=store.settings.owning_team), level)
+    wanted = ladder.completed(store, _wanted(call, candidate.lesson, level))
     needs = ladder.missing(wanted, ladder.projects_helped(store, wanted), bool(store.library))
     needs.insert(0, "approval in this project first (promote it without --level)")
     return ExpcapError(f"{candidate.id} cannot reach the {level} level yet; it needs {'; '.join(needs)}")

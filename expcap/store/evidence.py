@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 
 from expcap.model.errors import ExpcapError
 from expcap.model.events import Activation, Event, read_event
@@ -18,6 +19,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_COARSEST_TICK = 3  # Seconds, like the next.
+_LONGEST_WRITE = 60
+
 
 class Evidence:
     def __init__(self, runtime: str, spool: Callable[[bool], str]) -> None:
@@ -28,7 +32,7 @@ class Evidence:
 
     def append(self, event: Event) -> None:
         """Redact and store. An event whose id is already filed is dropped later, so a retry counts once."""
-        text = json.dumps(redact_all(event.document()), ensure_ascii=False) + "\n"
+        text = _text(redact_all(event.document()))
         durable = not isinstance(event, Activation)  # Every prompt makes one, and hooks cannot wait for the disk.
         try:
             files.write(os.path.join(self.inbox, f"{event.id}.json"), text, durable=durable)
@@ -38,6 +42,17 @@ class Evidence:
             except OSError:
                 cause = (error.strerror or str(error)).lower()
                 raise ExpcapError(f"cannot write to {self.root} ({cause}); free space or set EXPCAP_HOME") from None
+
+    def place(self, event: Event) -> None:
+        """File a redacted event that has a copy elsewhere, so need not wait for the disk."""
+        files.write(self.path(type(event), event.id), _text(event.document()), durable=False)
+
+    def backdate(self, kind: type[Event]) -> None:
+        """File times are coarse. After this, even a change within the same tick alters the folder's stamp."""
+        try:
+            os.utime(self.folder(kind), (time.time() - _COARSEST_TICK,) * 2)
+        except OSError:
+            pass
 
     def waiting(self) -> list[str]:
         inboxes = filter(None, (self.inbox, self._spool(False)))
@@ -68,15 +83,29 @@ class Evidence:
         os.makedirs(self.inbox, exist_ok=True)
         for folder in files.names(other):
             for name in files.names(os.path.join(other, folder), ".json"):
-                shutil.move(os.path.join(other, folder, name), os.path.join(self.inbox, name))
+                try:
+                    shutil.move(os.path.join(other, folder, name), os.path.join(self.inbox, name))
+                except FileNotFoundError:
+                    pass  # Another process is adopting them too.
         shutil.rmtree(runtime, ignore_errors=True)
 
-    def set_aside(self, source: str) -> None:
-        """Keep an unreadable file where it no longer slows every run."""
+    def set_aside(self, source: str) -> str:
+        """Keep an unreadable file where it no longer slows every run, and give that path."""
         import shutil
 
         os.makedirs(os.path.join(self.root, "unreadable"), exist_ok=True)
-        shutil.move(source, os.path.join(self.root, "unreadable", os.path.basename(source)))
+        return shutil.move(source, os.path.join(self.root, "unreadable", os.path.basename(source)))
+
+
+def sweep(folder: str) -> None:
+    """Remove the temporary files that killed writers left, which may hold text that is being erased."""
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.endswith(".tmp") and files.age(os.path.join(folder, name)) > _LONGEST_WRITE:
+            files.remove(os.path.join(folder, name))
+
+
+def _text(document: object) -> str:
+    return json.dumps(document, ensure_ascii=False) + "\n"
 
 
 def read_file(path: str) -> Event:

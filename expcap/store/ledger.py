@@ -11,7 +11,7 @@ from expcap.model.events import EVENT_TYPES, Activation, Decision, Event, Feedba
 from expcap.model.text import digest
 from expcap.store import files
 from expcap.store.database import Database
-from expcap.store.evidence import Evidence, read_file
+from expcap.store.evidence import Evidence, read_file, sweep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,10 +22,12 @@ if TYPE_CHECKING:
 
 FILE_NAME = "state-1.sqlite3"
 _SLICE_SECONDS = 0.5  # Long catch-ups let go of the lock this often.
+_TURN_SECONDS = 0.05  # Work that nobody is waiting for does so this often.
 _SCHEMA = (
     """CREATE TABLE events (
         arrival INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, kind TEXT, at TEXT, pooled INTEGER, body TEXT)""",
     "CREATE INDEX events_by_kind ON events (kind, at)",
+    "CREATE INDEX own_events ON events (arrival) WHERE NOT pooled",
     "CREATE TABLE links (subject TEXT, kind TEXT, id TEXT, PRIMARY KEY (subject, kind, id)) WITHOUT ROWID",
     "CREATE INDEX links_by_event ON links (id)",
     "CREATE TABLE unanswered (activation TEXT, asset TEXT, at TEXT, PRIMARY KEY (activation, asset)) WITHOUT ROWID",
@@ -38,6 +40,10 @@ _SCHEMA = (
 def tombstone_name(subject: str) -> str:
     """How a forgotten id is remembered. The id itself may hold the name that had to go."""
     return f"gone-{digest(subject)}"
+
+
+def is_tombstone(event: Event) -> bool:
+    return isinstance(event, Decision) and event.action == "forget"
 
 
 class Ledger:
@@ -54,6 +60,19 @@ class Ledger:
         for event in events:
             self.evidence.append(event)
         self._current = False
+
+    def receive(self, events: Sequence[Event]) -> int:
+        """File redacted events from a team's store, and say how many were new."""
+        new = []
+
+        def file(event: Event) -> None:
+            if not (self.has(event.id) or self.is_forgotten(event)):
+                self.evidence.place(event)
+                self._index(event)
+                new.append(event.id)
+
+        self._change_files(sorted(events, key=lambda event: not is_tombstone(event)), file)
+        return len(new)
 
     def get(self, kind: type[E], event_id: str) -> E | None:
         return next(iter(self._select(kind, "id = ? AND kind = ?", (event_id, kind.KIND))), None)
@@ -103,11 +122,39 @@ class Ledger:
     def arrivals(self, after: int, limit: int) -> list[tuple[int, Event]]:
         """This machine's events in the order filed. The numbers hold only while `generation` stays the same."""
         sql = "SELECT arrival, kind, id FROM events WHERE arrival > ? AND NOT pooled ORDER BY arrival LIMIT ?"
-        rows = self._ready().rows(sql, (after, limit))
-        return [(arrival, event) for arrival, kind, name in rows if (event := self.get(EVENT_TYPES[kind], name))]
+        found: list[tuple[int, Event]] = []
+        while not found and (rows := self._ready().rows(sql, (after, limit))):
+            found = [(arrival, event) for arrival, kind, name in rows if (event := self.get(EVENT_TYPES[kind], name))]
+            after = rows[-1][0]
+        return found
+
+    def backlog(self, after: int) -> int:
+        """How many `arrivals` there are."""
+        return int(self._ready().rows("SELECT count(*) FROM events WHERE arrival > ? AND NOT pooled", (after,))[0][0])
 
     def generation(self) -> str:
-        return self._ready().meta().get("generation", "")
+        """Changes when the database is rebuilt, or files have gone missing."""
+        if "generation" not in self._ready().meta():
+            self.database.write(self._absorb)
+        return self.database.meta()["generation"]
+
+    def tombstones(self) -> list[str]:
+        """The ids of forgotten events, and the tombstone names of forgotten subjects."""
+        return [name for (name,) in self._ready().rows("SELECT name FROM tombstones")]
+
+    def burials(self) -> str:
+        """Changes whenever something is forgotten. Empty until then."""
+        ((count, times),) = self._ready().rows("SELECT count(*), sum(strftime('%s', at)) FROM tombstones")
+        return f"{count} {times}" if count else ""
+
+    def is_forgotten(self, event: Event) -> bool:
+        """A tombstone never is, or what it erased could come back."""
+        run = self._ready().rows
+        if not run("SELECT 1 FROM tombstones LIMIT 1") or is_tombstone(event):
+            return False
+        sql = "SELECT 1 FROM tombstones WHERE at >= ? AND name IN ({})"
+        by_subject = self.database.rows_among(sql, map(tombstone_name, event.subjects()), (event.at,))
+        return bool(by_subject or run("SELECT 1 FROM tombstones WHERE name = ?", (event.id,)))
 
     def revision(self) -> str:
         """Changes with every event that can change a candidate or a lesson's health. Empty before the first."""
@@ -118,13 +165,13 @@ class Ledger:
         return dict(self._ready().rows("SELECT subject, stamp FROM revisions"))
 
     def problems(self) -> list[str]:
-        return [problem for (problem,) in self._ready().rows("SELECT problem FROM unreadable ORDER BY path")]
+        """The files that cannot be read, until they are mended or deleted."""
+        rows = self._ready().rows("SELECT path, problem FROM unreadable ORDER BY path")
+        return [problem for path, problem in rows if os.path.exists(path) and not _is_readable(path)]
 
     def delete(self, events: Iterable[Event]) -> None:
         """For retention only. `forget` appends a tombstone instead, which other machines obey too."""
-        for event in events:
-            files.remove(self.evidence.path(type(event), event.id))
-        self._current = False
+        self._change_files(events, lambda event: self._erase([(event.KIND, event.id)]))
 
     def expire(self) -> None:
         """Look at the files again before the next answer."""
@@ -156,6 +203,25 @@ class Ledger:
                 found.append(event)
         return found
 
+    def _change_files(self, events: Iterable[Event], change: Callable[[Event], None]) -> None:
+        """Under the write lock, in short turns. An event may be tried twice."""
+        left = list(events)[::-1]
+
+        def turn() -> int:
+            until, done = time.monotonic() + _TURN_SECONDS, 0
+            if self._moved_folders() and not self._absorb():
+                return 0
+            while done < len(left) and (not done or time.monotonic() < until):
+                done += 1
+                change(left[-done])
+            self._note_folders()
+            return done
+
+        self._ready()
+        while left:
+            del left[len(left) - self.database.write(turn) :]
+            time.sleep(_TURN_SECONDS / 3 if left else 0)
+
     def _moved_folders(self) -> dict[type[Event], str]:
         known = self.database.meta()
         stamps = {kind: files.stamp(self.evidence.folder(kind)) for kind in EVENT_TYPES.values()}
@@ -167,23 +233,34 @@ class Ledger:
         Files move only here, and their folders' stamps commit with them. So a stamp that differs means a crash,
         a new database or a change from outside, and that folder is compared with its rows.
         """
-        until = time.monotonic() + _SLICE_SECONDS
+        now = time.monotonic()
+        until = min(now + _SLICE_SECONDS, max(self._deadline or float("inf"), now + _TURN_SECONDS))
         if "generation" not in self.database.meta():
-            self.database.set_meta({"generation": os.urandom(8).hex()})
+            self._renew()
         if not all(self._reconcile(kind, stamp, until) for kind, stamp in self._moved_folders().items()):
             return False
         writable = os.access(self._runtime, os.W_OK)
         waiting = self.evidence.waiting()
         while waiting and (time.monotonic() < until or not writable):
             self._take(waiting.pop(), writable)
-        self.database.set_meta({kind.KIND: stamp for kind, stamp in self._moved_folders().items()})
+        self._note_folders()
         return not waiting
+
+    def _note_folders(self) -> None:
+        for kind in self._moved_folders():
+            self.evidence.backdate(kind)
+            self.database.set_meta({kind.KIND: files.stamp(self.evidence.folder(kind))})
+
+    def _renew(self) -> None:
+        self.database.set_meta({"generation": os.urandom(8).hex()})
 
     def _reconcile(self, kind: type[Event], stamp: str, until: float) -> bool:
         folder = self.evidence.folder(kind)
         on_disk = {name[:-5] for name in files.names(folder, ".json")}
         indexed = {row[0] for row in self.database.rows("SELECT id FROM events WHERE kind = ?", (kind.KIND,))}
-        self._drop(indexed - on_disk)
+        if indexed - on_disk:
+            self._drop(indexed - on_disk)
+            self._renew()
         for count, event_id in enumerate(on_disk - indexed):
             if count > 500 and time.monotonic() > until:
                 return False
@@ -198,7 +275,9 @@ class Ledger:
             if writable and event:
                 self.evidence.file(path, event)
             elif writable and os.path.exists(path):
-                self.evidence.set_aside(path)
+                aside = self.evidence.set_aside(path)
+                sql = "UPDATE OR REPLACE unreadable SET path = ?2, problem = replace(problem, ?1, ?2) WHERE path = ?1"
+                self.database.rows(sql, (path, aside))
         except OSError:
             writable = False  # It stays in its inbox, and counts all the same.
         if event:
@@ -217,9 +296,10 @@ class Ledger:
 
     def _index(self, event: Event, *, filed: bool = True) -> None:
         run = self.database.rows
-        if self._is_forgotten(event):
+        if self.is_forgotten(event):
             self._erase([(event.KIND, event.id)])
-        if run("SELECT 1 FROM events WHERE id = ?", (event.id,)) or self._is_forgotten(event):
+            return
+        if run("SELECT 1 FROM events WHERE id = ?", (event.id,)):
             return
         body = None if filed and isinstance(event, Trace) else json.dumps(event.to_json(sparse=True))
         run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", (event.id, event.KIND, event.at, event.pooled, body))
@@ -231,7 +311,7 @@ class Ledger:
             self.database.run_many("INSERT OR IGNORE INTO unanswered VALUES (?, ?, ?)", rows)
         if isinstance(event, Feedback):
             run("DELETE FROM unanswered WHERE activation = ? AND asset = ?", (event.activation_id, event.asset_id))
-        if isinstance(event, Decision) and event.action == "forget":
+        if isinstance(event, Decision) and is_tombstone(event):
             self._bury(event)
         self._revise(event.revises())
 
@@ -240,14 +320,6 @@ class Ledger:
             stamp = os.urandom(8).hex()
             self.database.run_many("REPLACE INTO revisions VALUES (?, ?)", [(name, stamp) for name in subjects])
             self.database.set_meta({"revision": stamp})
-
-    def _is_forgotten(self, event: Event) -> bool:
-        run = self.database.rows
-        if not run("SELECT 1 FROM tombstones LIMIT 1") or (isinstance(event, Decision) and event.action == "forget"):
-            return False
-        sql = "SELECT 1 FROM tombstones WHERE at >= ? AND name IN ({})"
-        by_subject = self.database.rows_among(sql, map(tombstone_name, event.subjects()), (event.at,))
-        return bool(by_subject or run("SELECT 1 FROM tombstones WHERE name = ?", (event.id,)))
 
     def _bury(self, tombstone: Decision) -> None:
         """Erase the events it names, and earlier ones about the subjects it names."""
@@ -259,7 +331,11 @@ class Ledger:
         ]
         sql = "SELECT kind, id FROM events WHERE at <= ? AND id IN (SELECT id FROM links WHERE subject IN ({}))"
         doomed = database.rows_among(sql, subjects, (tombstone.at,))
-        self._erase(doomed + database.rows_among("SELECT kind, id FROM events WHERE id IN ({})", names))
+        doomed += database.rows_among("SELECT kind, id FROM events WHERE id IN ({})", names)
+        spared = {decision.id for decision in self.all(Decision) if is_tombstone(decision)}
+        self._erase([(kind, event_id) for kind, event_id in doomed if event_id not in spared])
+        if os.access(self._runtime, os.W_OK):
+            sweep(self.evidence.inbox)
 
     def _erase(self, events: list[tuple[str, str]]) -> None:
         self.database.rows("PRAGMA secure_delete = ON")
@@ -269,6 +345,18 @@ class Ledger:
 
     def _drop(self, ids: set[str]) -> None:
         sql = "SELECT subject FROM links JOIN revisions USING (subject) WHERE id IN ({})"
-        self._revise([subject for (subject,) in self.database.rows_among(sql, ids)])
+        revised = list({subject for (subject,) in self.database.rows_among(sql, ids)})
+        self._revise(revised)
         for table, column in (("events", "id"), ("links", "id"), ("unanswered", "activation")):
             self.database.rows_among(f"DELETE FROM {table} WHERE {column} IN ({{}})", ids)
+        # A subject's own id may be what had to be erased.
+        unlinked = "NOT EXISTS (SELECT 1 FROM links WHERE links.subject = revisions.subject)"
+        self.database.rows_among(f"DELETE FROM revisions WHERE subject IN ({{}}) AND {unlinked}", revised)
+
+
+def _is_readable(path: str) -> bool:
+    try:
+        read_file(path)
+    except (FormatError, OSError):
+        return False
+    return True

@@ -1,0 +1,99 @@
+"""A plain folder as an object store: a network share, or a drive that is carried between machines."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from expcap.model.errors import ExpcapError, FormatError
+from expcap.store import files
+from expcap.store.evidence import sweep
+from expcap.store.team.protocols import MAX_OBJECT_BYTES, Changed
+
+
+class Folder:
+    def __init__(self, root: str, label: str) -> None:
+        self._root = os.path.realpath(root)
+        self._label = label
+
+    def check(self) -> None:
+        nearest = self._root if os.path.exists(self._root) else os.path.dirname(self._root)
+        if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK)):
+            raise ExpcapError(f"{self._label} is not a folder that can be written; create or mount it")
+
+    def close(self) -> None:
+        pass
+
+    def get(self, key: str) -> bytes | None:
+        with self._at(key) as path, suppress(FileNotFoundError):
+            return files.read_bytes(path, MAX_OBJECT_BYTES)
+        return None
+
+    def put(self, key: str, data: bytes, *, over: str | None = None) -> str:
+        if over is not None and over != self._version_of(key):
+            raise Changed
+        with self._at(key) as path:
+            self._make(os.path.dirname(path))
+            files.write(path, data)
+            self._open_up(path, 0o666)
+        return _version(data)
+
+    def delete(self, key: str) -> None:
+        with self._at(key) as path:
+            files.remove(path)
+
+    def drop_history(self, key: str) -> None:
+        """A writer that was killed may have left a copy under a temporary name."""
+        with self._at(key) as path:
+            sweep(os.path.dirname(path))
+
+    def names(self, folder: str, after: str = "") -> list[str]:
+        self.check()  # A share that is not mounted must not pass for an empty one.
+        with self._at(folder) as path:
+            return sorted(name for name in files.names(path) if name > after and _is_file(os.path.join(path, name)))
+
+    def versions(self, folder: str) -> dict[str, str]:
+        return {name: self._version_of(folder + name) for name in self.names(folder)}
+
+    def _version_of(self, key: str) -> str:
+        """By content, because a share's clock may be too coarse to tell two writes apart."""
+        try:
+            data = self.get(key)
+        except FormatError:
+            return "oversized"
+        return "" if data is None else _version(data)
+
+    def _make(self, folder: str) -> None:
+        if not os.path.isdir(folder):
+            if folder != self._root:
+                self._make(os.path.dirname(folder))
+            with suppress(FileExistsError):
+                os.mkdir(folder)
+            self._open_up(folder, 0o7777)
+
+    def _open_up(self, path: str, mask: int) -> None:
+        """Whatever one user's umask says, everyone who may use the store's root may use this."""
+        with suppress(OSError):
+            os.chmod(path, stat.S_IMODE(os.stat(self._root).st_mode) & mask)
+
+    @contextmanager
+    def _at(self, key: str) -> Iterator[str]:
+        path = os.path.join(self._root, *key.split("/"))
+        if not files.is_inside(self._root, path):
+            raise ExpcapError(f"{path} leads outside {self._label}; remove the link")
+        try:
+            yield path
+        except OSError as error:
+            cause = (error.strerror or str(error)).lower()
+            raise ExpcapError(f"cannot use {key} in {self._label}: {cause}; check its permissions and space") from None
+
+
+def _is_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
+
+
+def _version(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

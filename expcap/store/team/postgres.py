@@ -1,0 +1,165 @@
+"""A pool in Postgres: a row for each event, and a transaction for each batch."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from expcap.model.errors import ExpcapError, UsageError
+from expcap.model.record import Json
+from expcap.model.redact import MARK
+from expcap.model.text import clip
+from expcap.store.team.protocols import Changed
+
+# Append only. A database records how many of these it has had.
+MIGRATIONS = (
+    """CREATE TABLE expcap_batches (
+        project text, batch bigint, token text NOT NULL, pushed_at timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (project, batch));
+    CREATE TABLE expcap_events (
+        project text, id text, batch bigint NOT NULL, document jsonb NOT NULL, PRIMARY KEY (project, id));
+    CREATE INDEX expcap_events_by_batch ON expcap_events (project, batch);
+    CREATE TABLE expcap_help (lesson text, project text, PRIMARY KEY (lesson, project))""",
+)
+
+
+class PostgresPool:
+    def __init__(self, uri: str, label: str, project: str, timeout: int) -> None:
+        self.cursor: Json = {}
+        self._label = label
+        self._project = project
+        self._timeout = timeout
+        self._migrated = False
+        try:
+            given = conninfo_to_dict(uri)
+        except (psycopg.Error, UnicodeError):  # Its text would quote the URI.
+            raise UsageError(f"{label} is not a valid URI; check its options and percent-encoding") from None
+        self._password = str(given.get("password") or "")
+        patience = {"connect_timeout": min(timeout, 5), "keepalives_idle": timeout, "keepalives_interval": 5}
+        with self._errors():
+            # No prepared statements, which connection poolers lose.
+            self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **{**patience, **given})
+
+    def check(self) -> None:
+        with self._errors():
+            self._version()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def pull(self) -> Iterator[tuple[str, Sequence[object]]]:
+        if newest := self.cursor.get("newest"):
+            sql = "SELECT 1 FROM expcap_batches WHERE project = %s AND batch = %s AND token = %s"
+            if not self._rows(sql, *newest):
+                raise Changed
+        sql = "SELECT batch, token FROM expcap_batches WHERE project = %s AND batch > %s ORDER BY batch"
+        for number, token in self._rows(sql, self.cursor.get("read", 0)):
+            documents = self.read(str(number))
+            self._saw(number, token)
+            self.cursor["read"] = number
+            yield str(number), documents
+
+    def push(self, documents: Sequence[Json]) -> str:
+        token = os.urandom(8).hex()
+        # Batches commit in the order of their numbers, so a reader's cursor never passes one that is still to come.
+        with self._exclusively(self._project):
+            ((number,),) = self._rows(
+                """INSERT INTO expcap_batches SELECT %s, coalesce(max(batch), 0) + 1, %s
+                FROM expcap_batches WHERE project = %s RETURNING batch""",
+                token,
+                self._project,
+            )
+            self._rows(
+                """INSERT INTO expcap_events SELECT %s, value->>'id', %s, value
+                FROM jsonb_array_elements(%s::jsonb) ON CONFLICT DO NOTHING""",
+                number,
+                json.dumps(documents),
+            )
+        self._saw(number, token)
+        if number == self.cursor.get("read", 0) + 1:
+            self.cursor["read"] = number
+        return str(number)
+
+    def read(self, batch: str) -> Sequence[object]:
+        sql = "SELECT document FROM expcap_events WHERE project = %s AND batch = %s"
+        return [document for (document,) in self._rows(sql, int(batch))]
+
+    def erase(self, batch: str, ids: Collection[str]) -> None:
+        self._rows("DELETE FROM expcap_events WHERE project = %s AND id = ANY(%s)", list(ids))
+
+    def publish_help(self, lessons: Collection[str]) -> None:
+        with self._exclusively(self._project):
+            self._rows("DELETE FROM expcap_help WHERE project = %s AND lesson <> ALL(%s::text[])", list(lessons))
+            sql = "INSERT INTO expcap_help (project, lesson) SELECT %s, unnest(%s::text[]) ON CONFLICT DO NOTHING"
+            self._rows(sql, list(lessons))
+
+    def projects_helped(self, lessons: Collection[str]) -> set[str]:
+        self._migrate()
+        with self._errors():
+            sql = "SELECT project FROM expcap_help WHERE lesson = ANY(%s::text[])"
+            return {project for (project,) in self._connection.execute(sql, [list(lessons)])}
+
+    def _saw(self, number: int, token: str) -> None:
+        """A database restored from a backup uses its numbers again, but never a token."""
+        if number > self.cursor.get("newest", [0])[0]:
+            self.cursor["newest"] = [number, token]
+
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        """The statement's first parameter is the project, so that none can reach another's rows."""
+        self._migrate()
+        with self._errors():
+            result = self._connection.execute(sql, [self._project, *parameters])
+            return list(result) if result.description else []
+
+    def _version(self) -> int:
+        run = self._connection.execute
+        # Not to_regclass, whose cache may predate the lock that the caller waited for.
+        exists = "SELECT 1 FROM pg_class WHERE relname = 'expcap_migrations' AND pg_table_is_visible(oid)"
+        version = run("SELECT count(*) FROM expcap_migrations").fetchone()[0] if run(exists).fetchone() else 0
+        if version > len(MIGRATIONS):
+            known = len(MIGRATIONS)
+            raise ExpcapError(f"{self._label} has layout {version} and this expcap reads {known}; upgrade expcap")
+        return int(version)
+
+    def _migrate(self) -> None:
+        if self._migrated:
+            return
+        self._migrated = True
+        with self._errors():
+            if self._version() == len(MIGRATIONS):
+                return
+        with self._exclusively(""):
+            run = self._connection.execute
+            run("CREATE TABLE IF NOT EXISTS expcap_migrations (version int PRIMARY KEY, at timestamptz DEFAULT now())")
+            for version in range(self._version(), len(MIGRATIONS)):
+                run(MIGRATIONS[version])
+                run("INSERT INTO expcap_migrations VALUES (%s)", [version + 1])
+
+    @contextmanager
+    def _exclusively(self, name: str) -> Iterator[None]:
+        """A transaction under a named lock. A laptop that sleeps in one is cut off, and holds nobody up."""
+        self._migrate()
+        with self._errors(), self._connection.transaction():
+            self._connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            for limit in ("lock_timeout", "idle_in_transaction_session_timeout"):
+                self._connection.execute("SELECT set_config(%s, %s, true)", [limit, f"{self._timeout}s"])
+            self._connection.execute("SELECT pg_advisory_xact_lock(hashtext('expcap'), hashtext(%s))", [name])
+            yield
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            text = str(error).replace(self._password, MARK) if self._password else str(error)
+            cause = clip(text.partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip(), 160)
+            if any(sign in text for sign in ("authentication", "password", "pg_hba", "permission denied", "role ")):
+                cure = "check the user, the password (or PGPASSWORD) and its rights"
+                raise ExpcapError(f"{self._label} refused the login: {cause}; {cure}") from None
+            raise ExpcapError(f"cannot use {self._label}: {cause}; check the address and the server") from None

@@ -1,0 +1,100 @@
+"""How far this machine has got with each pool. It is disposable: without it, a sync reads the pool again."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from expcap.store import files
+from expcap.store.database import Database
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from expcap.model.record import Json
+    from expcap.store.store import Store
+    from expcap.store.team.profile import Backend
+
+_SCHEMA = (
+    # A name is an event's id, or the tombstone name of one of its subjects: whatever a tombstone may list.
+    "CREATE TABLE mentions (pool TEXT, name TEXT, batch TEXT, PRIMARY KEY (pool, name, batch)) WITHOUT ROWID",
+    "CREATE TABLE revisits (pool TEXT, batch TEXT, PRIMARY KEY (pool, batch)) WITHOUT ROWID",
+)
+
+
+class Progress:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        folder = os.path.join(store.runtime, "sync")
+        files.make_private(folder)
+        self.database = Database(os.path.join(folder, "progress-1.sqlite3"), _SCHEMA, store.warn)
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def get(self, key: str) -> str:
+        return self.database.meta().get(key, "")
+
+    def set(self, **values: str) -> None:
+        self.database.write(lambda: self.database.set_meta(values))
+
+    def of(self, backend: Backend) -> Position:
+        return Position(self, backend.key, self._store.ledger.generation())
+
+
+class Position:
+    """What this machine knows of one pool. Nothing is kept until `save`, which keeps all of it or none."""
+
+    def __init__(self, progress: Progress, pool: str, generation: str) -> None:
+        """A ledger of another `generation` may have lost events, and has numbered the rest anew."""
+        self._database = progress.database
+        self._pool = pool
+        self._generation = generation
+        saved = json.loads(progress.get(pool) or "{}")
+        self.is_new = saved.get("generation") != generation
+        saved = {} if self.is_new else saved
+        self.cursor: Json = saved.get("cursor", {})
+        self.pushed: int = saved.get("pushed", 0)  # The last of the ledger's arrivals to have been dealt with.
+        self.revision: str = saved.get("revision", "")  # The ledger's, when help was last worked out.
+        self.help: str = saved.get("help", "")  # A digest of what was then published.
+        self.burials: str = saved.get("burials", "")  # The ledger's, when the pool was last searched for them.
+
+    def start_over(self) -> None:
+        self.cursor, self.pushed, self.revision, self.help, self.burials = {}, 0, "", "", ""
+        self.is_new = False
+        self._database.rows("DELETE FROM meta WHERE key = ?", (self._pool,))  # First, in case the process is killed.
+        for table in ("mentions", "revisits"):
+            self._database.rows(f"DELETE FROM {table} WHERE pool = ?", (self._pool,))
+        self.save()
+
+    def held(self, ids: Iterable[str]) -> set[str]:
+        """Those of these events that the pool is known to have had."""
+        sql = "SELECT name FROM mentions WHERE pool = ? AND name IN ({})"
+        return set() if self.is_new else {name for (name,) in self._database.rows_among(sql, ids, (self._pool,))}
+
+    def batches_mentioning(self, names: Iterable[str]) -> set[str]:
+        sql = "SELECT batch FROM mentions WHERE pool = ? AND name IN ({})"
+        return {batch for (batch,) in self._database.rows_among(sql, names, (self._pool,))}
+
+    def revisits(self) -> list[str]:
+        """The batches that may hold something forgotten, or held something unreadable."""
+        return [batch for (batch,) in self._database.rows("SELECT batch FROM revisits WHERE pool = ?", (self._pool,))]
+
+    def settle(self, batch: str) -> None:
+        self._database.rows("DELETE FROM revisits WHERE pool = ? AND batch = ?", (self._pool, batch))
+
+    def save(self, batch: str = "", names: Iterable[str] = (), revisit: Iterable[str] = ()) -> None:
+        """Keep the position, with what `batch` mentions and which batches to look at again."""
+        database, pool = self._database, self._pool
+        state = {key: getattr(self, key) for key in ("cursor", "pushed", "revision", "help", "burials")}
+
+        def record() -> None:
+            database.run_many("INSERT OR IGNORE INTO mentions VALUES (?, ?, ?)", [(pool, n, batch) for n in names])
+            database.run_many("INSERT OR IGNORE INTO revisits VALUES (?, ?)", [(pool, name) for name in revisit])
+            database.set_meta({pool: json.dumps({"generation": self._generation, **state})})
+
+        database.write(record)

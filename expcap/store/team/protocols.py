@@ -1,0 +1,70 @@
+"""What an engine must do. tests/test_team_contract.py holds every engine to it.
+
+Each failure is an ExpcapError that names the variable to check, and holds no credential.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Protocol
+
+from expcap.model.record import Json
+
+MAX_OBJECT_BYTES = 32_000_000
+
+
+class Changed(Exception):
+    """The store is not as the caller last saw it."""
+
+
+class Engine(Protocol):
+    def check(self) -> None:
+        """Contact the store, changing nothing."""
+
+    def close(self) -> None: ...
+
+
+class Objects(Engine, Protocol):
+    """Named blobs, each written whole or not at all. A `folder` is empty or ends in a slash."""
+
+    def get(self, key: str) -> bytes | None:
+        """Raises FormatError past MAX_OBJECT_BYTES."""
+
+    def put(self, key: str, data: bytes, *, over: str | None = None) -> str:
+        """Gives the new version. Raises Changed unless the old one is `over`, where empty means absent."""
+
+    def delete(self, key: str) -> None: ...
+
+    def drop_history(self, key: str) -> None:
+        """Destroy what the store keeps of earlier versions."""
+
+    def names(self, folder: str, after: str = "") -> list[str]:
+        """The objects directly in a folder, in order."""
+
+    def versions(self, folder: str) -> dict[str, str]:
+        """The same names, each with a version that changes when its content does."""
+
+
+class Pool(Engine, Protocol):
+    """One project's events, in batches. Documents come back as they were stored, and are not to be trusted.
+
+    `cursor` says how far this machine has read. The caller keeps it between runs, and starts with an empty one.
+    """
+
+    cursor: Json
+
+    def pull(self) -> Iterator[tuple[str, Sequence[object]]]:
+        """The name and documents of each batch past the cursor. Raises Changed if the store has lost some."""
+
+    def push(self, documents: Sequence[Json]) -> str:
+        """Add a batch, whole or not at all, and give its name. Pull first."""
+
+    def read(self, batch: str) -> Sequence[object]: ...
+
+    def erase(self, batch: str, ids: Collection[str]) -> None: ...
+
+    def publish_help(self, lessons: Collection[str]) -> None:
+        """Say which lessons have helped in this project. It is all that other projects read of it."""
+
+    def projects_helped(self, lessons: Collection[str]) -> set[str]:
+        """The projects in which any of these has helped."""
