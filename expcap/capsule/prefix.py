@@ -52,8 +52,10 @@ _VOLATILE = {
         "lists or counts files, so it changes when they do; let the agent look them up",
     ),
 }
-_ONLY_A_PATH = r"[\s|`+│─-]{0,80}[├└]─+ [^\s#]+"
+_ONLY_A_PATH = (
+    r"[\s|`+│─-]{0,80}[├└]─+ [^\s#]+"
     r"|[\s*+-]{0,80}[`\"]?[\w.@-]{0,80}[/.][\w./@-]{0,200}[`\"]?,?(?: \(\d[\w ,.]{0,20}\))?"
+)
 
 
 def audit_cache(root: str) -> Json:
