@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from expcap.model.record import Record
 
+BEGIN, END = "<!-- expcap:begin -->", "<!-- expcap:end -->"  # Around what expcap itself writes into a user's file.
+
 
 class Section(Record):
     """`text` is the source, exactly, heading included. Lines count from 1. Text before any heading has level 0."""
@@ -102,6 +104,32 @@ def without_comments(text: str) -> str:
         if is_open or not in_fence:
             lines[number], is_open = _uncommented(lines[number], is_open)
     return "\n".join(lines)
+
+
+def without_own_blocks(text: str) -> str:
+    """Blank the lines that expcap manages, so that it never learns from itself. Every line keeps its number."""
+    lines = text.split("\n")
+    inside = False
+    for number, (line, in_fence) in enumerate(zip(lines, fenced(lines))):
+        inside = inside or (not in_fence and line.lstrip().startswith(BEGIN))
+        if inside:
+            lines[number], inside = "", END not in line
+    return "\n".join(lines)
+
+
+def front_matter_height(text: str) -> int:
+    """How many lines the front matter takes, whether or not it is valid YAML."""
+    lines = text.split("\n")
+    first, second = ([(number, line) for number, line in enumerate(lines) if line.strip()] + [(0, "")] * 2)[:2]
+    if first[1].strip() != "---" or not (":" in second[1] or second[1].startswith(("#", "---"))):
+        return 0
+    return next((end + 1 for end in range(first[0] + 1, len(lines)) if lines[end].rstrip() in ("---", "...")), 0)
+
+
+def content(text: str) -> str:
+    """Without front matter, comments and expcap's own blocks. Every line keeps its number."""
+    height = front_matter_height(text)
+    return without_comments(without_own_blocks("\n" * height + "\n".join(text.split("\n")[height:])))
 
 
 def _uncommented(line: str, is_open: bool) -> tuple[str, bool]:

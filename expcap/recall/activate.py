@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from expcap.store.store import Store
 
 MAX_RECORDED_TASK = 600
+DOCS_CHOICE = "docs.json"  # In the runtime root, once `ingest-docs` has run.
 _MOST_FILES = 50
+_POINTING_TRIGGERS = ("task", "prompt", "progressive")
 
 
 def clean(query: Query) -> Query:
@@ -41,7 +43,8 @@ def record(store: Store, query: Query, selection: Selection, trigger: str, conve
     from expcap.recall import plan, render
 
     choices = selection.chosen
-    context = render.render(choices, store.context_budget)
+    references = _references(store, query) if trigger in _POINTING_TRIGGERS else []
+    context = render.render(choices, store.context_budget, [item["pointer"] for item in references])
     activation = Activation(
         id=clock.new_id("act"),
         at=clock.now(),
@@ -71,7 +74,7 @@ def record(store: Store, query: Query, selection: Selection, trigger: str, conve
         backend=selection.backend,
         fallback=selection.fallback,
     )
-    result = plan.describe(activation, choices, context)
+    result = plan.describe(activation, choices, context, references)
     try:
         store.ledger.append(activation)
         _write_injection(store, result)
@@ -86,6 +89,18 @@ def signatures(query: Query) -> tuple[str, ...]:
     from expcap.model.signature import signature
 
     return tuple(dict.fromkeys(filter(None, map(signature, query.errors))))
+
+
+def _references(store: Store, query: Query) -> list[Json]:
+    if not os.path.exists(os.path.join(store.runtime, DOCS_CHOICE)):
+        return []
+    from expcap.recall import references
+
+    try:
+        return references.pointers(store, query)
+    except (ExpcapError, OSError) as error:
+        store.warn(f"the docs were not searched: {error}")
+        return []
 
 
 def _reason(selection: Selection) -> str:

@@ -1,0 +1,163 @@
+"""The export archive: a zip file of lesson files, proposal files and evidence. One that is read is untrusted."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import zipfile
+import zlib
+
+from expcap.model import clock, lessonfile
+from expcap.model.errors import ExpcapError, FormatError
+from expcap.model.events import EVENT_TYPES, Event, read_event
+from expcap.model.record import Json
+from expcap.model.redact import redact, redact_all
+from expcap.model.text import clip, decode
+from expcap.model.versions import parse_json, upgrade
+from expcap.store import evidence, files
+from expcap.store.sources import is_lesson_file
+from expcap.store.workspace import LESSONS, PROPOSALS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from expcap.store.store import Store
+
+MANIFEST, EVIDENCE = "manifest.json", "evidence.jsonl"
+FOLDERS = {"lessons": LESSONS, "candidates": PROPOSALS}
+MAX_BYTES = 4_000_000_000  # Unpacked.
+MAX_FILE_BYTES = 200_000_000  # All lesson and proposal files together.
+MAX_RATIO = 200
+_SMALL = 20_000_000  # Below this, no ratio is suspect.
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
+
+
+def is_archive(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def export(store: Store, path: str) -> Json:
+    if os.path.lexists(path) and os.path.getsize(path) and not _is_export(path):
+        raise ExpcapError(f"{path} exists and is not an expcap archive; give --output another name")
+    counts = dict.fromkeys((*FOLDERS, "records"), 0)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for folder, relative in FOLDERS.items():
+            for name, text in _files(store, relative):
+                archive.writestr(f"{folder}/{name}", redact(text))
+                counts[folder] += 1
+        with archive.open(EVIDENCE, "w", force_zip64=True) as lines:
+            for event in _events(store):
+                lines.write(json.dumps(redact_all(event.document()), ensure_ascii=False).encode() + b"\n")
+                counts["records"] += 1
+        about = {"project_id": store.workspace.project_id, "created_at": clock.now(), "counts": counts}
+        archive.writestr(MANIFEST, json.dumps({"format": "archive", "format_version": 1, **about}, indent=2) + "\n")
+    files.write(path, packed.getvalue())
+    os.chmod(path, 0o600)  # Evidence is as private here as in the runtime root.
+    return {"saved_to": path, "counts": counts}
+
+
+class Archive:
+    """Opening one checks all of it, so a damaged or hostile archive is refused before anything is written."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.files: dict[str, bytes] = {}
+        try:
+            with zipfile.ZipFile(path) as archive:
+                self._read(archive)
+            for _ in self.events():
+                pass
+        except FormatError as error:
+            raise ExpcapError(f"{path}: {error}") from None
+        except _DAMAGED as error:
+            raise ExpcapError(f"{path}: the archive is damaged ({clip(str(error), 80)}); export it again") from None
+
+    def events(self) -> Iterator[Event]:
+        with zipfile.ZipFile(self.path) as archive, archive.open(EVIDENCE) as lines:
+            for number, line in enumerate(iter(lambda: lines.readline(files.MAX_TEXT_BYTES), b""), 1):
+                try:
+                    yield read_event(parse_json(line))
+                except FormatError as error:
+                    raise FormatError(f"{EVIDENCE}:{number}: {error}") from None
+
+    def _read(self, archive: zipfile.ZipFile) -> None:
+        members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
+        size = sum(member.file_size for member in members.values())
+        if size > min(MAX_BYTES, max(_SMALL, MAX_RATIO * os.path.getsize(self.path))):
+            raise FormatError(f"it would unpack to {size:,} bytes, more than a real export could; export it again")
+        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members.values()):
+            raise FormatError("it uses a compression other than deflate; export it again")
+        if MANIFEST not in members:
+            raise FormatError(f"it has no {MANIFEST}, so it is not an expcap archive; unpack it and import the folder")
+        upgrade("archive", parse_json(_contents(archive, members.pop(MANIFEST))))
+        if not members.pop(EVIDENCE, None):
+            raise FormatError(f"it has no {EVIDENCE}; export it again")
+        if sum(member.file_size for member in members.values()) > MAX_FILE_BYTES:
+            raise FormatError(f"its lessons pass the limit of {MAX_FILE_BYTES:,} bytes; export fewer")
+        for name, member in members.items():
+            folder, _, file = name.partition("/")
+            if folder not in FOLDERS or not _is_plain(file):
+                raise FormatError(f"it holds {clip(name, 80)!r}, which no export does; export it again")
+            self.files[name] = _contents(archive, member)
+
+
+def _contents(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    with archive.open(member) as file:
+        data = file.read(2 * lessonfile.MAX_BYTES)  # Bounded, whatever size the member claims.
+        if file.read(1):
+            raise FormatError(f"{clip(member.filename, 80)} is larger than a lesson may be; export it again")
+        return data
+
+
+def _is_plain(file: str) -> bool:
+    return is_lesson_file(file) and not set(file) & set("/\\:") and len(file.encode()) <= 255
+
+
+def _is_export(path: str) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {MANIFEST, EVIDENCE} <= set(archive.namelist())
+    except _DAMAGED:
+        return False
+
+
+def _files(store: Store, relative: str) -> Iterator[tuple[str, str]]:
+    """Under a trusted ref, the lessons are those committed on it."""
+    workspace, repository = store.workspace, store.workspace.repository
+    folder = workspace.path(relative)
+    committed: dict[str, bytes] = {}
+    names = files.names(folder)
+    if relative == LESSONS and workspace.trusted_ref:
+        tree = repository.tree(workspace.trusted_commit, folder) if repository and workspace.trusted_commit else {}
+        committed = dict(zip(tree, repository.blobs(list(tree.values())))) if repository else {}
+        names = list(committed)
+    for name in sorted(filter(is_lesson_file, names)):
+        path = os.path.join(folder, name)
+        try:
+            if not _is_plain(name) or (not committed and os.path.islink(path)):
+                raise FormatError("is a link, or has a name that other systems refuse; replace or rename it")
+            yield name, decode(committed[name]) if committed else files.read_text(path, lessonfile.MAX_BYTES)
+        except (FormatError, OSError) as error:
+            store.warn(f"left out {files.located(f'{relative}/{name}', error)}")
+
+
+def _events(store: Store) -> Iterator[Event]:
+    """From the files, one at a time. The ledger says which of them have been forgotten."""
+    ledger = store.ledger
+    ledger.catch_up()
+    folders = [ledger.evidence.folder(kind) for kind in EVENT_TYPES.values()]
+    filed = [os.path.join(folder, name) for folder in folders for name in sorted(files.names(folder, ".json"))]
+    for path in filed + ledger.evidence.waiting():
+        try:
+            event = evidence.read_file(path)
+        except (FormatError, OSError) as error:
+            store.warn(f"left out {files.located(path, error)}")
+            continue
+        if ledger.get(type(event), event.id):
+            yield event
