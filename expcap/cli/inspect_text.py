@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from expcap.cli.layout import blocks, heading, row, rows, when, wrap
 from expcap.cli.terminal import bold, cyan, dim, green, red, yellow
 from expcap.govern.summary import BANDS
@@ -48,7 +50,12 @@ _MOST_STEPS = 60
 def describe(data: Json) -> str:
     if data["type"] == "nothing":
         return wrap(data["reason"])
-    views = {"lesson": _lesson, "candidate": _lesson, "activation": _activation, "trace": _trace}
+    views: dict[str, Callable[[Json], str]] = {
+        "lesson": _lesson,
+        "candidate": _lesson,
+        "activation": _activation,
+        "trace": trace,
+    }
     return views.get(data["type"], _record)(data)
 
 
@@ -179,9 +186,12 @@ def _delivery(item: Json) -> str:
     )
 
 
-def _trace(data: Json) -> str:
-    steps = data["steps"]
-    more = len(steps) - _MOST_STEPS
+def trace(data: Json, around: int = 0) -> str:
+    """Given a transcript line to look `around`, only the steps near it are shown."""
+    steps = [step for step in data["steps"] if step["kind"] != "delivery"]
+    at = next((number for number, step in enumerate(steps) if step["line"] >= around), 0)
+    shown = steps[max(0, at - 2) : at + 10] if around else steps[:_MOST_STEPS]
+    more = len(steps) - len(shown)
     outcome = (data["result_status"], data["result_summary"], data["verification_summary"])
     return blocks(
         rows(
@@ -195,7 +205,7 @@ def _trace(data: Json) -> str:
             row("Transcript", data["transcript"]),
             row("File", data["path"]),
         ),
-        rows(*map(_step, steps[:_MOST_STEPS]), row("", f"And {more:,} more in the file." if more > 0 else "")),
+        rows(*map(_step, shown), row("", dim(f"{plural(more, 'more step')} in the file") if more else "")),
     )
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+
 from expcap.cli.agent import saved
 from expcap.cli.command import Call, Result, command, option
-from expcap.cli.terminal import dim
 from expcap.model.errors import UsageError
 
 
@@ -14,6 +15,7 @@ from expcap.model.errors import UsageError
     option("--reason", "kept with the decision"),
 )
 def review_candidates(call: Call) -> Result:
+    """On a terminal it takes you through the queue, one key for each decision. Otherwise it lists the queue."""
     args = call.args
     if bool(args.action) != bool(args.candidate_id):
         raise UsageError("--action and --candidate-id go together; give both, or neither to list the queue")
@@ -22,6 +24,21 @@ def review_candidates(call: Call) -> Result:
     if args.action == "reject":
         data = call.project.reject(args.candidate_id, reason=args.reason)
         return Result(data=data, text=f"Rejected {data['candidate_id']}. It will not be proposed again.")
-    candidates = call.project.candidates()
-    lines = [f"{dim(item['candidate_id'])}  {item['compact_hint']}" for item in candidates]
-    return Result(data={"candidates": candidates}, text="\n".join(lines) or "Nothing is waiting for review.")
+    from expcap.report.queue import Queue
+    from expcap.report.survey import Survey
+
+    queue = Queue(Survey(call.store))
+    if (
+        call.as_text
+        and not call.store.caller.agent
+        and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    ):
+        from expcap.cli.interactive import Review
+
+        return Result(text=Review(queue, args.reason).run())
+    from expcap.cli.queue_text import listing
+
+    candidates, lessons = ([queue.describe(item) for item in items] for items in (queue.candidates(), queue.lessons()))
+    return Result(
+        data={"candidates": candidates, "lessons": lessons}, text=listing(candidates, lessons) if call.as_text else ""
+    )

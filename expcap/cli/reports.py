@@ -43,3 +43,20 @@ def status(call: Call) -> Result:
     if call.as_text:
         call.warnings.clear()  # They are on the screen, under Problems.
     return Result(data=data, text=(status_text.projects if call.args.all else status_text.project)(data))
+
+
+@command(flag("--open", "open it in your browser"))
+def dashboard(call: Call) -> Result:
+    """One file that needs no server and no network, with its JSON beside it."""
+    from pathlib import Path
+
+    from expcap.report.dashboard import write
+
+    saved = write(call.store)
+    address = Path(saved["saved_to"]).as_uri()
+    if call.args.open:
+        import webbrowser
+
+        if not webbrowser.open(address):
+            call.warnings.append(f"no browser could be started; open {address} yourself, or set BROWSER")
+    return Result(data=saved, text=f"Wrote {terminal.cyan(address)}\n{terminal.dim('Data: ' + saved['data_saved_to'])}")

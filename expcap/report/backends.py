@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from expcap.model.record import Json
+from expcap.model.text import plural
 from expcap.report.survey import Survey
+from expcap.store import incidents, team
 
 
 def describe(survey: Survey) -> Json:
     """The back ends' part of `status`, with its `problems`."""
     store, index = survey.store, survey.catalog.index
     retrieval = {"configured": store.settings.retrieval_backend or "sqlite", "fallback": "", "benchmark": None}
-    storage = {"profile": store.settings.storage_profile, "problem": ""}
+    storage = team.describe(store)
     benchmark = retrieval.pop("benchmark")
     scans = bool(index.size()[0]) and not index.uses_fts()
+    failures = incidents.recent(store)
     problems = [
         scans and "this SQLite has no FTS5, so text is matched by a slower scan",
         not store.writable and f"{store.runtime} is read-only, so new records wait in .agent-memory/",
         *(f"skipped {problem}" for problem in (*index.problems(), *store.ledger.problems())),
         retrieval["fallback"],
         storage["problem"],
+        failures and f"hooks failed {plural(len(failures), 'time')} this week, last with: {failures[-1].message}",
         *store.warnings,
     ]
     return {

@@ -7,7 +7,7 @@ import os
 from expcap.govern import candidates, summary
 from expcap.govern.candidates import Candidate
 from expcap.govern.health import health_of
-from expcap.govern.standing import Standing
+from expcap.govern.standing import Concern, Standing
 from expcap.model.errors import ExpcapError, FormatError, UsageError
 from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, Proposal, Trace
 from expcap.model.record import Json
@@ -18,6 +18,7 @@ from expcap.store.index import Entry
 from expcap.store.store import Store
 
 _SEARCHED_BACK = 200
+_REJECTED = Concern(code="rejected", reason="a person rejected it")
 
 
 def inspect(store: Store, prefix: str) -> Json:
@@ -69,10 +70,11 @@ def _lesson(survey: Survey, entry: Entry) -> Json:
 
 def _candidate(survey: Survey, candidate: Candidate) -> Json:
     ledger, lesson = survey.store.ledger, candidate.lesson.replace(id=candidate.id)
+    concerns = (_REJECTED,) if candidate.status == "rejected" else ()
     return {
         "type": "candidate",
         **candidate.describe(),
-        **summary.condition(Standing(state="candidate", health=health_of(ledger, lesson))),
+        **summary.condition(Standing(state="candidate", health=health_of(ledger, lesson), concerns=concerns)),
         "usage_count": ledger.count(Activation, candidate.id),
         "applies": history.applies(lesson),
         "history": history.history(ledger, lesson),

@@ -8,6 +8,7 @@ from expcap.model.events import Activation, Decision, Event, Feedback, Proposal,
 from expcap.model.lesson import Lesson
 from expcap.model.record import Json
 from expcap.model.text import clip, one_line
+from expcap.store import tally
 from expcap.store.ledger import Ledger
 
 SIGNALS = {
@@ -46,19 +47,21 @@ def moment(event: Event) -> Json:
 
 
 def chain(ledger: Ledger, proposals: Sequence[Proposal], limit: int = 20) -> list[Json]:
-    """The first sightings, each with the file of its trace or, if it has none here, its own."""
+    """The first sightings, each with the file of its trace or, if that is not here, its own."""
+    tasks = tally.tasks(ledger, {proposal.trace_id for proposal in proposals[:limit]}) if proposals else {}
     links = []
     for proposal in proposals[:limit]:
-        trace = ledger.get(Trace, proposal.trace_id)
+        at, task = tasks.get(proposal.trace_id, (proposal.at, ""))
+        record = (Trace, proposal.trace_id) if proposal.trace_id in tasks else (Proposal, proposal.id)
         links.append(
             {
-                "at": (trace or proposal).at,
+                "at": at,
                 "origin": proposal.origin,
                 "candidate_id": proposal.candidate_id,
                 "episode_id": proposal.episode_id,
                 "trace_id": proposal.trace_id,
-                "task": _brief(trace.task) if trace else "",
-                "path": ledger.path(trace or proposal),
+                "task": _brief(task),
+                "path": ledger.evidence.path(*record),
                 "transcripts": [pointer.to_json() for pointer in proposal.evidence],
                 "pooled": proposal.pooled,
             }

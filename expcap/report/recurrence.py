@@ -26,25 +26,25 @@ def recurrence(survey: Survey) -> Json:
     for key, entry in survey.catalog.entries(met).items():
         if arrival := min((arrivals[name] for name in entry.lesson.subjects if name in arrivals), default=""):
             earlier = bisect_right(times, arrival)
-            before = sum(number < earlier for number in met[key])
             rows.append(
                 {
                     "asset_id": entry.lesson.id,
                     "title": entry.lesson.title,
-                    "before": before,
-                    "after": len(met[key]) - before,
+                    "before": sum(number < earlier for number in met[key]),
+                    "after": sum(number >= earlier for number in met[key]),
                     "tasks_before": earlier,
                     "tasks_after": len(tasks) - earlier,
                 }
             )
     recurred = sorted((row for row in rows if row["after"]), key=lambda row: (-row["after"], row["asset_id"]))
     comparable = [row for row in rows if min(row["tasks_before"], row["tasks_after"]) >= TASKS_TO_COMPARE]
+    # A lesson exists because its error happened once. Counting that time would show a saving where there is none.
+    before = sum(max(0, row["before"] - 1) / row["tasks_before"] for row in comparable)
+    after = sum(row["after"] / row["tasks_after"] for row in comparable)
     comparison = {
         "lessons": len(comparable),
-        **{
-            f"per_100_tasks_{side}": round(sum(100 * row[side] / row[f"tasks_{side}"] for row in comparable), 1)
-            for side in ("before", "after")
-        },
+        "per_100_tasks_before": round(100 * before, 1),
+        "per_100_tasks_after": round(100 * after, 1),
     }
     return {
         "lessons_watched": len(rows),

@@ -160,7 +160,7 @@ def _stage(report: Json) -> tuple[str, str]:
             "A lesson has helped for the first time." if helped == 1 else f"Lessons have helped {helped:,} times.",
         )
     if not activity["installed"]:
-        return "not_installed", "expcap is not installed in this project, so agents do not use it on their own."
+        return "not_installed", "expcap is not installed in this project yet."
     if not (counts["traces"] or counts["activations"]):
         return "waiting", "Installed, and waiting for a first task."
     return "learning", f"Learning: {plural(counts['traces'], 'task')} recorded, and no lesson has helped yet."

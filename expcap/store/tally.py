@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, Trace
@@ -64,6 +64,19 @@ def task_errors(ledger: Ledger) -> list[tuple[str, list[str]]]:
     ran = dict(_rows(ledger, "SELECT id, at FROM events WHERE kind = ?", Trace.KIND))
     episodes = _documents(ledger, Episode)
     return sorted((ran.get(item["trace_id"]) or item["at"], item.get("errors", [])) for item in episodes)
+
+
+def tasks(ledger: Ledger, trace_ids: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """When each of these traces ran, and its task. An episode's goal spares reading the whole trace."""
+    sql = """SELECT trace.id, trace.at, episode.body FROM events AS trace
+        LEFT JOIN links ON subject = trace.id AND links.kind = ? LEFT JOIN events AS episode ON episode.id = links.id
+        WHERE +trace.kind = ? AND trace.id IN ({})"""
+    ledger.catch_up()
+    found = {}
+    for name, at, episode in ledger.database.rows_among(sql, trace_ids, (Episode.KIND, Trace.KIND)):
+        trace = None if episode else ledger.get(Trace, name)
+        found[name] = (at, trace.task if trace else json.loads(episode or "{}").get("goal", ""))
+    return found
 
 
 def per_subject(ledger: Ledger, kind: type[Event]) -> dict[str, int]:

@@ -1,0 +1,134 @@
+"""Replay recent tasks as if the candidates had been approved: where would each have fired, and at what cost?"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from expcap.govern.health import Health
+from expcap.govern.scope import mismatch
+from expcap.model import globs
+from expcap.model.lesson import Lesson
+from expcap.model.record import Json, Record
+from expcap.model.signature import signature
+from expcap.model.text import clip, one_line, plural
+from expcap.recall import matching
+from expcap.recall.documents import document
+from expcap.recall.policy import Choice
+from expcap.recall.query import Match, Query
+from expcap.recall.render import render
+from expcap.store.index import Change, Index
+from expcap.store.scratch import copy_of
+from expcap.store.store import Store
+
+SOURCE = "candidates"
+TOO_BROAD = (4, 0.25)  # At least this many tasks that it did not come from, making up this share of them.
+_MOST_SHOWN = 5
+_UNRELATED_PATHS = ("README.md", "one/two.c", "three/four/five.json")
+
+
+class PastTask(Record):
+    trace_id: str
+    at: str
+    task: str
+    conversation: str
+    queries: tuple[Query, ...]  # What recall would have been asked, in order.
+
+
+class Firing(Record):
+    task: PastTask
+    match: Match
+
+
+def trial_index(index: Index, lessons: Sequence[Lesson]) -> Index:
+    """The approved lessons and these, so that words weigh and compete as they would after approval."""
+    trial = copy_of(index)
+    trial.apply(SOURCE, [Change(file=lesson.id, stamp="trial", documents=(document(lesson),)) for lesson in lessons])
+    return trial
+
+
+def replay(store: Store, trial: Index, tasks: Sequence[PastTask]) -> Mapping[str, list[Firing]]:
+    """For each candidate's id, the first moment of each task at which it matches and is in scope."""
+    lessons: dict[int, Lesson | None] = {}
+    answers: dict[Query, dict[int, Match]] = {}
+    firings: dict[str, list[Firing]] = defaultdict(list)
+    for task in tasks:
+        fired = set()
+        for query in task.queries:
+            if query not in answers:
+                answers[query] = _matches(trial, query)
+            for key, entry in trial.entries(answers[query].keys() - lessons.keys()).items():
+                lessons[key] = entry.lesson if entry.source == SOURCE else None
+            for key, match in answers[query].items():
+                if key not in fired and (lesson := lessons[key]) and _in_scope(store, lesson, match, query):
+                    fired.add(key)
+                    firings[lesson.id].append(Firing(task=task, match=match))
+    return firings
+
+
+def summarize(lesson: Lesson, firings: Sequence[Firing], replayed: set[str], origins: set[str], budget: int) -> Json:
+    """`replayed` and `origins` are trace ids. A lesson is paid for once in each conversation."""
+    elsewhere = [firing for firing in firings if firing.task.trace_id not in origins]
+    conversations = {firing.task.conversation or firing.task.trace_id for firing in firings}
+    match = firings[0].match if firings else Match(by="text", evidence="")
+    each = len(render([Choice(lesson=lesson, location="", match=match, health=Health())], budget))
+    warnings = _broad_triggers(lesson) + _broad_in_practice(elsewhere, len(replayed - origins))
+    return {
+        "tasks_replayed": len(replayed),
+        "fired": len(firings),
+        "fired_elsewhere": len(elsewhere),
+        "characters_each": each,
+        "characters": each * len(conversations),
+        "too_broad": bool(warnings),
+        "warnings": warnings,
+        "firings": [
+            {
+                "trace_id": firing.task.trace_id,
+                "at": firing.task.at,
+                "task": clip(one_line(firing.task.task[:500]), 120),
+                "matched_by": firing.match.by,
+                "is_origin": firing.task.trace_id in origins,
+            }
+            for firing in sorted(firings, key=lambda firing: firing.task.trace_id in origins)[:_MOST_SHOWN]
+        ],
+    }
+
+
+def _matches(trial: Index, query: Query) -> dict[int, Match]:
+    exact = matching.by_trigger(trial, query)
+    settled = not query.task and any(match.by == "error" for match in exact.values())
+    worded = {} if settled else matching.by_words(trial, matching.search_text(query)).matches
+    return (matching.by_priority(trial) if query.with_priors else {}) | worded | exact
+
+
+def _in_scope(store: Store, lesson: Lesson, match: Match, query: Query) -> bool:
+    scoped = lesson.replace(paths=()) if match.by in ("error", "command", "path") else lesson
+    return not mismatch(scoped, store.workspace, query.task, query.files)
+
+
+def _broad_triggers(lesson: Lesson) -> list[str]:
+    """Those that are too broad on their face, which needs no history."""
+
+    def faults() -> Iterator[str]:
+        for pattern in lesson.errors:
+            if not signature(f"error: {pattern}"):
+                yield f"the error {pattern!r} has only words that many errors share"
+        for pattern in lesson.paths:
+            if all(globs.matches(pattern, path) for path in _UNRELATED_PATHS):
+                yield f"the path {pattern!r} matches every file"
+        for pattern in (*lesson.commands, *lesson.deny):
+            if not pattern.strip("* "):
+                yield f"the command {pattern!r} matches every command"
+
+    return list(faults())
+
+
+def _broad_in_practice(firings: Sequence[Firing], tasks: int) -> list[str]:
+    # Going out with every task is what high priority is for.
+    unasked = Counter(firing.match.by for firing in firings if firing.match.by != "priority")
+    count = sum(unasked.values())
+    if count < max(TOO_BROAD[0], TOO_BROAD[1] * tasks):
+        return []
+    by = unasked.most_common(1)[0][0]
+    cause = "its words" if by == "text" else f"its {by} trigger"
+    return [f"it fires in {count:,} of {plural(tasks, 'other task')}, mostly through {cause}"]
