@@ -4,8 +4,9 @@ import json
 import random
 import zipfile
 
+import jsonschema
 import pytest
-from harness import AGENT, Machine
+from harness import AGENT, ROOT, Machine
 
 from expcap.model import clock
 from expcap.model.errors import ExpcapError
@@ -60,6 +61,13 @@ def test_a_person_restores_it_whole(repo, other, exported):
     assert other.api().candidates() == repo.api().candidates()
     again = other.json("import", exported, "--approve")
     assert (again["imported"], again["records"]) == ([], 0)
+
+
+def test_the_manifest_follows_its_schema(exported):
+    with zipfile.ZipFile(exported) as archive:
+        manifest = json.loads(archive.read("manifest.json"))
+    jsonschema.validate(manifest, json.loads((ROOT / "schema/archive.schema.json").read_text()))
+    assert (manifest["counts"]["lessons"], manifest["counts"]["candidates"]) == (2, 1)
 
 
 def test_without_a_person_it_gives_candidates_only(repo, other, exported):
@@ -130,5 +138,5 @@ def test_export_replaces_no_other_file_and_leaves_no_litter(repo):
     notes = repo.write("notes.txt", "mine")
     repo.commit()
     assert "not an expcap archive" in repo.run("export", "--output", notes, code=1).stderr
-    assert repo.json("export") == repo.json("export")
+    assert repo.run("export", "--text").stdout.count(repo.json("export")["saved_to"]) == 1
     assert repo.git("status", "--porcelain") == ""

@@ -1,8 +1,10 @@
 """`ingest-docs`: chunks of the project's docs, and the pointers to them."""
 
+import json
 import random
 
-from harness import made_up, shared_data
+import jsonschema
+from harness import ROOT, made_up, shared_data
 
 from expcap.model import markdown
 from expcap.model.chunks import chunks
@@ -63,6 +65,8 @@ def test_pointers_follow_edits_additions_and_deletions(repo):
     for database in repo.runtime.glob("*.sqlite3*"):
         database.unlink()
     assert pointers(repo) == ["docs/deep/new.md:1-10 Database migrations"]
+    schema = json.loads((ROOT / "schema/docs-choice.schema.json").read_text())
+    jsonschema.validate(json.loads((repo.runtime / "docs.json").read_text()), schema)
     repo.run("ingest-docs", "--clear")
     assert pointers(repo) == []
 

@@ -1,14 +1,16 @@
 """The task journal: whose constraints are active, and what is proposed from them."""
 
+import json
 import os
 import random
 import subprocess
 import time
 
+import jsonschema
 import pytest
-from harness import AGENT, PROGRAM, made_up
+from harness import AGENT, PROGRAM, ROOT, made_up
 
-from expcap.model import clock, journal
+from expcap.model import clock, frontmatter, journal
 from expcap.store.store import Store
 from expcap.store.tasks import active_constraints
 
@@ -44,6 +46,16 @@ def test_a_correction_binds_at_once_and_stays_out_of_git(repo):
     assert second["active_constraints"] == at_start(repo, "one") == ["Use pnpm", "Leave the schema alone"]
     assert (repo.path / first["path"] / "correction_journal.md").read_text().count("Actual: Ran npm") == 1
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_the_state_follows_its_schema(repo):
+    text = (repo.path / capture(repo, "Use pnpm", env=within("one"))["path"] / "run_state.yaml").read_text()
+    state = {
+        entry.key: entry.values() if "[" in entry.lines[0] else entry.values()[0]
+        for entry in frontmatter.entries(text.split("\n"))
+    }
+    schema = json.loads((ROOT / "schema/task-state.schema.json").read_text())
+    jsonschema.validate({**state, "format": int(state["format"])}, {**schema, "additionalProperties": False})
 
 
 def test_a_team_can_opt_in_to_sharing(repo):

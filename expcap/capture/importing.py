@@ -75,7 +75,8 @@ class _Import:
             self._skip(self._shown(path), "it holds no instruction files or notes")
         for file in listed:
             try:
-                text = redact(printable(files.read_text(file)))
+                limit = files.MAX_TEXT_BYTES if notes.is_json(file) else lessonfile.MAX_BYTES
+                text = redact(printable(files.read_text(file, limit)))
                 read = (lessonbook if lessonbook.owns(file) else notes).read(file, text)
             except (FormatError, OSError) as error:
                 if file == path:
@@ -227,11 +228,11 @@ def _files_in(folder: str, root: str) -> list[str]:
 
 
 def _proposal(name: str, lesson: Lesson) -> Proposal:
-    """Marked as pooled, since this machine did not learn it: only what it learned itself goes out unreviewed."""
+    """One sighting, however often it is imported. Only a pooled one's errors cannot deliver it unreviewed."""
     proposal = Proposal(
         id=f"prop-{digest(name)}", at=clock.now(), candidate_id=name, lesson=lesson, origin="import", occasion="import"
     )
-    return proposal.replace(pooled=True)
+    return proposal.replace(pooled=bool(lesson.errors))
 
 
 def _is_harmless(event: Event, known: dict[str, Candidate], catalog: Catalog) -> bool:

@@ -44,10 +44,14 @@ def is_instruction_file(path: str) -> bool:
     return bool(re.search(_INSTRUCTIONS, path.replace(os.sep, "/")))
 
 
+def is_json(path: str) -> bool:
+    return path.lower().endswith((".jsonl", ".ndjson", ".json"))
+
+
 def read(path: str, text: str) -> list[Note]:
     """Raises FormatError if the whole file is unreadable."""
-    stem, suffix = os.path.splitext(os.path.basename(path))
-    if suffix.lower() in (".jsonl", ".ndjson", ".json") or text.lstrip().startswith('{"'):
+    stem = os.path.splitext(os.path.basename(path))[0]
+    if is_json(path) or text.lstrip().startswith('{"'):
         return list(_json_notes(text))
     front = _front_matter(text)
     if not is_instruction_file(path):

@@ -31,14 +31,14 @@ def import_(call: Call) -> Result:
     return Result(data=data, text=_import_text(data, args.approve))
 
 
-@command(option("--output", "the zip file to write (default: one in the private runtime folder)", metavar="FILE"))
+@command(option("--output", "the zip file to write (default: one in the private runtime folder)", dest="file"))
 def export(call: Call) -> Result:
     """The archive holds task text and command output, so share it as you would a log."""
     from expcap.store import archive
 
     store = call.store
-    path = os.path.abspath(os.path.expanduser(call.args.output)) if call.args.output else store.output_path("exports")
-    if not call.args.output or os.path.isdir(path):
+    path = os.path.abspath(os.path.expanduser(call.args.file)) if call.args.file else store.output_path("exports")
+    if not call.args.file or os.path.isdir(path):
         path = os.path.join(path, f"{store.workspace.project_id}-{clock.now()[:10]}.zip")
     data = archive.export(store, path)
     lessons, proposals, records = data["counts"].values()
