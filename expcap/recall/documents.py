@@ -5,9 +5,10 @@ from __future__ import annotations
 from expcap.govern.stances import stances
 from expcap.model import globs, shell, signature
 from expcap.model.lesson import Lesson
-from expcap.recall.terms import terms
+from expcap.recall.terms import terms, wording
 from expcap.store.index import Document, Trigger
 
+_MAX_WORDING = 2000
 _SECTION_HEADINGS = ("Goal", "Steps", "Avoid", "Success", "Evidence")
 
 
@@ -20,6 +21,7 @@ def document(lesson: Lesson) -> Document:
         lesson=lesson,
         title_terms=tuple(terms(lesson.title)),
         body_terms=tuple(terms(text)),
+        wording=tuple(wording(f"{lesson.title}\n{text}"[:_MAX_WORDING])),
         triggers=tuple(_triggers(lesson)),
     )
 

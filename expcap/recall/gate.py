@@ -2,15 +2,86 @@
 
 from __future__ import annotations
 
+import math
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
-    from expcap.recall.rank import Ranked
+    from expcap.recall.question import Question
+    from expcap.recall.rank import Candidate
 
-DELIVER = 0.4
+DELIVER = 0.3
 CERTAIN = 0.7  # Below this a lesson goes out on the conservative route.
+CLOSE = 1.7  # A score this near the best may as well be the best.
+MOST_ADMITTED = 3
+_BACKGROUND = 9
 
 
-def admit(ranked: Sequence[Ranked]) -> list[Ranked]:
-    return [item for item in ranked[:3] if item.confidence >= DELIVER and item.score >= 0.8 * ranked[0].score]
+def admit(question: Question, ranked: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
+    """The best if it is likely enough, any that are close to it, and any that surely answer another part of it."""
+    if not ranked or (best := confidence(question, ranked, ranked[0])) < DELIVER:
+        return []
+    admitted = [(ranked[0], best)]
+    for candidate in ranked[1:MOST_ADMITTED]:
+        close = candidate.score > ranked[0].score - CLOSE
+        if close or _has_own_subject(question, candidate, ranked[0]):
+            likelihood = confidence(question, ranked, candidate)
+            if close or likelihood >= CERTAIN:
+                admitted.append((candidate, likelihood))
+    return admitted
+
+
+def confidence(question: Question, ranked: Sequence[Candidate], candidate: Candidate) -> float:
+    """How likely it is that the candidate is what the question needs, from 0 to 1."""
+    from expcap.recall import fitted
+    from expcap.recall.rank import weigh
+
+    if _shares_only_small_talk(candidate):
+        return 0
+    weights = fitted.GATE_WITH_MEANING if "meaning" in candidate.signals else fitted.GATE
+    return (1 + math.tanh(weigh(signals(question, ranked, candidate), weights) / 2)) / 2
+
+
+def signals(question: Question, ranked: Sequence[Candidate], candidate: Candidate) -> dict[str, float]:
+    weights, shared, title = question.weights, candidate.counts.keys(), set(candidate.title)
+    margin = candidate.score - sum(other.score for other in ranked[1 : 1 + _BACKGROUND]) / _BACKGROUND
+    return {
+        **candidate.signals,
+        "bias": 1,
+        "score": candidate.score,
+        "margin": margin,
+        "log_margin": math.log1p(max(0, margin)),
+        "cosine": math.sqrt(_cosine(question, candidate)),
+        "title_evidence": weights.total(title & shared) / (weights.total(title) + 1),
+        "lone_term": len(shared) <= 1,
+        "identifiers": weights.total(term for term in shared if not term.isalpha()) / question.scale,
+    }
+
+
+def _shares_only_small_talk(candidate: Candidate) -> bool:
+    """As "run the tests" does with most lessons about tests, unless running them is what the title is about."""
+    from expcap.recall.question import is_everyday
+
+    shared = candidate.counts
+    return 0 < len(shared) <= 2 and all(map(is_everyday, shared)) and candidate.signals["title_covered"] < 0.5
+
+
+def _has_own_subject(question: Question, candidate: Candidate, best: Candidate) -> bool:
+    shared = candidate.counts.keys() & candidate.title
+    return question.weights.total(shared - best.counts.keys()) > question.weights.total(shared) / 2
+
+
+def _cosine(question: Question, candidate: Candidate) -> float:
+    from collections import Counter
+
+    held = Counter(candidate.title * 2 + candidate.body)
+    question.weights.learn(held)
+    lesson = _vector(question, held)
+    asked = {term: value * question.emphasis[term] for term, value in _vector(question, question.counts).items()}
+    product = sum(asked[term] * lesson[term] for term in candidate.counts)
+    return product and product / (math.hypot(*asked.values()) * math.hypot(*lesson.values()))
+
+
+def _vector(question: Question, counts: Mapping[str, int]) -> dict[str, float]:
+    return {term: question.weights[term] * (1 + math.log(count)) for term, count in counts.items()}

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _MOST_PER_TRIGGER = 20
 _MOST_PRIORS = 100
+_MOST_COPIES = 3
+_MOST_WORDS_SHOWN = 5
 
 
 class Worded(Record):
@@ -52,16 +54,18 @@ def by_words(index: Index, text: str, store: Store | None = None) -> Worded:
     if not text or not index.size()[0]:
         return Worded(matches={})
     from expcap.recall.gate import admit
-    from expcap.recall.rank import rank
+    from expcap.recall.question import Question
+    from expcap.recall.rank import RANKED, rank
 
-    ranked = rank(index, text)
-    found = {
-        item.key: Match(
-            by="text", evidence=f"shares the words {_as_typed(item.words, text)}", confidence=item.confidence
-        )
-        for item in admit(ranked)
-    }
-    return Worded(matches=found, ranked=tuple(item.key for item in ranked))
+    question = Question(index, text)
+    ranked = rank(index, question)
+    holders = index.holders([candidate.key for candidate in ranked[:RANKED]], _MOST_COPIES)
+    found: dict[int, Match] = {}
+    for candidate, confidence in admit(question, ranked):
+        telling = sorted(candidate.counts, key=lambda term: -question.weights[term])[:_MOST_WORDS_SHOWN]
+        match = Match(by="text", evidence=f"shares the words {_as_typed(telling, text)}", confidence=confidence)
+        found |= dict.fromkeys(holders[candidate.key], match)
+    return Worded(matches=found, ranked=tuple(key for keys in holders.values() for key in keys)[:RANKED])
 
 
 def by_priority(index: Index) -> dict[int, Match]:

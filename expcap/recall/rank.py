@@ -1,87 +1,115 @@
-"""Shortlist on the rarest words, then rank by BM25 over words and adjacent pairs."""
+"""Shortlist on the rarest terms, then order by a weighted sum of a few signals (docs/recall.md)."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 
-from expcap.model.record import Record
-from expcap.recall.terms import terms
+from expcap.recall import fitted
+from expcap.recall.terms import is_dense
+from expcap.store.index import IN_TITLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expcap.store.index import Index
+    from collections.abc import Iterable, Mapping
+
+    from expcap.recall.question import Question
+    from expcap.store.index import Index, Text
 
 RANKED = 10
-SHORTLIST = 40
-MAX_POSTINGS = 3000
-MAX_QUERY_TERMS = 300
-K1, B = 1.2, 0.75
-PAIR_WEIGHT = 0.3
-PRIOR_LESSONS = 100
+SHORTLIST = 30
+_MAX_POSTINGS = 4000
+_MAX_SHORTLIST_TERMS = 200
+_K1, _B = 1.2, 0.85  # BM25's saturation and length normalisation.
+_PAIR_WORTH = 0.3
+_OPENING = 15  # Terms of the body that count as its opening.
 
 
-class Ranked(Record):
-    key: int
-    score: float
-    confidence: float  # How likely it is that this lesson is the right one, from 0 to 1.
-    words: tuple[str, ...]  # The query's terms that it shares, most telling first.
+class Candidate:
+    """One text of the index, beside one question."""
+
+    def __init__(self, question: Question, text: Text) -> None:
+        self.key, title, body, self.wording = text
+        self.title, self.body = title.split(), body.split()
+        self.counts = Counter(filter(question.counts.__contains__, self.title * 2 + self.body))  # Of shared terms.
+        self.pairs = {
+            pair for part in (self.title, self.body) for pair in question.pairs.keys() & zip(part, part[1:])
+        } if len(self.counts) > 1 else set()  # fmt: skip
+        self.signals: dict[str, float] = {}
+        self.score = 0.0
 
 
-def rank(index: Index, text: str) -> list[Ranked]:
-    """The best lessons for a text whose first line matters most."""
-    first, _, rest = text.strip()[:20_000].partition("\n")
-    head, tail = terms(first), terms(rest)
-    emphasis = dict(
-        list(({**dict.fromkeys(head, 2.0), **dict.fromkeys(tail, 1.0), **dict.fromkeys(head, 2.0)}).items())[
-            :MAX_QUERY_TERMS
-        ]
-    )
-    frequencies = index.frequencies(emphasis)
-    if not frequencies:
-        return []
-    lessons, length = index.size()
-    weights = {
-        term: emphasis[term] * math.log(1 + (lessons + PRIOR_LESSONS) / (count + 0.5))
-        for term, count in frequencies.items()
-    }
-    rarest, postings = {}, 0
-    for term in sorted(frequencies, key=lambda term: (frequencies[term], term)):
-        if postings > MAX_POSTINGS:
+def rank(index: Index, question: Question, similarities: Mapping[int, float] | None = None) -> list[Candidate]:
+    """The shortlist, best first. `similarities` holds the texts that are nearest in meaning, from 0 to 1."""
+    keys = {*_shortlist(index, question), *(similarities or ())}
+    candidates = [Candidate(question, text) for text in index.texts(keys)]
+    question.weights.learn({term for candidate in candidates for term in candidate.title})
+    pair_holders = Counter(pair for candidate in candidates for pair in candidate.pairs)
+    head_letters = _letters(question.head)
+    least = min(similarities.values()) if similarities else 0
+    for candidate in candidates:
+        candidate.signals = _signals(question, candidate, pair_holders, head_letters)
+        if similarities:
+            candidate.signals["meaning"] = similarities.get(candidate.key, least)
+        candidate.score = weigh(candidate.signals, fitted.RANK_WITH_MEANING if similarities else fitted.RANK)
+    return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.key))
+
+
+def weigh(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    return sum(weight * signals[name] for name, weight in weights.items())
+
+
+def _shortlist(index: Index, question: Question) -> list[int]:
+    """A term counts again in a title. The commonest terms are left out, which keeps a large store quick."""
+    frequencies = question.frequencies | index.frequencies(IN_TITLE + term for term in question.frequencies)
+    worth: dict[str, float] = {}
+    postings = 0
+    for entry in sorted(frequencies, key=lambda entry: (frequencies[entry] / _emphasis(question, entry) ** 2, entry)):
+        postings += frequencies[entry]
+        if worth and (postings > _MAX_POSTINGS or len(worth) == _MAX_SHORTLIST_TERMS):
             break
-        rarest[term] = weights[term]
-        postings += frequencies[term]
-    pairs = {
-        pair: PAIR_WEIGHT * (weights[pair[0]] + weights[pair[1]])
-        for words in (head, tail)
-        for pair in zip(words, words[1:])
-        if pair[0] in weights and pair[1] in weights
+        worth[entry] = _emphasis(question, entry) * question.weights[entry.lstrip(IN_TITLE)] ** 2
+    return index.shortlist(worth, SHORTLIST)
+
+
+def _emphasis(question: Question, entry: str) -> int:
+    return question.emphasis[entry.lstrip(IN_TITLE)]
+
+
+def _signals(
+    question: Question, candidate: Candidate, pair_holders: Mapping[tuple[str, str], int], head_letters: set[str]
+) -> dict[str, float]:
+    weights, title = question.weights, set(candidate.title)
+    words = candidate.wording.split()
+    letters = _letters(title)
+    opening = question.head.intersection(candidate.title + candidate.body[:_OPENING])
+    return {
+        "bm25": math.log1p(_bm25(question, candidate, pair_holders)),
+        "title_covered": weights.total(title & candidate.counts.keys()) / (weights.total(title) or 1),
+        "head_covered": weights.total(opening) / (question.head_weight or 1),
+        "head_in_title": math.log1p(weights.total(question.head & title)),
+        "title_subject": float(bool(title) and candidate.title[0] in candidate.counts),
+        "phrases": len(question.phrases.intersection(zip(words, words[1:]))) / question.scale,
+        "spelling": len(head_letters & letters) / math.sqrt(len(head_letters) * len(letters) + 1),
     }
-    scored = []
-    for key, title, body in index.texts(index.shortlist(rarest, SHORTLIST)):
-        title_words = title.split()
-        words = title_words * 2 + body.split()
-        counts = Counter(filter(weights.__contains__, words))
-        damping = K1 * (1 - B + B * len(words) * lessons / length)
-        score = sum(weights[term] * count * (K1 + 1) / (count + damping) for term, count in counts.items())
-        score += sum(sorted(pairs[pair] for pair in pairs.keys() & zip(words, words[1:])))
-        coverage = sum(word in weights for word in title_words) / (len(title_words) or 1)
-        scored.append((score * (1 + coverage), key, coverage, sorted(counts, key=lambda term: -weights[term])))
-    scored.sort(key=lambda row: (-row[0], row[1]))
-    others = sum(row[0] for row in scored[1:RANKED]) / (RANKED - 1)
-    scale = (6 * sum(emphasis.values())) ** 0.25
-    return [
-        Ranked(
-            key=key,
-            score=score,
-            confidence=1
-            / (
-                1
-                + math.exp(
-                    -max(-30, min(30, 0.25 * (score - others) / scale + 2 * coverage - 4.5 + 0.3 * min(len(shared), 4)))
-                )
-            ),
-            words=tuple(shared[:5]),
-        )
-        for score, key, coverage, shared in scored[:RANKED]
-    ]
+
+
+def _bm25(question: Question, candidate: Candidate, pair_holders: Mapping[tuple[str, str], int]) -> float:
+    """With adjacent pairs, each worth less the more of the shortlist holds it."""
+    weights = question.weights
+    damping = _K1 * (1 - _B + _B * (len(candidate.title) + len(candidate.body)) / weights.mean_length)
+    score = 0.0
+    for term, count in candidate.counts.items():
+        asked = question.emphasis[term] * (1 + math.log(question.counts[term]) / 2)
+        score += asked * weights[term] * count * (_K1 + 1) / (count + damping)
+    pairs = (question.pairs[pair] * weights.total(pair) / math.sqrt(pair_holders[pair]) for pair in candidate.pairs)
+    return score + _PAIR_WORTH * math.fsum(pairs)
+
+
+def _letters(terms: Iterable[str]) -> set[str]:
+    """Runs of four letters, which near spellings share. A character of a dense script says as much alone."""
+    found: set[str] = set()
+    for term in terms:
+        padded = f" {term} "
+        found.update(term if is_dense(term) else [padded[at : at + 4] for at in range(len(term) - 1)])
+    return found

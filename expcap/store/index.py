@@ -1,4 +1,7 @@
-"""The search index: lessons by their words and by their exact triggers. It knows nothing about ranking."""
+"""The search index: lessons by their words and by their exact triggers. It knows nothing about ranking.
+
+Lessons with the same words share one text, so copies neither crowd a shortlist nor make a word look common.
+"""
 
 from __future__ import annotations
 
@@ -14,20 +17,24 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
 
+    Text = tuple[int, str, str, str]  # Key, title terms, body terms and wording, each joined by spaces.
+
 _SCHEMA = (
     "CREATE TABLE files (source TEXT, file TEXT, stamp TEXT, PRIMARY KEY (source, file)) WITHOUT ROWID",
     "CREATE TABLE problems (source TEXT, file TEXT, problem TEXT, PRIMARY KEY (source, file)) WITHOUT ROWID",
-    "CREATE TABLE lessons (key INTEGER PRIMARY KEY, id TEXT, source TEXT, file TEXT, json TEXT)",
+    "CREATE TABLE lessons (key INTEGER PRIMARY KEY, id TEXT, source TEXT, file TEXT, text INTEGER, json TEXT)",
     "CREATE INDEX lessons_by_id ON lessons (id)",
     "CREATE INDEX lessons_by_file ON lessons (source, file)",
-    "CREATE TABLE texts (key INTEGER PRIMARY KEY, title TEXT, body TEXT)",
-    "CREATE TABLE frequencies (term TEXT PRIMARY KEY, lessons INTEGER) WITHOUT ROWID",
+    "CREATE INDEX lessons_by_text ON lessons (text)",
+    "CREATE TABLE texts (key INTEGER PRIMARY KEY, title TEXT, body TEXT, wording TEXT)",
+    "CREATE TABLE frequencies (term TEXT PRIMARY KEY, texts INTEGER) WITHOUT ROWID",
     "CREATE TABLE triggers (kind TEXT, anchor TEXT, key INTEGER, pattern TEXT)",
     "CREATE INDEX triggers_by_anchor ON triggers (kind, anchor)",
     "CREATE INDEX triggers_by_lesson ON triggers (key)",
 )
 _FTS = """CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(
-    terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_'")"""
+    terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_^'")"""
+IN_TITLE = "^"  # Before a term, it makes one that only titles hold.
 
 
 class Trigger(Record):
@@ -44,6 +51,7 @@ class Document(Record):
     lesson: Lesson
     title_terms: tuple[str, ...]
     body_terms: tuple[str, ...]
+    wording: tuple[str, ...] = ()
     triggers: tuple[Trigger, ...] = ()
 
 
@@ -77,35 +85,39 @@ class Index:
         return [row[0] for row in self.database.rows("SELECT problem FROM problems ORDER BY source, file")]
 
     def size(self) -> tuple[int, int]:
-        """How many lessons there are, and how many terms they hold."""
+        """How many different texts there are, and how many terms they hold."""
         meta = self.database.meta()
-        return int(meta.get("lessons", 0)), int(meta.get("terms", 0))
+        return int(meta.get("texts", 0)), int(meta.get("terms", 0))
 
     def uses_fts(self) -> bool:
         return self.database.meta().get("fts") == "yes"
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
-        """How many lessons hold each term. Terms that none holds are left out."""
-        return dict(self.database.rows_among("SELECT term, lessons FROM frequencies WHERE term IN ({})", terms))
+        """How many texts hold each term. Terms that none holds are left out."""
+        return dict(self.database.rows_among("SELECT term, texts FROM frequencies WHERE term IN ({})", terms))
 
     def shortlist(self, weights: Mapping[str, float], limit: int) -> list[int]:
-        """Keys of the lessons whose terms add up to the most weight. Give at most 400 terms."""
+        """Keys of the texts whose terms add up to the most weight. Give at most 400 terms."""
         if not weights:
             return []
         query = f"WITH query (term, weight) AS (VALUES {','.join(['(?, ?)'] * len(weights))})"
         if self.uses_fts():
             hits = "SELECT search.rowid AS key, weight FROM query, search WHERE search MATCH '\"' || term || '\"'"
         else:
-            text = "' ' || title || ' ' || body || ' '"
+            text = f"' {IN_TITLE}' || replace(title, ' ', ' {IN_TITLE}') || ' ' || title || ' ' || body || ' '"
             hits = f"SELECT key, weight FROM texts, query WHERE instr({text}, ' ' || term || ' ')"
         sql = f"{query} SELECT key FROM ({hits}) GROUP BY key ORDER BY sum(weight) DESC, key LIMIT {limit}"
         # Whole numbers add up the same in any order.
         parameters = [value for term, weight in weights.items() for value in (term, round(weight * 1000))]
         return [key for (key,) in self.database.rows(sql, parameters)]
 
-    def texts(self, keys: Iterable[int]) -> list[tuple[int, str, str]]:
-        """Key, title terms and body terms, in order and joined by spaces."""
-        return self.database.rows_among("SELECT key, title, body FROM texts WHERE key IN ({})", keys)
+    def texts(self, keys: Iterable[int]) -> list[Text]:
+        return self.database.rows_among("SELECT * FROM texts WHERE key IN ({})", keys)
+
+    def holders(self, texts: Iterable[int], limit: int) -> dict[int, list[int]]:
+        """For each text, the keys of the first lessons that have it."""
+        sql = "SELECT key FROM lessons WHERE text = ? ORDER BY key LIMIT ?"
+        return {text: [key for (key,) in self.database.rows(sql, (text, limit))] for text in texts}
 
     def triggered(self, kind: str, anchors: Iterable[str] = ("",)) -> list[tuple[int, str]]:
         """Key and pattern of each trigger with one of these anchors."""
@@ -138,10 +150,9 @@ class Index:
         if "fts" not in database.meta():
             database.set_meta({"fts": "yes" if self._create_fts() else "no"})
         names = [change.file for change in changes]
-        sql = "SELECT key, title, body FROM lessons JOIN texts USING (key) WHERE source = ? AND file IN ({})"
-        old = sorted(database.rows_among(sql, names, (source,)))
-        for table in ("lessons", "texts", "triggers"):
-            database.rows_among(f"DELETE FROM {table} WHERE key IN ({{}})", [row[0] for row in old])
+        old = database.rows_among("SELECT key, text FROM lessons WHERE source = ? AND file IN ({})", names, (source,))
+        for table in ("lessons", "triggers"):
+            database.rows_among(f"DELETE FROM {table} WHERE key IN ({{}})", [key for key, _ in old])
         for table in ("files", "problems"):
             database.rows_among(f"DELETE FROM {table} WHERE source = ? AND file IN ({{}})", names, (source,))
         new = []
@@ -151,43 +162,51 @@ class Index:
             if change.problem:
                 database.rows("INSERT INTO problems VALUES (?, ?, ?)", (source, change.file, change.problem))
             new += [self._insert(source, change.file, number, item) for number, item in enumerate(change.documents)]
-        self._count_terms(old, sorted(new))
+        database.set_meta({"lessons": str(int(database.meta().get("lessons", 0)) + len(new) - len(old))})
+        sql = "SELECT * FROM texts WHERE key IN ({}) AND NOT EXISTS (SELECT 1 FROM lessons WHERE text = texts.key)"
+        unused = database.rows_among(sql, {text for _, text in old})
+        self._replace_texts(sorted(unused), sorted(set(new).difference(self.texts(row[0] for row in new))))
 
-    def _insert(self, source: str, file: str, number: int, document: Document) -> tuple[int, str, str]:
-        # A key that depends on nothing but the name breaks ties alike in every rebuild.
-        key = int(digest(source, file, str(number), length=14), 16)
+    def _insert(self, source: str, file: str, number: int, document: Document) -> Text:
+        # Keys that depend on nothing but names and words break ties alike in every rebuild.
+        key = _key(source, file, str(number))
+        title, body, wording = map(" ".join, (document.title_terms, document.body_terms, document.wording))
+        text = _key(title, body, wording)
         lesson = document.lesson
         content = json.dumps(lesson.to_json(sparse=True), ensure_ascii=False)
-        text = (key, " ".join(document.title_terms), " ".join(document.body_terms))
-        self.database.rows("INSERT INTO lessons VALUES (?, ?, ?, ?, ?)", (key, lesson.id, source, file, content))
-        self.database.rows("INSERT INTO texts VALUES (?, ?, ?)", text)
+        row = (key, lesson.id, source, file, text, content)
+        self.database.rows("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?)", row)
         if document.triggers:
             rows = [(trigger.kind, trigger.anchor, key, trigger.pattern) for trigger in document.triggers]
             self.database.run_many("INSERT INTO triggers VALUES (?, ?, ?, ?)", rows)
-        return text
+        return text, title, body, wording
 
-    def _count_terms(self, old: list[tuple[int, str, str]], new: list[tuple[int, str, str]]) -> None:
+    def _replace_texts(self, old: list[Text], new: list[Text]) -> None:
         from collections import Counter
 
         database = self.database
-        lessons, length = self.size()
+        database.rows_among("DELETE FROM texts WHERE key IN ({})", [row[0] for row in old])
+        database.run_many("INSERT INTO texts VALUES (?, ?, ?, ?)", new)
+        texts, length = self.size()
         shift: Counter[str] = Counter()
         for sign, rows, sql in (
             (-1, old, "INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)"),
             (1, new, "INSERT INTO search (rowid, terms) VALUES (?, ?)"),
         ):
-            texts = [(key, f"{title} {body}") for key, title, body in rows]
-            for _, text in texts:
-                terms = text.split()
-                (shift.update if sign > 0 else shift.subtract)(set(terms))
-                lessons, length = lessons + sign, length + sign * len(terms)
+            searchable = []
+            for key, title, body, _ in rows:
+                terms = f"{title} {body}".split()
+                distinct = {*terms, *(IN_TITLE + term for term in title.split())}
+                (shift.update if sign > 0 else shift.subtract)(distinct)
+                searchable.append((key, " ".join(distinct)))
+                texts, length = texts + sign, length + sign * len(terms)
             if self.uses_fts():
-                database.run_many(sql, texts)
-        sql = "REPLACE INTO frequencies SELECT ?1, ?2 + coalesce(max(lessons), 0) FROM frequencies WHERE term = ?1"
+                database.run_many(sql, searchable)
+        sql = "REPLACE INTO frequencies SELECT ?1, ?2 + coalesce(max(texts), 0) FROM frequencies WHERE term = ?1"
         database.run_many(sql, sorted(item for item in shift.items() if item[1]))
         fewer = [term for term, count in shift.items() if count < 0]
-        database.rows_among("DELETE FROM frequencies WHERE lessons <= 0 AND term IN ({})", fewer)
-        database.set_meta({"lessons": str(lessons), "terms": str(length)})
+        database.rows_among("DELETE FROM frequencies WHERE texts <= 0 AND term IN ({})", fewer)
+        database.set_meta({"texts": str(texts), "terms": str(length)})
 
     def _create_fts(self) -> bool:
         try:
@@ -198,6 +217,10 @@ class Index:
 
 
 _ENTRIES = "SELECT key, json, source, file, stamp FROM lessons JOIN files USING (source, file) WHERE "
+
+
+def _key(*parts: str) -> int:
+    return int(digest(*parts, length=14), 16)
 
 
 def _entries(rows: list[tuple[int, str, str, str, str]]) -> list[Entry]:

@@ -1,0 +1,212 @@
+"""Fit the weights in expcap/recall/fitted.py: python tests/bench/fit_recall.py DATA [--write] [--model FOLDER]
+
+Needs numpy. Prints the figures of the fit, then those of each set under weights fitted without it. With --model (see
+embedding_server.py) it fits the weights that apply beside real embeddings.
+"""
+
+import argparse
+import random
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from recall_sets import off_topic, own_sets, public_sets, small_stores
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT))
+
+from expcap.model.lesson import Lesson  # noqa: E402
+from expcap.recall import fitted, gate, rank  # noqa: E402
+from expcap.recall.documents import document  # noqa: E402
+from expcap.recall.question import Question  # noqa: E402
+from expcap.store.index import Change, Index  # noqa: E402
+
+RANK = ("bm25", "title_covered", "head_covered", "head_in_title", "title_subject", "phrases", "spelling")
+GATE = (
+    "bias",
+    "score",
+    "margin",
+    "log_margin",
+    "cosine",
+    "title_evidence",
+    "title_subject",
+    "lone_term",
+    "identifiers",
+)
+OFF_TOPIC_COST = (
+    0.6  # In F1, for each share of off-topic prompts that get a lesson. Four times that above the allowance.
+)
+OFF_TOPIC_ALLOWANCE = 0.02
+CALIBRATION = 0.2  # How much true probabilities count beside F1.
+
+
+class Case(NamedTuple):
+    source: str
+    group: str
+    importance: float
+    off_topic: bool
+    answerable: bool
+    question: Question
+    candidates: list
+    right: set
+
+
+def stores(data):
+    """(set, situation, importance, lessons, queries, off-topic queries)."""
+    unrelated, public = off_topic(data), public_sets(data)
+    for name, (lessons, queries) in public.items():
+        yield name, "large", 3, lessons, queries, unrelated
+        for store in small_stores(lessons, queries, unrelated):
+            yield name, "small", 1, *store
+    draw = random.Random(0)
+    filler = draw.sample([lesson for lessons, _ in public.values() for lesson in lessons], 500)
+    foreign = [{**query, "relevant": []} for _, queries in public.values() for query in draw.sample(queries, 100)]
+    for name, (lessons, queries) in own_sets().items():
+        yield name, "whole", 0.4, lessons, queries, unrelated + foreign
+        yield name, "among 500", 0.4, lessons + filler, queries, []
+        padded = [{**query, "text": f"{query['text']}\n\n{draw.choice(foreign)['text']}"} for query in queries]
+        yield name, "long prompt", 0.2, lessons, padded, []
+        twins = [{**item, "id": f"twin-{item['id']}", "title": f"{item['title']}, as a rule"} for item in lessons]
+        either = [
+            {**query, "relevant": [*(ids := query["relevant"]), *map("twin-{}".format, ids)]} for query in queries
+        ]
+        yield name, "with twins", 0.2, lessons + twins, either, []
+        unanswered = [query for query in queries if not query["relevant"]]
+        for store, asked, strays in small_stores(lessons, queries, unrelated + foreign, size=5, per_store=5):
+            yield name, "of 5", 0.3, store, asked, strays + draw.sample(unanswered, 20)
+        for query in queries:  # A near miss follows the lesson that it nearly matches.
+            if query["relevant"]:
+                alone = [lesson for lesson in lessons if lesson["id"] in query["relevant"]]
+            yield name, "of 1", 0.3, alone, [query], []
+
+
+def cases(data, meaning=None):
+    for source, situation, importance, rows, queries, unrelated in stores(data):
+        lessons = [Lesson(id=row["id"], title=row["title"], hint=row["content"]) for row in rows]
+        index = Index("", print)
+        index.apply("set", [Change(file=item.id, stamp="1", documents=(document(item),)) for item in lessons])
+        texts = dict(index.database.rows("SELECT id, text FROM lessons"))
+        for number, query in enumerate(queries + unrelated):
+            question = Question(index, query["text"])
+            nearest = meaning(query["text"], lessons) if meaning else {}
+            candidates = rank.rank(index, question, {texts[name]: value for name, value in nearest.items()})
+            right = {texts[name] for name in query["relevant"]}
+            group = f"{source} {situation}"
+            yield Case(source, group, importance, number >= len(queries), bool(right), question, candidates, right)
+
+
+def fit_rank(cases, names):
+    """A softmax over each shortlist, by Newton's method."""
+    weights, lists = np.zeros(len(names)), []
+    for case in cases:
+        if (wanted := np.array([item.key in case.right for item in case.candidates])).any():
+            lists.append((np.array([[item.signals[name] for name in names] for item in case.candidates]), wanted))
+    for _ in range(8):
+        gradient, curvature = weights.copy(), np.eye(len(names))
+        for signals, wanted in lists:
+            chances = np.exp((scores := signals @ weights) - scores.max())
+            chances /= chances.sum()
+            centred = signals - chances @ signals
+            gradient -= centred[wanted].mean(0)
+            curvature += centred.T * chances @ centred
+        weights -= np.linalg.solve(curvature, gradient)
+    return dict(zip(names, weights.round(2).tolist()))
+
+
+def reorder(cases, weights):
+    for case in cases:
+        for item in case.candidates:
+            item.score = rank.weigh(item.signals, weights)
+        case.candidates.sort(key=lambda item: (-item.score, item.key))
+
+
+def fit_gate(cases, names, steps=600):
+    """Gradient ascent on a smooth F1 in each group, less the cost of off-topic deliveries, plus some likelihood."""
+    groups = {case.group: case.importance for case in cases}
+    number = {name: at for at, name in enumerate(groups)}
+    importance = np.array(list(groups.values())) / sum(groups.values())
+    answerable = np.bincount([number[case.group] for case in cases], [case.answerable for case in cases])
+    unrelated = np.bincount([number[case.group] for case in cases], [case.off_topic for case in cases]).clip(1)
+    cases = [case for case in cases if case.candidates]
+    group, off = np.array([number[case.group] for case in cases]), np.array([case.off_topic for case in cases])
+    rows = [gate.signals(case.question, case.candidates, case.candidates[0]) for case in cases]
+    raw = np.array([[row[name] for name in names] for row in rows], float)
+    mean, spread = np.r_[0, raw.mean(0)[1:]], np.r_[1, raw.std(0)[1:]]
+    signals = (raw - mean) / spread
+    right = np.array([any(item.key in case.right for item in close_to_best(case.candidates)) for case in cases])
+    weights, velocity, energy = np.zeros(len(names)), 0, 0
+    for step in range(steps):
+        logit = signals @ weights
+        sent = sigmoid(2.5 * (logit - np.log(gate.DELIVER / (1 - gate.DELIVER))))
+        total = np.bincount(group, sent * ~off) + answerable
+        f1 = 2 * np.bincount(group, sent * right) / total
+        cost = OFF_TOPIC_COST * np.where(np.bincount(group, sent * off) / unrelated > OFF_TOPIC_ALLOWANCE, 4, 1)
+        gain = importance[group] * np.where(off, -(cost / unrelated)[group], (2 * right - f1[group]) / total[group])
+        gradient = signals.T @ (gain * 2.5 * sent * (1 - sent) + CALIBRATION * (right - sigmoid(logit)) / len(cases))
+        velocity, energy = 0.9 * velocity + 0.1 * gradient, 0.99 * energy + 0.01 * gradient**2
+        weights += 0.1 * (1 - step / steps) * velocity / np.sqrt(energy + 1e-16)
+    weights /= spread
+    weights[0] -= weights @ mean
+    return dict(zip(names, weights.round(2).tolist()))
+
+
+def close_to_best(ranked):
+    return [item for item in ranked[: gate.MOST_ADMITTED] if item.score > ranked[0].score - gate.CLOSE]
+
+
+def sigmoid(values):
+    return (1 + np.tanh(values / 2)) / 2
+
+
+def fit(training, everything, suffix):
+    """Fit on `training`, and put the weights in force for `everything`."""
+    extra = ("meaning",) if suffix else ()
+    setattr(fitted, f"RANK{suffix}", weights := fit_rank(training, RANK + extra))
+    reorder(everything, weights)
+    setattr(fitted, f"GATE{suffix}", fit_gate(training, GATE + extra))
+
+
+def report(cases):
+    for name in dict.fromkeys(case.group for case in cases):
+        sent = [(case, gate.admit(case.question, case.candidates)) for case in cases if case.group == name]
+        asked = [case for case, _ in sent if case.answerable]
+        given = [(case, items) for case, items in sent if items and not case.off_topic]
+        right = sum(any(item.key in case.right for item, _ in items) for case, items in given)
+        off = [bool(items) for case, items in sent if case.off_topic]
+        hit = np.mean([any(item.key in case.right for item in case.candidates[:3]) for case in asked])
+        print(
+            f"  {name:24} hit@3 {hit:.3f}  precision {right / len(given):.3f}  recall {right / len(asked):.3f}"
+            f"  F1 {2 * right / (len(given) + len(asked)):.3f}  lessons {np.mean([len(i) for _, i in given]):.2f}"
+            + (f"  off-topic {np.mean(off):.3f}" if off else "")
+        )
+
+
+def write():
+    lines = ['"""The weight of each signal in `rank` and `gate`. Written by tests/bench/fit_recall.py."""', ""]
+    for name in ("RANK", "GATE", "RANK_WITH_MEANING", "GATE_WITH_MEANING"):
+        lines += [f"{name} = {{", *(f'    "{key}": {value},' for key, value in getattr(fitted, name).items()), "}"]
+    (ROOT / "expcap/recall/fitted.py").write_text("\n".join(lines) + "\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--write", action="store_true")
+    parser.add_argument("--model")
+    args = parser.parse_args()
+    suffix = "_WITH_MEANING" if args.model else ""
+    everything = list(cases(args.data))
+    fit(everything, everything, suffix)
+    print("Fitted on every set")
+    report(everything)
+    if args.write:
+        write()
+    print("Each set left out of the fit")
+    for source in dict.fromkeys(case.source for case in everything):
+        fit([case for case in everything if case.source != source], everything, suffix)
+        report([case for case in everything if case.source == source])
+
+
+if __name__ == "__main__":
+    main()
