@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from functools import lru_cache
+
 from expcap.model import shell
 from expcap.model.record import Record
 
@@ -34,7 +37,11 @@ _RUNNERS = (
 _FAMILIES = {
     **dict.fromkeys(("pnpm", "yarn", "bun"), "npm"),
     **dict.fromkeys(("podman", "docker-compose"), "docker"),
-    "py": "python", "gradlew": "gradle", "mvnw": "mvn", "gmake": "make", "gsed": "sed",
+    "py": "python",
+    "gradlew": "gradle",
+    "mvnw": "mvn",
+    "gmake": "make",
+    "gsed": "sed",
 }
 _INTERPRETERS = _set("python node ruby php perl bash sh zsh deno tsx ts-node pwsh powershell")
 _GROUPS = _set("run compose mod pip workspace submodule pr issue repo tool")  # Subcommands that take another.
@@ -47,7 +54,14 @@ _PURPOSES = {
     "install": _set("install i ci add sync get restore download tidy"),
     "build": _set("build compile package assemble"),
 }
-CHECKS = ("format", "test", "lint", "types")
+CHECKS = ("test", "lint", "types")
+_PREPARES = _set(
+    """install ci sync up start restart migrate upgrade generate gen codegen build rebuild download tidy vendor seed
+    setup bootstrap prepare activate use clean login submodule createdb chmod venv restore enable env envrc"""
+)
+_TASK_RUNNERS = _set("make just task mise npm rake invoke nox tox gradle mvn docker source .")
+_REWRITES = _set("sed perl patch mv cat echo printf tee")
+_GIT_REWRITES = _set("stash checkout restore reset revert apply merge rebase pull switch cherry-pick")
 
 
 class Action(Record):
@@ -64,10 +78,35 @@ class Action(Record):
     is_piped: bool = False  # It reads the output of the one before.
 
     @property
+    def name(self) -> tuple[str, ...]:
+        """What to type, without the arguments of the moment."""
+        return (*(word for word in self.command.wrappers if word in ("sudo", "timeout")), *self.runner, *self.head)
+
+    @property
     def purpose(self) -> str:
-        named = " ".join(self.goal).replace(":", " ").replace("-", " ").replace("_", " ").replace(".", " ")
-        words = {*named.split(), *self.flags}
+        words = {*_parts(self.goal), *self.flags}
         return next((name for name, signs in _PURPOSES.items() if words & signs), "")
+
+    @property
+    def prepares(self) -> bool:
+        """Whether its name says that it sets something up."""
+        if self.goal[0] == "rm":
+            return any(re.search(r"cache|node_modules|\b(?:build|dist|target|next)\b", path) for path in self.operands)
+        is_about_a_file = self.goal[0] in ("source", ".", "cp")
+        named = _parts(self.command.argv if is_about_a_file else self.goal)
+        return bool(_PREPARES.intersection(named)) and not self.rewrites
+
+    @property
+    def runs_a_task(self) -> bool:
+        """One that the project has given a name."""
+        return self.purpose == "format" or self.goal[0] in _TASK_RUNNERS or self.goal[-1].endswith(".sh")
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether it may change the project's files, as an edit would."""
+        tool = self.goal[0]
+        by_git = tool == "git" and bool(_GIT_REWRITES.intersection(self.goal))
+        return by_git or self.is_inline or (not self.is_probe and (tool in _REWRITES or tool in _PROBES))
 
     @property
     def flags(self) -> list[str]:
@@ -83,29 +122,35 @@ class Action(Record):
         scripted = self.goal[0] in _INTERPRETERS and len(self.goal) == 1 and not {"--test", "-m"} & set(self.arguments)
         return bool(self.command.stdin) or scripted
 
+    def wraps(self, inner: Action) -> int:
+        """How many words it puts before `inner`, as `docker compose exec web` might. Zero if it does not run it."""
+        argv, (program, *rest) = self.command.argv, inner.head
+        if self.purpose == "install" or self.is_probe or inner.is_probe:
+            return 0  # There the name is a package or a pattern.
+        places = (at for at in range(1, len(argv)) if argv[at] == program)
+        return next((at for at in places if list(argv[at + 1 : at + 1 + len(rest)]) == rest), 0)
 
-def actions(line: str) -> list[Action]:
+
+@lru_cache(maxsize=2500)  # Each stage of learning asks about the same batch of steps.
+def actions(line: str) -> tuple[Action, ...]:
     found: list[Action] = []
     exported: tuple[str, ...] = ()
     folder, piped = "", False
     for command in shell.parse(_with_forward_slashes(line[:_MAX_LINE]), nested=False)[:_MOST_ACTIONS]:
-        program = command.program.lower()
+        program = command.argv[0].lower() if command.argv else ""
         if program in ("cd", "pushd", "set-location"):
             target = command.argv[-1] if command.argv[1:] else "~"
             folder = target if is_absolute(target) or not folder else f"{folder}/{target}"
-        elif program in ("export", "set", "") or command.argv[0].lower().startswith("$env:"):
-            assigned = (
-                ["".join(command.argv)[5:]]
-                if program.startswith("$") or "$env:" in command.source[:5]
-                else command.argv
-            )
-            exported += (*command.variables, *(word for word in assigned if "=" in word))
+        elif program.startswith("$env:"):
+            exported += ("".join(command.argv)[len("$env:") :],) if "=" in command.source else ()
+        elif program in ("export", "set", ""):
+            exported += (*command.variables, *(word for word in command.argv if "=" in word))
         elif program not in _INERT or any(map(_is_file, command.writes)):
             found.append(
                 _action(command).replace(variables=exported + command.variables, folder=folder, is_piped=piped)
             )
         piped = command.then in ("|", "|&")
-    return found
+    return tuple(found)
 
 
 def is_absolute(path: str) -> bool:
@@ -123,10 +168,10 @@ def _action(command: shell.Command) -> Action:
     program, *rest = command.argv[start:]
     tool = family(program)
     taken = [] if tool in _PROBES else _subcommands(tool, rest)
-    named = [shell.base_name(rest[at]).lower() for at in taken]
+    named = [shell.base_name(rest[at]).lower() for at in taken if not rest[at].startswith("+")]
     arguments = tuple(word for at, word in enumerate(rest) if at not in taken)
     edits = any(map(_is_file, command.writes)) or (tool == "sed" and any(word[:2] == "-i" for word in rest))
-    asks = bool(_QUESTIONS.intersection([*named, *rest[:1], *rest[-1:]])) and not {"run", "-m"} & set(rest)
+    asks = (bool(_QUESTIONS.intersection([*named, *rest[:1]])) and "run" not in named) or "--help" in rest
     return Action(
         command=command,
         runner=command.argv[:start],
@@ -154,7 +199,10 @@ def _subcommands(tool: str, words: list[str]) -> list[int]:
     """Positions of the words that say which of its jobs the program does."""
     taken: list[int] = []
     for at, word in enumerate(words):
-        if word.startswith(("-", "+")) or (at and words[at - 1].lower() in _TAKE_A_VALUE):
+        if word.startswith("+"):  # A toolchain.
+            taken.append(at)
+            continue
+        if word.startswith("-") or (at and words[at - 1].lower() in _TAKE_A_VALUE):
             if taken or word in ("-e", "--eval"):
                 break
             continue
@@ -172,10 +220,10 @@ def _is_file(target: str) -> bool:
     return not target.startswith(("/dev/", "$null")) and target.lower() != "nul"
 
 
+def _parts(words: tuple[str, ...]) -> list[str]:
+    return re.findall(r"[a-z0-9]+", " ".join(words).lower())
+
+
 def _with_forward_slashes(line: str) -> str:
     """A Windows path would lose its backslashes to a POSIX reading."""
-    if "\\" not in line:
-        return line
-    import re
-
-    return re.sub(r"(?<=[\w.:])\\(?=[\w.])", "/", line)
+    return re.sub(r"(?<=[\w.:])\\(?=[\w.])", "/", line) if re.search(r"(?:\b[A-Z]:|(?<!\S)\.\w*)\\\w", line) else line

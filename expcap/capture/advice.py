@@ -6,78 +6,79 @@ import re
 import shlex
 
 from expcap.capture.actions import is_absolute
-from expcap.capture.causes import portable, quoted
 from expcap.capture.propose import Draft
+from expcap.capture.remedies import NOISE
 from expcap.model.lesson import Lesson, compose_body
 from expcap.model.record import Record
-from expcap.model.text import clip, one_line, plural
+from expcap.model.text import clip, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from expcap.capture.actions import Action
-    from expcap.capture.fixes import Fix
+    from expcap.capture.remedies import Fix
 
-_MAX_TITLE = 100
+MAX_TITLE = 100
 _MAX_COMMAND = 160
+_SHORT = 45  # A command that fits in a title.
+_MAX_CHANGE = 110
 _MOST_LISTED = 3
 
 
 class Advice(Record):
     title: str
-    steps: tuple[str, ...]  # Each an order, without its full stop.
+    step: str  # An order, without its full stop.
     otherwise: str = "Otherwise it fails with"
     subject: str = ""  # What two sightings share when they are one lesson. By default, the title.
     cites: tuple[str, ...] = ()
 
 
-def draft(fix: Fix, task: str) -> Draft:
-    error = portable(fix.cause, fix.failure.output, fix.failed.operands)
+def draft(fix: Fix) -> Draft:
     advice = _WORDINGS[fix.remedy](fix)
-    wasted = list(dict.fromkeys(code(_whole(action)) for action in fix.wasted))[:_MOST_LISTED]
-    shown = error if fix.cause.phrase in error.lower() or fix.remedy == "rule" else f"{error} … {fix.cause.phrase}"
-    hint = f"{', then '.join([advice.steps[0], *(step[0].lower() + step[1:] for step in advice.steps[1:])])}."
-    hint += f" {advice.otherwise} {quoted(shown)}."
-    hint += f" It did not help to run {wasted[0]}." if wasted else ""
+    triggers = fix.cause.triggers(fix.failure.output, fix.failed.operands)
+    error = fix.cause.quote(triggers)
+    prepared = fix.setup if fix.remedy in ("setup", "variables", "command") else ()
+    steps = [*(f"Run {command}" for command in _each(prepared)[-_MOST_LISTED:]), advice.step]
+    wasted = [command for command in _each(fix.wasted) if command not in " ".join(steps)][:_MOST_LISTED]
+    order = ", then ".join([steps[0], *(step.removeprefix("Run ") for step in steps[1:])])
     outcome = "passed" if fix.passed else "got past this error"
+    times = f" {1 + len(fix.repeats)} times" if fix.repeats else ""
     lesson = Lesson(
-        title=clip(advice.title, _MAX_TITLE)
-        if len(advice.title) <= _MAX_TITLE
-        else clip(advice.title.replace("`", ""), _MAX_TITLE),
-        hint=hint,
+        title=advice.title if len(advice.title) <= MAX_TITLE else clip(advice.title.replace("`", ""), MAX_TITLE),
+        hint=f"{order}. {advice.otherwise} {error}." + (f" {wasted[0]} did not help." if wasted else ""),
         body=compose_body(
-            goal=clip(one_line(task), 160),
-            steps=[f"{step}." for step in advice.steps],
+            goal=f"Get {code(_name(fix.failed))} past {error}.",
+            steps=[f"{step}." for step in steps],
             avoid=[f"{command} did not help." for command in wasted],
-            success=f"The command {outcome}.",
-            evidence=f"{code(_whole(fix.failed))} failed {plural(1 + len(fix.repeats), 'time').replace('1 time', 'once') if not fix.repeats else plural(1 + len(fix.repeats), 'time')}"
-            f" with {quoted(shown)}. Then {code(_whole(fix.worked))} {outcome}.",
+            success=f"{code(_name(fix.worked))} {outcome}.",
+            evidence=f"{code(_typed(fix.failed))} failed{times}. In the end {code(_typed(fix.worked))} {outcome}.",
         ),
-        errors=(error,) if error else (),
-        cites=advice.cites,
+        errors=triggers,
+        cites=(*advice.cites, *_scripts(prepared)),
     )
     return Draft(lesson=lesson, origin="fix_path", key=f"{fix.remedy} {advice.subject or advice.title}")
 
 
 def code(text: str) -> str:
-    return f"`{clip(one_line(text.replace('`', chr(39))), _MAX_COMMAND)}`"
+    plain = one_line(text).replace("`", "'")
+    return f"`{clip(plain, _MAX_COMMAND)}`"
 
 
 def _sandbox(fix: Fix) -> Advice:
     name = code(_name(fix.worked))
     return Advice(
         title=f"Run {name} outside the sandbox",
-        steps=(f"Ask for permission to run {name} outside the sandbox",),
-        otherwise="Inside it, it fails with",
+        step=f"Ask for permission to run {name} outside the sandbox",
+        otherwise="In the sandbox it fails with",
     )
 
 
 def _folder(fix: Fix) -> Advice:
-    name, folder = _name(fix.worked), fix.added[0]
+    (folder,) = fix.added
     return Advice(
-        title=f"Run {code(name)} from {folder}/",
-        steps=(f"Run {code(f'cd {shlex.quote(folder)} && {name}')}",),
+        title=f"Run {code(_name(fix.worked))} from {folder}/",
+        step=f"Run {code(f'cd {shlex.quote(folder)} && {_usual(fix.worked)}')}",
         otherwise="Elsewhere it fails with",
         subject=f"{fix.worked.goal[0]} {folder}",
         cites=(folder,),
@@ -85,146 +86,145 @@ def _folder(fix: Fix) -> Advice:
 
 
 def _variables(fix: Fix) -> Advice:
-    names = [variable.partition("=")[0] for variable in fix.added]
-    settings = [f"{name}={_quote(variable.partition('=')[2])}" for name, variable in zip(names, fix.added)]
-    command = " ".join([*settings, _name(fix.worked)])
+    values = dict(variable.split("=", 1) for variable in fix.added)
     if "$env:" in fix.success.text:
-        command = "; ".join(
-            [*(f'$env:{item.replace("=", "=" + chr(34), 1)}"' for item in fix.added), _name(fix.worked)]
-        )
+        settings = [f'$env:{name}="{value}";' for name, value in values.items()]
+    else:
+        settings = [f'{name}="{value}"' if " " in value else f"{name}={value}" for name, value in values.items()]
     return Advice(
-        title=f"Set {_listed(names)} when running {code(_name(fix.worked))}",
-        steps=(*_preparations(fix), f"Run {code(command)}"),
-        otherwise=f"Without {'it' if len(names) == 1 else 'them'}, it fails with",
-        subject=" ".join([fix.worked.goal[0], *sorted(names)]),
+        title=f"Set {_listed(list(values))} when running {code(_name(fix.worked))}",
+        step=f"Run {code(' '.join([*settings, _usual(fix.worked)]))}",
+        subject=" ".join([fix.worked.goal[0], *sorted(values)]),
     )
 
 
 def _command(fix: Fix) -> Advice:
     right, wrong = _name(fix.worked), _name(fix.failed)
-    if right.endswith(f" {wrong}"):
-        right = _name(fix.worked)
-    elif f" {wrong}" in f" {_whole(fix.worked)}" and fix.worked.goal != fix.failed.goal:
-        right = _whole(fix.worked).rpartition(wrong)[0] + wrong
-    if len(fix.failed.head) < len(fix.failed.command.argv) and f" {right}" in _whole(fix.failed):
-        wrong = _whole(fix.failed).rpartition(right)[0] + right
-    prefix = wrong.removesuffix(right).strip() if wrong.endswith(f" {right}") else ""
+    usual = _usual(fix.worked)
+    if fix.worked.wraps(fix.failed) and fix.worked.goal != fix.failed.goal:
+        right = usual = _through(fix.worked, fix.failed)
+    elif fix.failed.wraps(fix.worked) and fix.worked.goal != fix.failed.goal:
+        wrong = _through(fix.failed, fix.worked)
+    prefix = wrong.removesuffix(f" {right}") if wrong.endswith(f" {right}") else ""
     return Advice(
-        title=f"Run {code(right)} without the {prefix} prefix" if prefix else f"Use {code(right)}, not {code(wrong)}",
-        steps=(*_preparations(fix), f"Run {code(right)} instead of {code(wrong)}"),
-        otherwise="That one fails with",
+        title=f"Run {code(right)} without the `{prefix}` prefix" if prefix else f"Use {code(right)}, not {code(wrong)}",
+        step=f"Run {code(usual)} instead of {code(wrong)}",
+        otherwise="The latter fails with",
         cites=_scripts([fix.worked]),
     )
 
 
 def _options(fix: Fix) -> Advice:
-    right = " ".join([_name(fix.worked), *_with_values(fix.worked, fix.added)])
+    name = _name(fix.worked)
+    if fix.added and not fix.removed:
+        options = code(" ".join(_with_values(fix)))
+        return Advice(title=f"Pass {options} to {code(name)}", step=f"Add {options}, as in {code(_typed(fix.worked))}")
     if fix.removed:
-        wrong = " ".join([_name(fix.failed), *fix.removed])
-        title = (
-            f"Use {code(right)}, not {code(wrong)}"
-            if fix.added
-            else f"Run {code(right)} without {_listed(fix.removed)}"
-        )
-    elif fix.added:
-        wrong, title = "", f"Pass {_listed(fix.added)} to {code(_name(fix.worked))}"
+        right, wrong = " ".join([name, *fix.added]), " ".join([name, *fix.removed])
     else:  # The difference is in the quoting, or in an argument.
-        right, wrong = (re.sub(r"\s+\d?[<>].*", "", action.command.source) for action in (fix.worked, fix.failed))
-        title = f"Write {code(right)}, not {code(wrong)}"
+        right, wrong = _typed(fix.worked), _typed(fix.failed)
+    only_drops = fix.removed and not fix.added
     return Advice(
-        title=title,
-        steps=(f"Run {code(right)}" + (f" instead of {code(wrong)}" if wrong else ""),),
-        otherwise="That one fails with" if wrong else "Otherwise it fails with",
+        title=f"Run {code(name)} without {code(' '.join(fix.removed))}"
+        if only_drops
+        else f"Use {code(right)}, not {code(wrong)}",
+        step=f"Run {code(right)} instead of {code(wrong)}",
+        otherwise="The latter fails with",
     )
 
 
 def _setup(fix: Fix) -> Advice:
     last, name = fix.setup[-1], _name(fix.worked)
-    first = _whole(last) if len(_whole(last)) <= 45 else _name(last)
-    short = name if len(name) <= 35 else name.rpartition("/")[2]
+    first = _typed(last) if len(_typed(last)) <= _SHORT else _name(last)
     return Advice(
-        title=f"Run {code(first)} before {code(short)}",
-        steps=(*_preparations(fix), f"Run {code(name)}"),
-        subject=f"{_whole(last)} {fix.worked.goal[0]}",
-        cites=_scripts(fix.setup),
+        title=f"Run {code(first)} before {code(name if len(name) <= _SHORT else name.rpartition('/')[2])}",
+        step=f"Run {code(_usual(fix.worked))}",
+        subject=f"{_typed(last)} {fix.worked.goal[0]}",
     )
 
 
 def _settings(fix: Fix) -> Advice:
-    files = fix.added[:_MOST_LISTED]
+    paths = fix.added[:_MOST_LISTED]
     change = _change(fix)
     return Advice(
-        title=f"When {code(_name(fix.worked))} says {quoted(fix.cause.phrase)}, look at {files[0]}",
-        steps=(f"The cure last time was an edit to {_listed(files)}{change}",),
-        otherwise="The error was",
-        cites=files,
+        title=f'Check {paths[0]} when {code(_name(fix.worked))} says "{fix.cause.phrase}"',
+        step=f"In {_listed(paths)}, {change}" if change else f"Correct {_listed(paths)}",
+        subject=f"{paths[0]} {fix.cause.phrase}",
+        cites=paths,
     )
 
 
 def _rule(fix: Fix) -> Advice:
+    change = _change(fix)
     return Advice(
         title=f"Follow the {fix.cause.phrase} lint rule",
-        steps=(f"Write new code so that {code(_name(fix.worked))} accepts it{_change(fix)}",),
-        otherwise="It refuses code with",
+        step=change[0].upper() + change[1:] if change else "Keep to it in new code",
+        otherwise=f"Otherwise {code(_name(fix.worked))} fails with",
         subject=fix.cause.phrase,
     )
 
 
 def _change(fix: Fix) -> str:
-    """The edited lines that have most in common with the error."""
-    said = set(re.findall(r"\w{3,}", fix.cause.line.lower()))
-    best, most = "", -1
-    for edit in fix.edits:
-        lines = [line for line in edit.diff.split("\n") if 5 < len(line[1:].strip()) <= 90]
-        old, new = (
-            max(
-                (line[1:].strip() for line in lines if line[0] == sign),
-                key=lambda line: _shared(line, said),
-                default="",
-            )
-            for sign in "-+"
-        )
-        if new and old != new and (score := _shared(f"{old} {new}", said)) > most:
-            best, most = f": {code(new)}" + (f" instead of {code(old)}" if old else ""), score
-    return best
+    """The edit that has most in common with the error, as an order, if a line of it says enough."""
+    said = _words(fix.cause.line)
+    best = max(fix.edits, key=lambda edit: len(said & _words(edit.diff)))
+    removed, added = ([line[1:].strip() for line in best.diff.split("\n") if line[:1] == sign] for sign in "-+")
+    old, new = _excerpt(removed, said), _excerpt(added, said)
+    if new and new != old:
+        return f"write {code(new)}" + (f" instead of {code(old)}" if _words(old) & _words(new) else "")
+    return f"do not write {code(old)}" if old and not added else ""
 
 
-def _shared(line: str, words: set[str]) -> int:
-    return len(words.intersection(re.findall(r"\w{3,}", line.lower())))
+def _excerpt(lines: Sequence[str], said: set[str]) -> str:
+    """The line that the error speaks of, or else all of a small change."""
+    lines = list(dict.fromkeys(lines))
+    telling = [line for line in lines if len(line) <= _MAX_CHANGE and said & _words(line)]
+    whole = " ".join(lines)
+    small = whole if len(whole) <= _MAX_CHANGE and len(lines) <= _MOST_LISTED else ""
+    return max(telling, key=lambda line: len(said & _words(line)), default=small)
 
 
-def _preparations(fix: Fix) -> list[str]:
-    commands = list(dict.fromkeys(map(_whole, fix.setup)))[-_MOST_LISTED:]
-    return [f"Run {code(command)}" for command in commands]
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w{4,}", text.lower()))
 
 
 def _name(action: Action) -> str:
-    """The command without the arguments of the moment."""
-    wrappers = [name for name in action.command.wrappers if name in ("sudo", "timeout")]
-    return " ".join([*wrappers, *action.runner, *action.head])
+    return " ".join(action.name)
 
 
-def _whole(action: Action) -> str:
+def _usual(action: Action) -> str:
+    """With its options, unless its arguments belong to the task of the moment."""
+    arguments = [word for word in action.arguments if not re.search(NOISE, word)]
+    is_general = all(word in (".", "./...") or re.fullmatch(r"-[\w-]+(?:=\w+)?", word) for word in arguments)
+    return " ".join([*action.name, *(arguments if is_general and len(arguments) <= _MOST_LISTED else ())])
+
+
+def _typed(action: Action) -> str:
     """As it was typed, without where its output went."""
-    return re.sub(r"\s+(?:\d|&)?>.*", "", one_line(action.command.source.replace("\\\n", " ")))
+    source = one_line(action.command.source.replace("\\\n", " "))
+    return re.sub(r"(?: (?:[\d&]?>>? ?[^\s'\"]+))+$", "", source)
 
 
-def _with_values(action: Action, flags: Sequence[str]) -> list[str]:
-    words = []
-    for flag, after in zip(action.arguments, [*action.arguments[1:], "-"]):
-        if flag in flags:
-            takes_it = "=" not in flag and not after.startswith("-") and (flag.startswith("--") or len(after) < 8)
-            words += [flag, _quote(after)] if takes_it and not re.search(r"^\.|\.[a-z]+$", after) else [flag]
+def _each(found: Sequence[Action]) -> list[str]:
+    return list(dict.fromkeys(code(_typed(action)) for action in found))
+
+
+def _through(outer: Action, inner: Action) -> str:
+    """The prefix and the name of what it runs."""
+    return " ".join([*outer.command.argv[: outer.wraps(inner)], *inner.head])
+
+
+def _with_values(fix: Fix) -> list[str]:
+    words: list[str] = []
+    for before, word in zip(("", *fix.worked.arguments), fix.worked.arguments):
+        is_value = before in fix.added and not word.startswith("-") and word not in fix.failed.arguments
+        words += [shlex.quote(word)] if word in fix.added or is_value else []
     return words
 
 
 def _scripts(found: Sequence[Action]) -> tuple[str, ...]:
     paths = (word for action in found for word in action.head[:2] if "/" in word and not is_absolute(word))
     return tuple(path.removeprefix("./") for path in paths if "venv/" not in path and "node_modules/" not in path)
-
-
-def _quote(value: str) -> str:
-    return f'"{value}"' if " " in value else value
 
 
 def _listed(names: Sequence[str]) -> str:

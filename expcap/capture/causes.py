@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from expcap.model.record import Record
-from expcap.model.signature import ErrorText, normalize, signature
+from expcap.model.signature import ErrorText, normalize, readable, signature
 from expcap.model.text import clip, clip_middle, printable
 
 TYPE_CHECKING = False
@@ -14,51 +15,66 @@ if TYPE_CHECKING:
 
 _SCANNED = 12_000
 _MAX_LINE = 500
+_BRIEF = 80
 _MAX_QUOTE = 120
 
-# Matched in lower case, in this order. Each names something that is still true after the task at hand is done.
+# Tried in this order, in lower case; `*` is any short stretch of a line. Each outlasts the task at hand.
 _SURROUNDINGS = {
-    "program": r"command not found|sh: (?:\d+: )?\S+ not found|is not recognized as |executable file not found"
-    r"|executable \S+ not found|failed to spawn|env: \S+ no such file|python was not found|不是内部或外部命令|无法将.{1,60}识别为"
-    r"|未找到命令",
-    "usage": r"(?:unknown|unrecogni[sz]ed|invalid|illegal|unexpected|no such|bad) (?:sub)?(?:command|option|flag|argument"
-    r"|shorthand|primary|switch)|is not a \w+ command|missing script|no rule to make target|(?:command|script|task) \S+ "
-    r"not found|flag provided but not defined|unsupported ?protocol|configured to use|use \S+ for installation"
-    r"|externally.managed|no matches found|not a valid statement separator|^sed: \d+: \"|not a tty|requires the feature"
-    r"|parameter cannot be found|running scripts is disabled",
-    "folder": r"(?:could not (?:find|read|locate)|cannot find|no|enoent\b) ?.{0,120}(?:package\.json|cargo\.toml|go\.mod"
-    r"|pyproject\.toml|gemfile|main module|makefile found|pom in this)|go\.mod file not found|no configuration file provided"
-    r"|does not contain (?:a gradle build|main module)",
-    "permission": r"operation not permitted|permission denied|read-only file system|\be(?:acces|perm|rofs)\b"
-    r"|access is denied|dubious ownership|unauthorized|authentication (?:failed|required)|拒绝访问|权限不够",
-    "network": r"no such host|could not resolve host|name resolution|enotfound|eai_again|network is unreachable"
-    r"|certificate.verify|self.signed certificate|error connecting to|nodename nor servname|unknownhost|etimedout",
-    "service": r"connection ?refused|econnrefused|(?:cannot|could not|can't|failed to) connect|daemon (?:is not )?running"
-    r"|already (?:in use|allocated)|eaddrinuse|(?:relation|database|role|table) \S+ does not exist|no such table"
-    r"|pending migration|valid docker environment|cannot open display|missing x server|拒绝连接",
-    "dependency": r"no module named|cannot find (?:module|package)|module_not_found|eresolve|is not installed|go\.sum entry"
-    r"|inconsistent vendoring|updates to go\.mod needed|cannot open shared object|library not loaded|pkg.config"
-    r"|\.h'?:? (?:no such file|file not found)|linker \S+ not found|executable doesn't exist|outdated.lockfile"
-    r"|could not (?:resolve dependencies|find artifact)|did not initialize|node_module_version|no matching manifest",
-    "setting": r"environment variable|env var|(?:is not|must be) set\b|keyerror: '[a-z0-9]+_[a-z0-9_]+'(?=\n)|java_home"
-    r"|improperlyconfigured|unsupported ?(?:class|engine)|invalid (?:target|source) release|release version \d+ not"
-    r"|requires (?:a different )?(?:python|node|go|rustc|java|cgo)|engine \S+ is incompatible|heap out of memory"
-    r"|outofmemoryerror|err_ossl|codec can't (?:en|de)code|only accepted on the nightly|exec format error"
-    r"|tell me who you are|filename too long|failing loading",
-    "file": r"no such file or directory|cannot find the (?:file|path)|没有那个文件",
+    "program": """command not found | sh: *: not found | is not recognized as | executable*not found | failed to spawn
+        | env: *: no such file | python was not found | 不是内部或外部命令 | 无法将*识别为 | 未找到命令""",
+    "usage": """unknown command | unknown subcommand | unknown option | unknown flag | unknown shorthand
+        | unknown primary | unknown switch | unknown argument | unrecogni*command | unrecogni*option | unrecogni*flag
+        | unrecogni*argument | invalid option | illegal option | bad option | unexpected argument | no such option
+        | no such command | is not a * command | missing script | no rule to make target | script not found
+        | command "*" not found | task '*' not found | flag provided but not defined | unsupported url type
+        | configured to use | use * for installation | externally-managed | no matches found | not a tty
+        | not a valid statement separator | sed: 1: " | requires the feature | parameter cannot be found
+        | running scripts is disabled | no task * found | is being deprecated""",
+    "folder": """could not read package.json | enoent*package.json | find*package.json | no package.json
+        | could not find*cargo.toml | find*pyproject.toml | no *pyproject.toml* found | go.mod file not found
+        | main module | no makefile found | no pom in this | could not locate gemfile | does not contain a gradle build
+        | no configuration file provided""",
+    "permission": """operation not permitted | permission denied | read-only file system | eacces | eperm: | erofs
+        | access is denied | dubious ownership | unauthorized: | authentication failed | authentication required
+        | 拒绝访问 | 权限不够""",
+    "network": """no such host | could not resolve host | name resolution | getaddrinfo | network is unreachable
+        | certificate verify | signed certificate | error connecting to | nodename nor servname | unknownhost
+        | etimedout""",
+    "service": """connection refused | connectionrefused | econnrefused | cannot connect | could not connect
+        | can't connect | failed to connect | daemon is not running | already in use | already allocated
+        | relation "*" does not exist | database "*" does not exist | role "*" does not exist | no such table
+        | pending migration | could not translate host | valid docker environment | cannot open display
+        | missing x server | 拒绝连接""",
+    "dependency": """no module named | cannot find module | cannot find package | module_not_found | unable to resolve
+        | is not installed | go.sum entry | inconsistent vendoring | updates to go.mod needed | library not loaded
+        | cannot open shared object | pkg-config | .h: no such file | .h' file not found | linker * not found
+        | executable doesn't exist | outdated_lockfile | could not resolve dependencies | could not find artifact
+        | did not initialize | node_module_version | no matching manifest | already activated""",
+    "setting": """environment variable | env var | is not set | must be set | java_home | improperlyconfigured
+        | unsupportedclass | unsupported class file | unsupported engine | invalid target release | requires python
+        | invalid source release | release version * not supported | requires a different python | requires go
+        | requires node | requires rustc | requires java | requires cgo | engine * is incompatible | err_ossl
+        | heap out of memory | outofmemoryerror | codec can't | on the nightly | exec format error | filename too long
+        | tell me who you are | build constraints exclude | keyerror: '*_url' | keyerror: '*_key'""",
+    "file": "no such file or directory | cannot find the file | cannot find the path | 没有那个文件",
 }
+_SIGNS = [
+    (kind, " ".join(sign.split()).split("*")) for kind, signs in _SURROUNDINGS.items() for sign in signs.split("|")
+]
+# Lines that quote the project's source or a test's expectations are not what the program said.
+_QUOTATION = r"(?i) {4}|>  |\s*\d+ *\||.*(?:assert|expected:)"
 # The ways in which linters print a rule beside its message.
 _RULES = (
     r"(?m):\d+:\d+: (?P<message>[^\n]{5,300}) \((?P<rule>[a-z][\w-]+)\)$",
     r"(?m)(?::\d+:\d+: |^)(?P<rule>[A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(?P<message>[^\n]{5,300})",
     r"(?m)^ +\d+:\d+ +error +(?P<message>\S[^\n]{4,300}?)  +(?P<rule>[@\w/-]+)$",
-    r"(?m):\d+:\d+ (?P<rule>lint/[\w/]+)[^\n]*\n\s*[×✖] (?P<message>[^\n]{5,300})",
+    r"(?m):\d+:\d+ lint/\w+/(?P<rule>\w+)[^\n]*\n\s*[×✖] (?P<message>[^\n]{5,300})",
     r"(?m)^error: (?P<message>[^\n]{5,300})(?:\n(?!error)[^\n]*){1,20}?index\.html#(?P<rule>\w+)",
-    r"(?m)^\[(?:ERROR|WARN)\] \S+:\[?\d+\S* (?P<message>[^\n]{5,300}) \[(?P<rule>[A-Z]\w+)\]$",
+    r"(?m)^\[(?:ERROR|WARN)\] \S{1,300}:\[?\d+\S* (?P<message>[^\n]{5,300}) \[(?P<rule>[A-Z]\w+)\]$",
 )
 _EVERY_LINTER_SAYS = (
-    r"(?i)unused|never used|not used|undefined|not defined|typecheck|fmt|format|prettier|imports|sorted|too long"
-    r"|whitespace|blank line|indent|semicolon|spell|ineffassign|syntax"
+    r"(?i)unused|never used|not used|undefined|not defined|typecheck|fmt$|format|prettier|goimports|organize|sorted"
+    r"|import.order|too long|whitespace|blank line|indent|semicolon|spell|ineffassign|syntax|^TS\d"
 )
 _PRESCRIBES = r"(?i)\b(?:instead|replaced? (?:by|with)|prefer|banned|forbidden|not allowed|restricted|disallowed)\b"
 
@@ -72,74 +88,66 @@ class Cause(Record):
     def is_surroundings(self) -> bool:
         return self.kind in _SURROUNDINGS
 
-    def is_in(self, other: Cause) -> bool:
-        """Whether another failure is this one again."""
+    def is_same(self, other: Cause) -> bool:
         if self.kind in ("permission", "network", "rule"):  # Which file or host is hit first is chance.
             return self.phrase == other.phrase
         return normalize(self.line) == normalize(other.line)
+
+    def quote(self, triggers: Sequence[str]) -> str:
+        """Brief, and with no backticks, so that no part of a tool's output can pass for a command to run."""
+        text = re.sub(r"\S{45,}(?<![:,'\"])", "…", _untagged(self.line))
+        if triggers and self.kind != "rule" and text.lower().find(self.phrase) + len(self.phrase) > _BRIEF:
+            text = triggers[0] if self.phrase in triggers[0].lower() else f"{clip(triggers[0], _BRIEF)} … {self.phrase}"
+        return '"' + clip(text.replace("`", "'").replace('"', "'"), _MAX_QUOTE).rstrip(".:") + '"'
+
+    def triggers(self, output: str, particulars: Sequence[str]) -> tuple[str, ...]:
+        """The part of the error that will read the same next time. `particulars` are this one command's operands."""
+        line = _untagged(self.line)
+        if missing := re.fullmatch(r"([\w.+-]+): (?:command )?not found|command not found: ([\w.+-]+)", line):
+            name = missing[1] or missing[2]  # Each shell has its own way to say it.
+            return tuple(dict.fromkeys((line, f"{name}: command not found", f"command not found: {name}")))
+        incidental = self.kind in ("permission", "network")
+        runs: list[list[str]] = [[]]
+        for word in line.split():
+            is_particular = self.kind not in ("usage", "rule") and any(name in word for name in particulars if name[3:])
+            if "://" in word or is_particular or (incidental and "/" in word and "./" not in word):
+                runs.append([])
+            else:
+                runs[-1].append(re.sub(r"(?<=\.\.\./)[^\s:]{30,}", "*", word))
+        parts = sorted(map(" ".join, runs), key=lambda part: (self.phrase not in part.lower(), -len(part)))
+        found = (signature(re.sub(r"(?: at| in| for| to| from|[:,])$", "", part)) for part in parts)
+        portable = (part for part in found if len(normalize(part).split()) >= 3 and ErrorText(output).matches(part))
+        error = next(portable, "") or signature(self.line) or signature(output)
+        return (error,) if error else ()
 
 
 def diagnose(output: str, *, linting: bool = False) -> Cause:
     text = printable(clip_middle(output, _SCANNED))
     if linting and (rule := _rule(text)):
         return rule
-    # Source code that a traceback quotes is indented or marked, and is not what the program said.
-    lines = [line[:_MAX_LINE] for line in text.split("\n") if line.strip() and not re.match(r" {4}|>|\s*\d+ *\|", line)]
-    lower = "\n".join(line.lower() for line in lines) + "\n"
-    for kind, pattern in _SURROUNDINGS.items():
-        if found := re.search(pattern, lower, re.MULTILINE):
-            line = lines[lower.count("\n", 0, found.start())]
-            if not re.search(r"(?i)assert|expected:", line) and not (
-                found[0].startswith("keyerror") and line[-3:-2].islower()
-            ):
+    lower = text.lower()
+    signs = [(kind, parts) for kind, parts in _SIGNS if all(part in lower for part in parts)]
+    lines = [line[:_MAX_LINE] for line in text.split("\n")] if signs else []
+    for kind, parts in signs:
+        for line in (line for line in lines if parts[0] in line.lower()):
+            found = re.search(".{0,60}?".join(map(re.escape, parts)), line.lower())
+            if found and not re.match(_QUOTATION, line):
                 return Cause(kind=kind, line=line.strip(), phrase=found[0])
     return Cause(line=signature(text))
 
 
-def portable(cause: Cause, output: str, particulars: Sequence[str]) -> str:
-    """The part of the error that will read the same next time. `particulars` are the operands of this one command."""
-    if cause.kind == "rule":
-        return signature(cause.line)
-    incidental = cause.kind in ("permission", "network")
-    runs: list[list[str]] = [[]]
-    for word in re.sub(r"^\[[\w:.-]+\] ", "", cause.line).split():
-        is_particular = cause.kind != "usage" and any(len(name) > 3 and name in word for name in particulars)
-        if (
-            "://" in word
-            or is_particular
-            or (incidental and "/" in word.strip("\"'").lstrip("./")[:1] + _relative(word))
-        ):
-            runs.append([])
-        else:
-            runs[-1].append(word)
-    parts = sorted((" ".join(run) for run in runs), key=lambda part: (cause.phrase not in part.lower(), -len(part)))
-    text = ErrorText(output)
-    for part in parts:
-        start = max(0, part.lower().find(cause.phrase) - _MAX_QUOTE // 2) if len(part) > _MAX_QUOTE else 0
-        found = signature(f"{part[start:].partition(' ')[2] if start else part}".rstrip(":,"))
-        if len(normalize(found).split()) >= 3 and text.matches(found):
-            return found
-    return signature(cause.line) or signature(output)
-
-
-def quoted(error: str) -> str:
-    """Brief, and with no backticks, so that no part of a tool's output can pass for a command to run."""
-    return '"' + clip(error.replace("`", "'").replace('"', "'"), _MAX_QUOTE).rstrip(".:") + '"'
-
-
-def _relative(word: str) -> str:
-    """Signatures already leave out absolute paths, but take a name such as refs/heads/topic for words."""
-    return "" if word.lstrip("\"'").startswith(("/", ".")) else word
+def _untagged(line: str) -> str:
+    """Without the mark that a shell or a task runner puts before it."""
+    return readable(re.sub(r"^(?:\[[\w:.-]+\] |> |\S*sh: (?!\d|line ))", "", line))
 
 
 def _rule(output: str) -> Cause | None:
-    """The rule that says most about this project: one that prescribes a way, or else one broken more than once."""
-    hits = [hit for pattern in _RULES for hit in re.finditer(pattern, output)]
-    hits = [hit for hit in hits if not re.search(_EVERY_LINTER_SAYS, f"{hit['rule']} {hit['message']}")]
-    rules = [hit["rule"] for hit in hits]
-    telling = [hit for hit in hits if re.search(_PRESCRIBES, hit["message"])]
-    telling += [hit for hit in hits if rules.count(hit["rule"]) > 1]
-    if not hits:
-        return None
-    hit = (telling or hits)[0]
-    return Cause(kind="rule" if telling else "stray rule", line=hit["message"].strip(), phrase=hit["rule"])
+    """The rule that says most about this project: one that prescribes a way, or else the one broken most."""
+    found = (hit for pattern in _RULES for hit in re.finditer(pattern, output))
+    hits = [
+        Cause(kind="rule", line=re.sub(r" in Test\w+$", "", hit["message"].strip()), phrase=hit["rule"])
+        for hit in found
+        if not any(re.search(_EVERY_LINTER_SAYS, part) for part in hit.groups())
+    ]
+    counts = Counter(hit.phrase for hit in hits)
+    return max(hits, key=lambda hit: (bool(re.search(_PRESCRIBES, hit.line)), counts[hit.phrase]), default=None)

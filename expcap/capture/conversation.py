@@ -7,8 +7,9 @@ import re
 
 from expcap.capture import advice, episode, guidance, traces
 from expcap.capture.actions import actions
-from expcap.capture.fixes import Fix, find_fixes
+from expcap.capture.fixes import find_fixes
 from expcap.capture.propose import Draft, Proposer
+from expcap.capture.remedies import Fix
 from expcap.govern import staleness
 from expcap.govern.candidates import Candidate
 from expcap.model import frame
@@ -73,6 +74,7 @@ class Learner:
         self._owners: dict[str, str] = {}  # The conversation that each trace of this batch came from.
         self._origins: dict[str, str] = {}  # The conversation that each fork came from.
         self._routine: dict[str, str] = {}  # The conversation in which each routine fix was first seen.
+        self._met: dict[str, str] | None = None  # The first stored trace of each recent error.
 
     def learn(self, source: Source, steps: Sequence[Step], earlier: Sequence[Step] = ()) -> list[Finding]:
         before, new = (list(_prepared(part, source.root)) for part in (earlier, steps))
@@ -83,7 +85,7 @@ class Learner:
         for fix in find_fixes(known):
             if id(fix.success) in homes:
                 trace = homes[id(fix.success)]
-                draft = advice.draft(fix, trace.task)
+                draft = advice.draft(fix)
                 if not fix.routine or self._recurs(fix, draft.key, occasion):
                     seen = (fix.failure, *fix.repeats[:3], fix.success)
                     findings.append(self._file("fix_path", draft, seen, source, trace))
@@ -122,12 +124,15 @@ class Learner:
         return homes
 
     def _recurs(self, fix: Fix, key: str, occasion: str) -> bool:
+        """Whether another conversation met the same error, in this batch or before it."""
         if self._routine.setdefault(key, occasion) != occasion:
             return True
-        ledger, error = self._store.ledger, normalize(signature(fix.failure.output))
-        alike = (item for item in ledger.latest(Episode, _EPISODES_RECALLED) if error in map(normalize, item.errors))
-        others = (ledger.get(Trace, item.trace_id) for item in alike)
-        return any(other and self._origins.get(other.conversation, other.conversation) != occasion for other in others)
+        ledger = self._store.ledger
+        if self._met is None:
+            recent = ledger.latest(Episode, _EPISODES_RECALLED)
+            self._met = {normalize(error): item.trace_id for item in recent for error in item.errors}
+        other = ledger.get(Trace, self._met.get(normalize(signature(fix.failure.output)), ""))
+        return bool(other and self._origins.get(other.conversation, other.conversation) != occasion)
 
     def _file(self, origin: str, draft: Draft | None, seen: Sequence[Step], source: Source, trace: Trace) -> Finding:
         evidence = tuple(Pointer(transcript=source.transcript, line=step.line) for step in seen if step.line)
@@ -138,7 +143,7 @@ class Learner:
         draft = draft.replace(
             lesson=self._fit_to_share(draft.lesson),
             key=_without_home(draft.key),
-            sighting=digest(seen[0].id, seen[0].text) if seen[0].id else "",
+            sighting=digest(seen[0].id or trace.id, seen[0].text),
             evidence=evidence,
         )
         proposer = self._proposer = self._proposer or Proposer(self._store)
@@ -173,7 +178,7 @@ def _prepared(steps: Sequence[Step], root: str) -> Iterator[Step]:
             text=_from_root(frame.strip(step.text), root) if step.kind == "command" else frame.strip(step.text),
             output=frame.strip(step.output),
             paths=tuple(_relative(path, root) for path in step.paths),
-            cwd=_relative(step.cwd, root),
+            cwd="" if root in step.text.partition("&&")[0].partition("cd ")[2] else _relative(step.cwd, root),
         )
         if step.text or step.kind not in ("prompt", "reply", "command"):
             yield traces.worth_keeping(step).storable()
@@ -191,7 +196,6 @@ def _relative(path: str, root: str) -> str:
 
 
 def _from_root(command: str, root: str) -> str:
-    """A `cd` to the project keeps its meaning as `cd ./`, which no shell's own `cd .` is written as."""
     if len(root) < 2 or root not in command:
         return command
     return re.sub(rf"(?<![\w./]){re.escape(root)}(?![\w.-])", ".", command)

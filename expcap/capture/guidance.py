@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 
 from expcap.capture.actions import actions
-from expcap.capture.advice import code
-from expcap.capture.corrections import is_correction, is_durable, own_words
+from expcap.capture.advice import MAX_TITLE, code
+from expcap.capture.corrections import is_correction, is_durable, is_objection
+from expcap.capture.phrases import own_words
 from expcap.capture.propose import Draft
 from expcap.model.lesson import Lesson, compose_body
+from expcap.model.lessonfile import title_of
 from expcap.model.record import Record
 from expcap.model.step import Step
 from expcap.model.text import clip, one_line, sentences
@@ -18,26 +21,35 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-_MAX_TITLE = 100
 _MAX_RULE = 300
 _NEARBY = 15
 _OPENING = (
-    r"(?i)^(?:(?:no|nope|wait|stop|really|again|hold on|wrong|sorry|ugh|thanks|不对|不對|不是|不行|错了|不)\s*[,.!?:;，。！：—-]+\s*"
-    r"|(?:actually|hm+|oh|ok|okay|and|but|also|so|please|just|from now on|going forward|next time|in future)\b[\s,:]*"
-    r"|(?:that|this|it)(?:['’]s| is) (?:not \w+|wrong)\s*[,.:;—-]+\s*|i (?:already )?(?:told you|said)(?: before)?[,:]? (?:to )?)+"
+    r"(?i)^(?:(?:no|nope|wait|stop|really|again|hold on|wrong|sorry|ugh|thanks|nice|great|good"
+    r"|不对|不對|不是|不行|错了|不)\s*[,.!?:;，。！：—-]+\s*|(?:that|this|it)(?:'s| is) (?:not \w+|wrong)\s*[,.:;—-]+\s*"
+    r"|(?:actually|hm+|oh|ok|okay|and|but|also|so|though|please|just|from now on|going forward|next time"
+    r"|in (?:the )?future|i think)\b[\s,:]*|i (?:already )?(?:told you|said)(?: before)?[,:]? (?:to )?)+"
 )
 # Polite forms, and the order that each amounts to.
 _PLAINLY = (
-    (r"(?:can|could|would|shouldn)(?:['’]?t|n['’]?t)? (?:we|you) (?:please |just |maybe )*not ", "Do not "),
-    (r"(?:can|could|would|shouldn)(?:['’]?t|n['’]?t)? (?:we|you) (?:please |just |maybe )*", ""),
-    (r"(?:we|you) (?:should|must)(?: not|n['’]?t) |i['’]d (?:rather|prefer) (?:you|we) (?:didn['’]?t|not) ", "Do not "),
-    (r"(?:we|you) (?:should|must|need to|have to) |(?:remember|don['’]?t forget|you forgot) to ", ""),
-    (r"why (?:not|don['’]?t (?:we|you)) (?:just )?|i['’]d (?:rather|prefer) (?:you|we|to) ", ""),
-    (r"(?:is there no|isn['’]?t there (?:already )?an?|don['’]?t we (?:already )?have an?) ", "Look for an existing "),
-    (r"you didn['’]?t (?=run|add|update)", ""),
+    (r"(?:(?:can|could|would) (?:we|you) (?:please )?)?not (?:to )?", "Do not "),
+    (r"would you mind not (\w+?)ing\b", r"Avoid \1ing"),
+    (r"(?:can|could|would|can'?t|couldn'?t|shouldn'?t) (?:we|you) (?:please |just |maybe )*", ""),
+    (r"(?:we|you) (?:should|must)(?: not|n'?t) |i'd (?:rather|prefer) (?:you|we) (?:didn'?t|not) ", "Do not "),
+    (r"i don'?t want (?:you |us )?to ", "Do not "),
+    (
+        r"(?:we|you) (?:should|must|need to|have to) |(?:remember|don'?t forget|you forgot) to |remember(?: that|[,:]) ",
+        "",
+    ),
+    (
+        r"why (?:not|don'?t (?:we|you)) (?:just )?|i'd (?:rather|prefer) (?:you|we|to) |you didn'?t (?=run|add|update)",
+        "",
+    ),
+    (r"(?:is there no|isn'?t there (?:already )?an?|don'?t we (?:already )?have an?) ", "Look for an existing "),
 )
-_FORBIDS = r"(?i)\b(?:never|not|don['’]?t|stop|avoid)\b|不要|别|別|禁止"
-_VAGUE = set(content_words("use make sure remember instead thing stuff way like want need file code change one look"))
+_FORBIDS = r"(?i)(?:we )?(?:never|do not|don'?t|stop|avoid)\b|不要|别|別|禁止"
+_CONTRAST = r"(?i)instead of|rather than|\bnot\b|n't\b|never|avoid|stop|不|别"
+_POINTS_BACK = r"(?i)\b(?:it|them|that|this|those|these|there)\b"
+_VAGUE = set(content_words("use make sure remember instead rather thing stuff way like want need file code change one"))
 
 
 class Correction(Record):
@@ -55,15 +67,14 @@ def find_corrections(steps: Sequence[Step]) -> Iterator[Correction]:
         if step.agent:
             continue
         if step.kind in ("prompt", "rejection") and step.text:
-            silent = previous if previous and previous.kind == "rejection" and not previous.text else None
-            refused = step if step.kind == "rejection" else silent if silent and silent.output else None
-            asked = bool(previous and previous.kind == "reply" and previous.text.rstrip().endswith(("?", "？")))
+            unexplained = previous and previous.kind == "rejection" and previous.output and not previous.text
+            refused = step if step.kind == "rejection" else previous if unexplained else None
+            asked = bool(previous and previous.kind == "reply" and previous.text.endswith(("?", "？")))
             if (previous or refused) and is_correction(step.text, refusing=bool(refused), answering=asked):
-                yield Correction(
-                    step=step, about=refused or acted, after=tuple(steps[at + 1 : at + _NEARBY]), task=task
-                )
+                after = tuple(steps[at + 1 : at + _NEARBY])
+                yield Correction(step=step, about=refused or acted, after=after, task=task)
             elif step.kind == "prompt" and len(step.text) > 20:
-                task = step.text
+                task = title_of(own_words(step.text))
             acted = None
         elif step.kind in ("edit", "command"):
             acted = step
@@ -73,58 +84,64 @@ def find_corrections(steps: Sequence[Step]) -> Iterator[Correction]:
 
 def draft(correction: Correction) -> Draft | None:
     """Nothing for a correction that ends with its task, or says too little to act on without the conversation."""
-    said = sentences(own_words(correction.step.text))
-    first = next((at for at, sentence in enumerate(said) if is_durable(sentence) and _is_specific(sentence)), None)
-    if first is None or not is_durable(correction.step.text):
+    text = own_words(correction.step.text).replace("’", "'")
+    said = sentences(text)
+    rules = {at: _plainly(_from_its_rule(sentence)) for at, sentence in enumerate(said) if is_durable(sentence)}
+    usable = [at for at, rule in rules.items() if _stands_alone(rule)]
+    if not usable or not is_durable(text):
         return None
-    rule = _plainly(_from_its_rule(said[first]))
-    more = [sentence for sentence in said[first + 1 : first + 3] if not sentence.endswith(("?", "？"))]
-    title = clip(rule, _MAX_TITLE)
-    followed = _as_followed(rule, correction.after)
-    hint = clip(" ".join(_as_sentence(sentence) for sentence in (rule, *more)), _MAX_RULE)
-    if len(set(content_words(hint)) - _VAGUE) < 3 and correction.task:
-        hint += f' (Said of the task "{clip(one_line(correction.task), 80)}".)'
+    chosen = min(usable, key=lambda at: not is_objection(said[at]))
+    rule = rules[chosen]
+    reasons = [item for item in said[chosen + 1 : chosen + 3] if item[-1] not in "?？" and len(_specifics(item)) > 1]
+    example = _as_followed(rule, correction.after)
+    hint = " ".join(map(_as_sentence, (f"{rule}, as in {example}" if example else rule, *reasons)))
     lesson = Lesson(
-        title=title,
-        hint=f"{hint} For example, {followed}." if followed else hint,
+        title=clip(rule, MAX_TITLE),
+        hint=clip(hint, _MAX_RULE),
         body=compose_body(
-            goal=clip(one_line(correction.task), 160),
-            steps=[f"Run {followed}."] if followed else [],
-            evidence=f'{_occasion(correction.about)} said: "{clip(one_line(own_words(correction.step.text)), _MAX_RULE)}"',
+            goal=correction.task,
+            steps=[] if re.match(_FORBIDS, rule) else [_as_sentence(rule)],
+            avoid=[_as_sentence(rule)] if re.match(_FORBIDS, rule) else [],
+            evidence=f'{_occasion(correction.about)} said: "{clip(one_line(correction.step.text), _MAX_RULE)}"',
         ),
-        kind="dont_repeat"
-        if re.match(r"(?i)(?:we )?(?:never|do not|don['’]?t|stop|avoid)\b|不要|别|禁止", rule)
-        else "preference",
+        kind="dont_repeat" if re.match(_FORBIDS, rule) else "preference",
     )
-    key = " ".join(["correction", *(["not"] if re.search(_FORBIDS, rule) else []), *content_words(rule)])
+    key = " ".join(["correction", *content_words(re.sub(_CONTRAST, " contrast ", rule))])
     return Draft(lesson=lesson, origin="correction", key=key)
 
 
-def _is_specific(sentence: str) -> bool:
-    return bool(set(content_words(_plainly(sentence))) - _VAGUE) and len(_plainly(sentence)) >= 8
+def _specifics(text: str) -> set[str]:
+    return {word for word in content_words(text) if not word.isdigit()} - _VAGUE
+
+
+def _stands_alone(rule: str) -> bool:
+    """Unlike "don't do it that way", or a question that no polite form turned into an order."""
+    is_question = re.match(r"(?i)(?:why|what|how|is|isn'?t|are|does|did|shouldn'?t|wouldn'?t)\b", rule)
+    return not is_question and len(_specifics(rule)) > bool(re.search(_POINTS_BACK, rule))
 
 
 def _from_its_rule(sentence: str) -> str:
-    """Without the complaint that leads up to the rule, if the rule can stand alone."""
-    for edge in re.finditer(r"(?i)(?:[,;:]| [-—–]) (?=(?:we|always|never|please|don['’]?t|do not|use)\b)", sentence):
+    """Without the complaint that leads up to the rule, if the rule can do without it."""
+    for edge in re.finditer(r"(?i)(?:[,;:]| [-—–]) (?=(?:we|always|never|please|don'?t|do not|use)\b)", sentence):
         before, rest = sentence[: edge.start()], sentence[edge.end() :]
         sets_scope = re.match(r"(?i)(?:when|if|before|after|for|in|on)\b", _plainly(before))
-        if not (sets_scope or is_durable(before) or re.search(r"(?i)\b(?:it|them|that|those|there)\b", rest)):
+        if not (sets_scope or is_durable(before) or re.search(_POINTS_BACK, rest)):
             return rest
     return sentence
 
 
 def _plainly(sentence: str) -> str:
-    rule = re.sub(_OPENING, "", one_line(sentence)).lstrip("#>-* ")
+    rule = re.sub(_OPENING, "", one_line(sentence).lstrip("#>-* "))
     for polite, plain in _PLAINLY:
         if found := re.match(polite, rule, re.IGNORECASE):
-            rule = plain + rule[found.end() :]
+            rule = found.expand(plain) + rule[found.end() :]
             break
     return _capitalized(re.sub(r"(?i),? please$", "", rule.rstrip(".?!。？！ ")))
 
 
 def _capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:] if text.partition(" ")[0].replace("'", "").isalpha() else text
+    first = text.partition(" ")[0].replace("'", "")
+    return text[:1].upper() + text[1:] if first.isalpha() and first.islower() else text
 
 
 def _as_sentence(text: str) -> str:
@@ -133,30 +150,24 @@ def _as_sentence(text: str) -> str:
 
 
 def _as_followed(rule: str, after: Sequence[Step]) -> str:
-    """The first command that the agent ran next and that names what the rule asks for."""
-    wanted = (
-        set(content_words(re.split(r"(?i)instead of|rather than|\bnot\b|n['’]t\b|never|不", rule)[0]))
-        - _VAGUE
-        - {"run"}
-    )
-    for step in after:
-        if step.kind == "prompt":
-            break
+    """The first command or call that the agent wrote next and that names what the rule asks for."""
+    wanted = _specifics(re.split(_CONTRAST, rule)[0]) - {"run", "test"}
+    for step in takewhile(lambda step: step.kind not in ("prompt", "rejection"), after):
         for action in actions(step.text) if step.kind == "command" and step.status == "passed" else ():
-            flags = [flag for flag in action.flags if wanted.intersection(content_words(flag))]
-            if not action.is_probe and (
-                flags or wanted.intersection(content_words(" ".join((*action.runner, *action.head))))
-            ):
-                return code(" ".join((*action.runner, *action.head, *flags)))
+            flags = [flag for flag in action.flags if wanted & _specifics(flag)]
+            if not action.is_probe and (flags or wanted & _specifics(" ".join(action.name[:-1] or action.name))):
+                return code(" ".join((*action.name, *flags)))
+        for call in re.finditer(r"(?m)^\+[^\n#/]{0,200}?\b((\w{1,40})\.[\w.]{1,60})\(", step.diff):
+            if wanted & _specifics(call[2]):
+                return code(f"{call[1]}()")
     return ""
 
 
 def _occasion(about: Step | None) -> str:
     if not about:
         return "The user"
+    is_refusal = about.kind == "rejection"
     doing = (
-        f"an edit to {about.paths[0]}"
-        if about.paths
-        else code(clip(about.output if about.kind == "rejection" else about.text, 80))
+        f"an edit to {about.paths[0]}" if about.paths else code(clip(about.output if is_refusal else about.text, 80))
     )
-    return f"Refusing {doing}, the user" if about.kind == "rejection" else f"After {doing}, the user"
+    return f"{'Refusing' if is_refusal else 'After'} {doing}, the user"

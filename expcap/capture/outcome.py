@@ -24,10 +24,11 @@ _SAYS_FAILED = (
 _SAYS_PASSED = r"(?m)\b\d+ pass(?:ed|ing)?\b|\b0 fail|BUILD SUCCESS|test result: ok|^(?:OK|PASS|ok)\b|uccessfully"
 _SHOWS_ERROR = (
     r"(?m)^(?:\[[\w:-]{1,40}\] )?(?:(?:[Ee]rror|ERROR|fatal|panic)(?:\[\w+\])?: |Traceback \(|Exception in thread"
-    r"|[\w.]{1,100}(?:Error|Exception): |\S{1,300}\.go:\d+:\d+: |\[ERROR\] |Cannot connect to |ERR_)|\berror [A-Z]+\d+: "
-    r"|: (?:command )?not found$|command not found: |: No module named |is not recognized as |不是内部或外部命令"
-    r"|: (?:[Pp]ermission denied|[Oo]peration not permitted)$"
+    r"|[\w.]{1,100}(?:Error|Exception): |\S{1,300}\.go:\d+:\d+: |\[ERROR\] |Cannot connect to |ERR_)"
+    r"|\berror [A-Z]+\d+: |: (?:command )?not found$|command not found: |: No module named |is not recognized as "
+    r"|不是内部或外部命令|: (?:[Pp]ermission denied|[Oo]peration not permitted)$"
 )
+_SHUT_OUT = ("operation not permitted", "error connecting", "cannot connect", "could not resolve", "no such host")
 # How a program begins its output when it is absent, or is not the flavour that its options were meant for.
 _MISUSED = (
     r"(?i)(?:[\w./() -]{1,40}: ?){1,4}(?:command not found|(?:illegal|invalid|unrecogni[sz]ed|unknown|unexpected) "
@@ -50,12 +51,15 @@ def has_failed(step: Step) -> bool:
 
     found = actions(step.text)
     if all(action.is_probe for action in found):  # Its output is some file's text, and may say anything.
+        if step.status == "failed" and any(sign in lower[:300] for sign in _SHUT_OUT):
+            return True
         return suspect and re.match(_MISUSED, _plain(output[:300]).lstrip()) is not None
     if step.status == "failed":
         last = found[-1]
         return not last.is_probe or last.is_piped or (suspect and _shows_failure(_plain(output)))
     shows_files = any(action.is_probe and not action.is_piped for action in found)
-    return not shows_files and _shows_failure(_plain(output))
+    echoes_message = found[-1].goal == ("git", "commit") and output.startswith("[")
+    return not (shows_files or echoes_message) and _shows_failure(_plain(output))
 
 
 def _shows_failure(output: str) -> bool:

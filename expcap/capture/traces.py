@@ -18,14 +18,13 @@ MAX_STEPS = 200  # A longer turn becomes several traces.
 
 
 def turns(steps: Sequence[Step]) -> Iterator[list[Step]]:
-    turn: list[Step] = []
+    """A subagent's steps are a turn of their own, as they are when it has a transcript of its own."""
+    by_agent: dict[str, list[Step]] = {}
     for step in steps:
-        if turn and (len(turn) == MAX_STEPS or (step.kind == "prompt" and not step.agent)):
-            yield turn
-            turn = []
-        turn.append(step)
-    if turn:
-        yield turn
+        if step.agent in by_agent and (step.kind == "prompt" or len(by_agent[step.agent]) == MAX_STEPS):
+            yield by_agent.pop(step.agent)
+        by_agent.setdefault(step.agent, []).append(step)
+    yield from by_agent.values()
 
 
 def task_of(steps: Sequence[Step]) -> str:

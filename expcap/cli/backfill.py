@@ -36,7 +36,7 @@ def _summary(data: Json, *, named: bool) -> str:
         seen = f"seen in {item['support_count']} conversations; " if item["support_count"] > 1 else ""
         first = item["evidence"][0]
         lines += [terminal.bold(item["title"])]
-        if more := item["compact_hint"].removeprefix(item["title"]).lstrip(".。 "):
+        if more := item["compact_hint"].removeprefix(item["title"]).lstrip(".。, "):
             lines += [f"  {more}"]
         lines += [terminal.dim(f"  {item['candidate_id']}; {seen}{first['transcript']}:{first['line']}"), ""]
     found = f"{plural(len(new), 'candidate')} {'would be ' * data['dry_run']}proposed" if new else "nothing new"

@@ -47,7 +47,7 @@ def backfill(
                 if progress:
                     progress(done + transcript.offset, total)
         except (FormatError, OSError) as error:
-            if getattr(error, "filename", path) != path:
+            if isinstance(error, OSError) and error.filename != path:  # The store's trouble, not this file's.
                 raise
             store.warn(f"skipped {files.located(path, error)}")
             continue

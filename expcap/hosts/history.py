@@ -87,7 +87,7 @@ def _gemini_names(gemini: str, roots: Sequence[str]) -> list[str]:
 
 def _below(folder: str) -> Iterator[str]:
     for parent, _, names in os.walk(folder):
-        paths = (os.path.join(parent, name) for name in names if name.lower().endswith(".jsonl"))
+        paths = (os.path.join(parent, name) for name in names if re.search(r"(?i)\.jsonl$|^session-.*\.json$", name))
         yield from filter(os.path.isfile, paths)
 
 

@@ -35,6 +35,7 @@ _ERROR_LINES = (
 _NOT_THE_ERROR = (
     r"(?i)^(?:at |file \"|traceback|warn(?:ing)?\b|npm warn|note:|help:|hint:|usage:|\d*\s*\||[-=>^~_+$#]|raise |exit "
     r"(?:code|status)|ok\b|\(pass\)|pass(?:ed)?\b|g?make(?:\[\d+\])?: \*\*\* \[)|exited with code|aborting due to"
+    r"|^failure: build failed|^build failed in"
     r"|could not compile|for more information|complete log of this run|\b0 (?:errors?|fail)"
 )
 
@@ -48,7 +49,7 @@ def signature(output: str) -> str:
     for pattern in (*_ERROR_LINES, ""):
         for line in filter(re.compile(pattern).search, lines):
             if not _GENERIC.issuperset(word for word in normalize(line).split() if not word.isdigit()):
-                return _readable(line)
+                return _within_limit(readable(line))
     return ""
 
 
@@ -74,14 +75,17 @@ class ErrorText:
         return bool(wanted) and any(f" {wanted} " in form for form in self._forms)
 
 
-def _readable(line: str) -> str:
-    """Only the start of the line is dropped and only its end is cut, so it matches the output it came from."""
+def readable(line: str) -> str:
+    """Only the start of the line is dropped, and places are shortened, so it matches the output it came from."""
     tokens = re.sub(r"^(?:E\s+|\W?\d[\d:.,TZ/+ -]{7,30}\W?\s|\(eval\):\d+: |\S*sh: (?:line )?\d+: )", "", line).split()
     tokens = [token for token in tokens if not _is_location(token.strip(_PUNCTUATION))]
     short = [
         re.sub(r"(?<![\w:/.@-])(?:~|[A-Za-z]:)?[/\\][^\s'\"]*[/\\](?=[^\s/\\])", ".../", token) for token in tokens
     ]
-    text = one_line(" ".join(short))
+    return one_line(" ".join(short))
+
+
+def _within_limit(text: str) -> str:
     return (
         text if len(text) <= MAX_SIGNATURE else clip(text[:MAX_SIGNATURE].rpartition(" ")[0] or text, MAX_SIGNATURE, "")
     )

@@ -9,8 +9,9 @@ import stat
 from expcap.hosts.transcripts.claude import ClaudeReader
 from expcap.hosts.transcripts.codex import CodexReader
 from expcap.hosts.transcripts.gemini import GeminiReader
-from expcap.hosts.transcripts.reader import Reader, UnknownRecord
+from expcap.hosts.transcripts.reader import Reader, UnknownRecord, mappings
 from expcap.model.errors import FormatError
+from expcap.store import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,6 +72,12 @@ class Transcript:
         status = os.stat(self.path)
         if not stat.S_ISREG(status.st_mode):
             raise FormatError("not a regular file; name a transcript or a folder of them")
+        if self.path.lower().endswith(".json") and not self.offset and (whole := _as_one_document(self.path)):
+            for line, message in whole:
+                self.line = line
+                yield message
+            self.offset = status.st_size
+            return
         if status.st_size < self.offset:  # The host has written it anew.
             self.offset = self.line = 0
         with open(self.path, "rb") as file:
@@ -89,6 +96,19 @@ class Transcript:
                 self.offset, resumed = file.tell(), False
                 if record:
                     yield record
+
+
+def _as_one_document(path: str) -> list[tuple[int, Json]]:
+    """The header and messages of an older Gemini CLI session, each with the line of its id."""
+    text = files.read_text(path)
+    session = _parse(text.encode(), "utf-8") or {}
+    found = [(1, session)] if "messages" in session else []
+    position, line = 0, 1
+    for message in mappings(session.get("messages")):
+        start = max(position, text.find(json.dumps(message.get("id")), position, position + MAX_LINE_BYTES // 16))
+        position, line = start, line + text.count("\n", position, start)
+        found.append((line, message))
+    return found
 
 
 def _read_line(file: BinaryIO, newline: bytes) -> bytes:

@@ -38,7 +38,12 @@ _BOOKKEEPING = (
 _ADDED_TO_WORDS = ("system-reminder", "system_instruction", "system-instruction", "ide_opened_file", "ide_selection")
 _NOT_A_PERSON = (
     *("<command-", "<local-command-", "<bash-", "<task-notification", "<teammate-message", "<user-prompt-submit-hook"),
-    *("Caveat: The messages below", "Stop hook feedback", "This session is being continued"),
+    *(
+        "Caveat: The messages below",
+        "Stop hook feedback",
+        "Operation stopped by hook",
+        "This session is being continued",
+    ),
 )
 _REFUSED = "The user doesn't want to"
 _REASONS = ("the user said:", "reason for the rejection:")
