@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 _WARNS = r"(?i)\b(?:instead of|rather than|not|never|don['’]t|avoid|without|fail(?:s|ed)?|broke)\b|不要|而不是"
 _WAS_NO_USE = r"(?i)^[^;]*\b(?:fail(?:s|ed)?|(?:does|did|will|wo)\s?n[o'’]t|no effect)\b"
-_UNQUOTED = r"(?i)\b(?:run|use|execute|call)\s+([\w./-]+(?: [\w./=:-]+){0,4}?)(?= (?:first|before|after|to|and|then|instead|in|when|for|so)\b|[.,;]?(?:$|[.,;] ))"
+_UNQUOTED = (
+    r"(?i)\b(?:run|use|execute|call)\s+([\w./-]+(?: [\w./=:-]+){0,4}?)"
+    r"(?= (?:first|before|after|to|and|then|instead|in|when|for|so)\b|[.,;]?\s*$|[.,;] )"
+)
 _PLUMBING = ("", "cd", "export", "echo", "cat", "head", "tail", "grep", "tee", "true", "sleep", "source", ".", "set")
 
 
@@ -34,7 +37,9 @@ def judge_deliveries(store: Store, catalog: Catalog, steps: Sequence[Step]) -> N
         if not activation:
             continue
         earlier = ledger.about(Feedback, activation.id)
-        before, after = ([other for other in part if other.agent == step.agent] for part in (steps[:position], steps[position:]))
+        before, after = (
+            [other for other in part if other.agent == step.agent] for part in (steps[:position], steps[position:])
+        )
         for item in activation.delivered:
             answers = [answer for answer in earlier if answer.asset_id == item.asset_id]
             if any(answer.source == "reported" or answer.signal != "unclear" for answer in answers):
@@ -98,7 +103,12 @@ def recommended(lesson: Lesson) -> list[str]:
 
 def _runs(action: str, commands: Sequence[Command]) -> bool:
     wanted = [part for part in shell.parse(action) if part.program != "cd"]
-    assigned = {item.partition("=")[0] for command in commands for item in (*command.variables, *command.argv[1:]) if "=" in item}
+    assigned = {
+        item.partition("=")[0]
+        for command in commands
+        for item in (*command.variables, *command.argv[1:])
+        if "=" in item
+    }
 
     def is_met(part: Command) -> bool:
         needed = part.variables + (part.argv[1:] if part.program == "export" else ())
@@ -108,7 +118,10 @@ def _runs(action: str, commands: Sequence[Command]) -> bool:
             return bool(needed)
         if part.program.startswith("-"):
             return any(part.program in command.argv for command in commands)
-        return any(command.matches(" ".join(part.argv)) and set(part.wrappers) - {"env"} <= set(command.wrappers) for command in commands)
+        return any(
+            command.matches(" ".join(part.argv)) and set(part.wrappers) - {"env"} <= set(command.wrappers)
+            for command in commands
+        )
 
     return bool(wanted) and all(map(is_met, wanted))
 
@@ -126,7 +139,10 @@ def _retries(commands: Sequence[Command], failing: Sequence[Command]) -> bool:
 
 def _replaces(lesson: Lesson, commands: Sequence[Command], failing: Sequence[Command]) -> bool:
     """Whether the recommended command does the failing one's job, rather than preparing for it."""
-    old, new = ({word for command in line if command.program not in _PLUMBING for word in command.argv} for line in (failing, commands))
+    old, new = (
+        {word for command in line if command.program not in _PLUMBING for word in command.argv}
+        for line in (failing, commands)
+    )
     advice = lesson.compact_hint.lower()
     prepares = re.search(r"\b(?:first|before|then)\b", advice)
     return "instead" in advice or (not prepares and 2 * len(old & new) >= len(old) > 0)

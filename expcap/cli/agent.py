@@ -8,6 +8,7 @@ from expcap.model.errors import NeedsPerson
 from expcap.model.events import HELP_SIGNALS, PHASES, RESULT_STATUSES, VERIFICATION_STATUSES
 from expcap.model.lesson import KINDS, LEVELS
 from expcap.model.record import Json
+from expcap.store import background
 
 _SITUATION = (
     repeated("--constraint", "a limit on the task"),
@@ -96,6 +97,7 @@ def auto_finish(call: Call) -> Result:
         result_status=args.result_status,
         result_summary=args.result_summary,
     )
+    background.sync_soon(call.store)
     return Result(data=data, text=f"Recorded {data['trace_id']}. {proposed(data)}")
 
 

@@ -7,7 +7,7 @@ from expcap.hosts.upkeep import finishing_later
 from expcap.model import frame
 from expcap.model.record import Json
 from expcap.model.step import Step
-from expcap.model.text import clip, clip_middle, digest, one_line
+from expcap.model.text import clip, digest, one_line
 from expcap.recall.query import Query
 from expcap.store.sessions import Session
 
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 _REMEMBERED_PAYLOADS = 100
 _PASSED_OUTPUT = 1000
 _MOST_CONSTRAINTS = 8
-_CORRECTION_HINT = "If the user is correcting your approach, record it with `expcap correction-capture` before going on."
+_CORRECTION_HINT = (
+    "If the user is correcting your approach, record it with `expcap correction-capture` before going on."
+)
 
 
 def respond(store: Store, adapter: Adapter, event: HookEvent, payload: bytes) -> Json | None:

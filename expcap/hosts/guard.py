@@ -73,7 +73,7 @@ def denial(event: HookEvent, start: str, deadline: float, warnings: list[str]) -
 
 def _protest(paths: tuple[str, ...], cwd: str, root: str) -> str:
     for path in paths:
-        full = os.path.normpath(os.path.join(cwd, path.replace("\\", "/").replace("\0", "")))
+        full = os.path.normpath(os.path.join(cwd, path.replace("\\", "/")).replace("\0", ""))
         if any(_is_protected(form, root) for form in (full, os.path.realpath(full))):
             return f"Only a person may change {path[:200]}: it holds approved lessons, rules or settings. {_PROPOSE}"
     return ""
@@ -87,17 +87,22 @@ def _is_protected(path: str, root: str) -> bool:
     parts = path.lower().replace(os.sep, "/").split("/")
     if parts[-2:] == [".git", CHECKOUT_NOTE]:
         return True
-    for part, below in zip(parts, [*parts[1:], "*"]):
-        if part.startswith(".") and fnmatchcase(".expcap", part):
-            if any(fnmatchcase(protected, below) for protected in ("control", "config.json", "projects")):
-                return True
-    return False
+    inside = [
+        below for part, below in zip(parts, [*parts[1:], "*"]) if part[:1] == "." and fnmatchcase(".expcap", part)
+    ]
+    return any(
+        fnmatchcase(protected, below) for below in inside for protected in ("control", "config.json", "projects")
+    )
 
 
 def _person_only(command: Command) -> str:
     words = [shell.base_name(word).removesuffix(".py") if "expcap" in word else word for word in command.argv]
     runners = ("expcap", "uv", "uvx", "pipx", "poetry", "py")
-    if "expcap" not in words or not (words[0] in runners or words[0].startswith("python")) or {"-h", "--help"} & set(words):
+    if (
+        "expcap" not in words
+        or not (words[0] in runners or words[0].startswith("python"))
+        or {"-h", "--help"} & set(words)
+    ):
         return ""
     rest = [word.partition("=")[0] for word in words[words.index("expcap") + 1 :]]
     names = [word for word, before in zip(rest, ["", *command.argv[-len(rest) :]]) if before != "--workspace"]
@@ -111,7 +116,9 @@ def _written(command: Command) -> tuple[str, ...]:
     """The paths that a command may change."""
     program, arguments = command.program.lower(), command.argv[1:]
     operands = tuple(word for word in arguments if not word.startswith("-"))
-    found = command.writes + tuple(word.partition("=")[2] for word in arguments if word.startswith(("of=", "--output=")))
+    found = command.writes + tuple(
+        word.partition("=")[2] for word in arguments if word.startswith(("of=", "--output="))
+    )
     found += tuple(
         value
         for flag, value in zip(arguments, arguments[1:])

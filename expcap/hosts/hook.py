@@ -13,7 +13,7 @@ from expcap.model.errors import ExpcapError
 from expcap.model.record import Json
 from expcap.model.versions import parse_json
 from expcap.store.git import nearest
-from expcap.store.workspace import CONTROL, find_root
+from expcap.store.workspace import CONTROL, GUIDE, find_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,7 +99,14 @@ class _Run:
         return next((value for name, value in zip(self._arguments, self._arguments[1:]) if name == option), "")
 
     def _adapter(self) -> Adapter:
-        known = {"--host", "--workspace", "--installed-only", "--json", self._value("--host"), self._value("--workspace")}
+        known = {
+            "--host",
+            "--workspace",
+            "--installed-only",
+            "--json",
+            self._value("--host"),
+            self._value("--workspace"),
+        }
         if unknown := [argument for argument in self._arguments if argument not in known]:
             raise ExpcapError(f"unknown argument {unknown[0]}; run `expcap install-project` again, or upgrade expcap")
         if self._value("--host") not in ADAPTERS:
@@ -109,8 +116,10 @@ class _Run:
     def _start(self, event: HookEvent) -> str:
         """The project that the agent is in, or if it has wandered out, the one that ran this hook."""
         folders = [os.path.realpath(folder) for folder in (event.cwd, ".") if os.path.isdir(folder)]
-        installed = [folder for folder in folders if nearest(folder, CONTROL)]
-        return self._value("--workspace") or next(iter(installed if "--installed-only" in self._arguments else installed + folders), "")
+        if "--installed-only" in self._arguments:
+            folders = [folder for folder in folders if os.path.exists(os.path.join(find_root(folder), GUIDE))]
+        folders.sort(key=lambda folder: not nearest(folder, CONTROL))
+        return self._value("--workspace") or next(iter(folders), "")
 
 
 def _read_input() -> bytes:

@@ -55,7 +55,14 @@ def close_turn(store: Store, session: Session) -> None:
     own = [step for step in new if not step.agent]
     is_whole = bool(written) and _count(written, "command") >= _count(own, "command")
     steps = written + [step for step in new if step.agent] if is_whole else new
-    learn(store, steps, host=state.host, conversation=state.conversation, transcript=state.transcript if is_whole else "", earlier=earlier)
+    learn(
+        store,
+        steps,
+        host=state.host,
+        conversation=state.conversation,
+        transcript=state.transcript if is_whole else "",
+        earlier=earlier,
+    )
     observe.judge_deliveries(store, Catalog.of_lessons(store, RESCAN_IN_HOOKS), earlier + new)
     with session:
         session.keep_only([*(earlier + new)[-_CARRIED_STEPS:], TURN_END, *session.steps()[len(recorded) :]])
@@ -88,4 +95,5 @@ def _reminder(store: Store) -> str:
     if not waiting:
         return ""
     files.write(marker, "", durable=False)
-    return f"expcap has {plural(len(waiting), 'candidate lesson')} for you. Run `expcap review-candidates` in your own terminal."
+    count = plural(len(waiting), "candidate lesson")
+    return f"expcap has {count} waiting. Run `expcap review-candidates` in your own terminal."

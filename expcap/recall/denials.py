@@ -29,7 +29,11 @@ def denial(store: Store, line: str) -> str:
     # Only a person's ruling lifts a denial. An agent could delete a cited file or report harm.
     for entry in entries:
         lesson = entry.lesson
-        if entry.source != "personal" and in_force(catalog.index, entry) and not mismatch(lesson, store.workspace, "", ()):
+        if (
+            entry.source != "personal"
+            and in_force(catalog.index, entry)
+            and not mismatch(lesson, store.workspace, "", ())
+        ):
             reason = fit(frame.quote(lesson.compact_hint), _MAX_REASON)
             return frame.wrap(f"An approved lesson of this project refuses this command [{lesson.id}]:\n- {reason}")
     return ""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-
 from expcap.store import resources
 
 TYPE_CHECKING = False
@@ -24,7 +22,7 @@ def start(store: Store, *arguments: str) -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
-            creationflags=subprocess.DETACHED_PROCESS if sys.platform == "win32" else 0,
+            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
         ).returncode = 0  # Nobody waits for it.
     except OSError as error:
         store.warn(f"could not start `expcap {arguments[0]}` in the background: {error}")

@@ -23,3 +23,12 @@ def command(*arguments: str) -> list[str]:
     """The argv that runs this very copy of expcap, and imports nothing from the working folder."""
     start = "import sys; sys.path[0] = sys.argv.pop(1); from expcap.cli import run; run()"
     return [sys.executable, "-c", start, os.path.dirname(PACKAGE), *arguments]
+
+
+def link_command() -> str:
+    """Shell that puts this copy on PATH."""
+    import shlex
+
+    shim = os.path.join(os.path.dirname(PACKAGE), "expcap.py")
+    program = shim if os.path.isfile(shim) else os.path.join(os.path.dirname(sys.executable), "expcap")
+    return f"mkdir -p ~/.local/bin && ln -s {shlex.quote(program)} ~/.local/bin/expcap"

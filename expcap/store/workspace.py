@@ -22,6 +22,7 @@ LESSONS = f"{CONTROL}/lessons"
 PROPOSALS = ".expcap/state/candidates"
 TASKS = ".expcap/state/tasks"
 PROJECT_PROMPT = "PROJECT_PROMPT.md"
+GUIDE = "AGENTS.expcap.md"  # Present exactly when expcap is installed.
 LOCAL_RUNTIME = ".agent-memory"
 CHECKOUT_NOTE = "expcap.json"
 
@@ -77,6 +78,11 @@ class Workspace:
         if not files.is_inside(self.root, path):
             raise ExpcapError(f"{relative} leads outside the project; replace the link with a real file or folder")
         return path
+
+    def holds(self, relative: str) -> bool:
+        """Whether the project itself has this file or folder, rather than a link that leads outside."""
+        path = os.path.join(self.root, relative)
+        return files.is_inside(self.root, path) and os.path.exists(path)
 
     def relative(self, path: str, cwd: str = "") -> str:
         """`path` from the project's root, with forward slashes. One outside the project stays absolute."""

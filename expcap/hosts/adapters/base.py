@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
 from expcap.model.record import Json, Record
 from expcap.model.step import MAX_DIFF, Step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+
+    from expcap.store.store import Store
 
 
 class HookEvent(Record):
@@ -27,6 +31,7 @@ class Adapter:
     local_settings_file = ""  # The project's uncommitted settings, where the host has them.
     instructions_file: str
     skills_folder: str
+    home_variable = ""  # Moves the user's settings folder.
     enter_project = ""  # Shell that moves a hook into its project.
     timeout = 5
     deny_rules: tuple[str, ...] = ()
@@ -51,6 +56,13 @@ class Adapter:
             transcript=text(payload, "transcript_path").replace("\0", ""),
             agent=agent,
             step=step and step.replace(id=text(payload, "tool_use_id")[:120], agent=agent),
+        )
+
+    def user_path(self, store: Store, relative: str) -> str:
+        """A path such as .codex/skills in the user's own settings."""
+        folder, *rest = relative.split("/")
+        return os.path.join(
+            store.environ.get(self.home_variable) or os.path.join(store.caller.user_home, folder), *rest
         )
 
     def result(self, payload: Json, step: Step) -> Step:

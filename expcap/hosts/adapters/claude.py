@@ -16,6 +16,7 @@ class Claude(Adapter):
     local_settings_file = ".claude/settings.local.json"
     instructions_file = "CLAUDE.md"
     skills_folder = ".claude/skills"
+    home_variable = "CLAUDE_CONFIG_DIR"
     enter_project = 'cd "${CLAUDE_PROJECT_DIR:-.}" || exit 0; '  # Its hooks follow the agent's `cd`.
     deny_rules = ("Edit(/.expcap/control/**)", "Edit(/PROJECT_PROMPT.md)")
     events = {

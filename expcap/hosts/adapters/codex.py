@@ -18,6 +18,7 @@ class Codex(Adapter):
     settings_file = ".codex/hooks.json"
     instructions_file = "AGENTS.md"
     skills_folder = ".codex/skills"
+    home_variable = "CODEX_HOME"
     events = {
         "SessionStart": ("start", ""),
         "UserPromptSubmit": ("prompt", ""),

@@ -31,7 +31,9 @@ class Gemini(Adapter):
     def result(self, payload: Json, step: Step) -> Step:
         response = payload.get("tool_response")
         ending = text(response, "llmContent")[-300:].splitlines()[-4:]
-        failed = any(line.startswith(("Exit Code: ", "Signal: ")) and line.split()[-1] not in ("0", "(none)") for line in ending)
+        failed = any(
+            line.startswith(("Exit Code: ", "Signal: ")) and line.split()[-1] not in ("0", "(none)") for line in ending
+        )
         if isinstance(response, dict) and response.get("error"):
             failed = True
         output = text(response, "returnDisplay") if step.kind == "command" else ""

@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest
+CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+# DATA names a folder of public data sets (docs/benchmarks.md). Tests that need it skip without it.
+export DATA
+
+.PHONY: validate lint test audit smoke test-packaging test-clients test-browser test-backends generated bench
+
+validate: lint audit test
+
+lint: $(VENV)/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+audit:
+	$(PYTHON) -B expcap.py audit-public . --text
+
+test: $(VENV)/dev.installed
+	$(PYTEST) -q -n auto
+
+smoke:
+	$(PYTHON) -I -S tests/smoke.py
+
+test-packaging: $(VENV)/dev.installed
+	$(PYTEST) -q -n auto -m packaging
+
+test-clients: $(VENV)/dev.installed .tools/clients/installed
+	$(PYTEST) -q -m clients
+
+test-browser: $(VENV)/dev.installed
+	$(PYTEST) -q -m browser
+
+test-backends: $(VENV)/backends.installed
+	$(PYTEST) -q -m backends
+
+# The command reference and the schemas of the typed records.
+generated:
+	$(PYTHON) -B tests/generate.py
+
+$(VENV)/dev.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
+	touch $@
+
+$(VENV)/backends.installed: $(VENV)/dev.installed
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[milvus,postgres,s3]'
+	touch $@
+
+.tools/clients/installed:
+	npm install --silent --no-audit --no-fund --prefix .tools/clients $(CLIENTS)
+	touch $@

@@ -1,0 +1,112 @@
+"""Take lessons out of use, put them back, or erase them."""
+
+from __future__ import annotations
+
+from expcap.cli.command import Call, Result, command, flag, option
+from expcap.cli.terminal import bold, yellow
+from expcap.govern import approval, candidates
+from expcap.govern import forget as erasure
+from expcap.govern.authority import require_person
+from expcap.govern.standing import standing
+from expcap.model.errors import ExpcapError, NeedsPerson
+from expcap.model.events import Event
+from expcap.model.text import plural
+from expcap.recall.catalog import Catalog
+from expcap.store import background
+from expcap.store.index import Entry
+
+_REASON = option("--reason", "why; kept with the decision")
+
+
+@command(
+    option("id", "a lesson", metavar="ID"),
+    _REASON,
+    flag("--deprecate", "mark it deprecated: outdated rather than wrong"),
+)
+def retire(call: Call) -> Result:
+    """The lesson's file records it, so it reaches the team with your next commit."""
+    return _set_status(call, "deprecated" if call.args.deprecate else "retired", "retire")
+
+
+@command(option("id", "a lesson", metavar="ID"), _REASON)
+def quarantine(call: Call) -> Result:
+    """The lesson's file records it, so it reaches the team with your next commit."""
+    return _set_status(call, "quarantined", "quarantine")
+
+
+@command(option("id", "a lesson, or a rejected candidate", metavar="ID"), _REASON)
+def restore(call: Call) -> Result:
+    """It clears the lesson's status, forgives its harm, and accepts its cited files as they now are."""
+    store = call.store
+    require_person(store, "restore a lesson")
+    catalog = Catalog.of_lessons(store)
+    target = _find(call, catalog)
+    if isinstance(target, Entry):
+        approval.restore(store, target, call.args.reason)
+        return _changed(call, target, "Restored")
+    if isinstance(target, Event):
+        raise ExpcapError(f"{target.id} is a record, not a lesson or a candidate; `expcap list` shows the lessons")
+    approval.record(store, target.id, "restore", call.args.reason)
+    return Result(data={"id": target.id, "state": "candidate"}, text=f"{target.id} is back in the review queue.")
+
+
+@command(option("id", "a lesson, a candidate or any record", metavar="ID"), _REASON)
+def forget(call: Call) -> Result:
+    """For a leaked secret or name. It cannot be undone, and it cannot reach git's history."""
+    store = call.store
+    require_person(store, "forget a record")
+    catalog = Catalog.of_lessons(store)
+    target = _find(call, catalog)
+    sources = erasure.derived_candidates(store.ledger, target) if isinstance(target, Event) else []
+    data = erasure.forget(store, target, call.args.reason, [entry for name in sources if (entry := catalog.get(name))])
+    background.sync_soon(store)
+    lines = [f"Erased {data['id']}: {plural(data['erased_records'], 'record')}, the indexes and the injection files."]
+    lines += [f"It had reached {', '.join(data['activations'])}."] if data["activations"] else []
+    lines += [
+        yellow(f"Removed {path}. If it was committed, git's history still has it.") for path in data["removed_files"]
+    ]
+    lines += [
+        yellow(f"The lesson {name} came from it; read it, and forget it too if need be.")
+        for name in data["lessons_to_check"]
+    ]
+    return Result(data=data, text="\n".join(lines))
+
+
+def _find(call: Call, catalog: Catalog) -> Entry | candidates.Candidate | Event:
+    name, store = call.args.id, call.store
+    found = (
+        catalog.find(name)
+        or candidates.find(candidates.all_candidates(store, catalog.index), name)
+        or store.ledger.find(name)
+    )
+    if not found:
+        raise ExpcapError(f"nothing has the id {name!r}; `expcap list` and `expcap review-candidates` show ids")
+    return found
+
+
+def _set_status(call: Call, status: str, verb: str) -> Result:
+    require_person(call.store, f"{verb} a lesson")
+    entry = Catalog.of_lessons(call.store).require(call.args.id)
+    approval.set_status(call.store, entry, status, call.args.reason)
+    return _changed(call, entry, status.capitalize())
+
+
+def _changed(call: Call, entry: Entry, verb: str) -> Result:
+    store = call.store
+    background.sync_soon(store)
+    catalog = Catalog.of_lessons(store)
+    now = standing(store, catalog.index, catalog.get(entry.lesson.id) or entry)
+    path = approval.path_of(store, entry)
+    if store.workspace.trusted_ref and entry.source == "project":
+        store.warn(f"a change to {entry.file} counts once it is committed on {store.workspace.trusted_ref}")
+    data = {
+        "id": entry.lesson.id,
+        "state": now.state,
+        "path": path,
+        "concerns": [item.to_json() for item in now.concerns],
+    }
+    blocker = now.blocker if verb == "Restored" else None
+    text = f"{verb} {bold(entry.lesson.id)}." + (yellow(f" It is still withheld: {blocker.reason}.") if blocker else "")
+    return Result(
+        data=data, text=text, exit_code=NeedsPerson.exit_code if blocker and blocker.code == "conflict" else 0
+    )

@@ -1,0 +1,171 @@
+"""`doctor` for the store and the back ends. It tests instead of trusting, and each finding has its cure."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from expcap.model.errors import ExpcapError, FormatError
+from expcap.model.events import EVENT_TYPES
+from expcap.model.record import Record
+from expcap.model.text import plural
+from expcap.recall import matching, vectors
+from expcap.recall.catalog import Catalog
+from expcap.store import database, evidence, files, incidents, team
+from expcap.store.store import Store
+
+_MOST_LISTED = 10
+
+
+class Finding(Record):
+    check: str
+    status: str  # ok, warn or fail.
+    detail: str
+    cure: str = ""
+
+
+def ok(check: str, detail: str) -> Finding:
+    return Finding(check=check, status="ok", detail=detail)
+
+
+def warn(check: str, detail: str, cure: str) -> Finding:
+    return Finding(check=check, status="warn", detail=detail, cure=cure)
+
+
+def fail(check: str, detail: str, cure: str) -> Finding:
+    return Finding(check=check, status="fail", detail=detail, cure=cure)
+
+
+def examine(store: Store, *more: Callable[[Store], Iterable[Finding]]) -> list[Finding]:
+    """Databases come first, before any other check rebuilds a damaged one."""
+    findings: list[Finding] = []
+    for check in (_databases, _write_access, _evidence, _lessons, _trusted_ref, _back_ends, _hook_errors, *more):
+        try:
+            findings += check(store)
+        except (ExpcapError, OSError) as error:
+            cause, _, cure = str(error).rpartition("; ")
+            findings.append(
+                fail(check.__name__.strip("_").replace("_", " "), cause or cure, cure if cause else "correct that")
+            )
+    return findings
+
+
+def repair(store: Store) -> list[str]:
+    """The cures that lose nothing. Gives what was done."""
+    done = []
+    for path in _damaged_databases(store):
+        database.Database(path, (), store.warn).discard()
+        done.append(f"rebuilt {path}")
+    for path, _ in _unreadable_evidence(store):
+        if not os.path.getsize(path):
+            store.ledger.evidence.set_aside(path)
+            done.append(f"set aside the empty file {path}")
+    if incidents.recent(store):
+        incidents.clear(store)
+        done.append("cleared the hooks' notes")
+    return done
+
+
+def _damaged_databases(store: Store) -> dict[str, str]:
+    paths = (os.path.join(store.runtime, name) for name in sorted(files.names(store.runtime, ".sqlite3")))
+    return {path: damage for path in paths if (damage := database.damage(path))}
+
+
+def _databases(store: Store) -> Iterator[Finding]:
+    damaged = _damaged_databases(store)
+    for path, damage in damaged.items():
+        yield fail(
+            "databases", f"{path} is corrupt: {damage}", "run `expcap doctor --fix`; it is rebuilt from the files"
+        )
+    if not damaged:
+        yield ok("databases", "pass SQLite's own check")
+
+
+def _write_access(store: Store) -> Iterator[Finding]:
+    path = os.path.join(store.runtime, ".write-test")
+    try:
+        files.write(path, "test")
+        files.remove(path)
+    except OSError as error:
+        detail = f"{store.runtime} cannot be written ({error.strerror}), so records wait in the project's .agent-memory"
+        yield (warn if store.caller.agent else fail)(
+            "write access", detail, "free space, or set EXPCAP_HOME to a writable folder"
+        )
+    else:
+        yield ok("write access", store.runtime)
+
+
+def _unreadable_evidence(store: Store) -> Iterator[tuple[str, str]]:
+    for folder in map(store.ledger.evidence.folder, EVENT_TYPES.values()):
+        for path in (os.path.join(folder, name) for name in files.names(folder, ".json")):
+            try:
+                evidence.read_file(path)
+            except FileNotFoundError:
+                continue
+            except (FormatError, OSError) as error:
+                yield path, str(files.located(path, error))
+
+
+def _evidence(store: Store) -> Iterator[Finding]:
+    total = sum(map(store.ledger.count, EVENT_TYPES.values()))
+    problems = [problem for _, problem in _unreadable_evidence(store)]
+    for problem in problems[:_MOST_LISTED]:
+        yield fail("evidence", problem, "restore the file from a backup, or delete it; the rest is intact")
+    if not problems:
+        yield ok("evidence", f"{plural(total, 'record')}, all readable")
+
+
+def _lessons(store: Store) -> Iterator[Finding]:
+    catalog = Catalog.of_lessons(store)
+    index = catalog.index
+    for problem in index.problems()[:_MOST_LISTED]:
+        yield fail("lessons", f"unreadable lesson {problem}", "correct that line; until then the lesson is skipped")
+    if store.settings.shared_asset_store_uri and not os.path.isdir(store.library):
+        yield warn(
+            "library", f"{store.library} does not exist", "check EXPCAP_SHARED_ASSET_STORE_URI, or run `expcap sync`"
+        )
+    if store.settings.capsule and not os.path.isdir(store.settings.capsule):
+        yield warn("capsule", f"{store.settings.capsule} does not exist", "check EXPCAP_CAPSULE, or run `expcap init`")
+    samples = index.with_prefix("", 5)
+    if not samples:
+        yield ok("search", "there are no lessons to search yet")
+        return
+    started = time.monotonic()
+    found = any(matching.by_words(index, entry.lesson.compact_hint).ranked for entry in samples)
+    detail = f"{plural(index.size()[0], 'lesson')}, searched in {(time.monotonic() - started) * 1000:.0f} ms"
+    if not found:
+        yield warn("search", "no lesson is found by its own words", "give the lessons specific titles")
+    elif index.uses_fts():
+        yield ok("search", detail)
+    else:
+        yield warn("search", f"{detail} by a plain scan", "use a Python whose SQLite has FTS5, which is faster")
+
+
+def _trusted_ref(store: Store) -> Iterator[Finding]:
+    workspace = store.workspace
+    if workspace.trusted_commit:
+        yield ok("trusted_ref", f"{workspace.trusted_ref} is at {workspace.trusted_commit[:12]}")
+    elif workspace.trusted_ref:
+        cure = "run `git fetch`; if the name is wrong, correct it and run `expcap doctor --unpin`"
+        yield fail(
+            "trusted_ref", f"the ref {workspace.trusted_ref} is missing, so no lesson or rule has authority", cure
+        )
+
+
+def _back_ends(store: Store) -> Iterator[Finding]:
+    for check, status, detail, cure in (*vectors.probe(store), *team.probe(store)):
+        yield Finding(check=check, status=status, detail=detail, cure=cure)
+
+
+def _hook_errors(store: Store) -> Iterator[Finding]:
+    recent = Counter(f"{item.where}: {item.message}" for item in incidents.recent(store))
+    for message, count in recent.most_common(_MOST_LISTED):
+        yield warn(
+            "hook errors",
+            f"{message} ({plural(count, 'time')})",
+            "once that is mended, `expcap doctor --fix` clears this",
+        )
+    if not recent:
+        yield ok("hook errors", f"none in {incidents.RECENT_DAYS} days")

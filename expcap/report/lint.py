@@ -1,0 +1,124 @@
+"""`check`: what CI can know about the lessons from the working tree alone."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Iterator
+
+from expcap.govern import conflicts, rules, scope, staleness
+from expcap.govern.standing import in_force
+from expcap.model import frontmatter, lessonfile, signature
+from expcap.model.errors import ExpcapError, FormatError
+from expcap.model.record import Record
+from expcap.model.redact import find_secrets
+from expcap.recall import matching
+from expcap.recall.catalog import Catalog
+from expcap.recall.query import Query
+from expcap.store import files
+from expcap.store.index import Entry, Index
+from expcap.store.sources import LessonFolder
+from expcap.store.workspace import CONFIG, LESSONS, PROJECT_PROMPT, PROPOSALS, Workspace, parse_config
+
+
+class Problem(Record):
+    file: str
+    line: int = 1
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+def lint(workspace: Workspace) -> tuple[list[Problem], int]:
+    """The problems, and the number of lessons. It reads the working tree, whatever `trusted_ref` says."""
+    folder = LessonFolder("project", workspace.path(LESSONS), LESSONS)
+    catalog = Catalog(Index("", lambda warning: None), [folder])
+    catalog.refresh()
+    problems = [*_files(folder), *_files(LessonFolder("proposals", workspace.path(PROPOSALS), PROPOSALS))]
+    entries = catalog.all()
+    for entry in entries:
+        if in_force(catalog.index, entry) and (found := list(_lesson(workspace, catalog.index, entry))):
+            lines = {item.key: item.line for item in frontmatter.split(workspace.read(catalog.locate(entry)))[0]}
+            problems += [
+                Problem(file=catalog.locate(entry), line=lines.get(key, 1), message=message) for key, message in found
+            ]
+    problems += _control_files(workspace, catalog)
+    return sorted(problems, key=lambda problem: (problem.file, problem.line)), len(entries)
+
+
+def _files(folder: LessonFolder) -> Iterator[Problem]:
+    for name in files.names(folder.folder):
+        if os.path.isdir(os.path.join(folder.folder, name)):
+            yield Problem(file=folder.locate(name), message="lessons in a subfolder are not read; move them up")
+    for name in folder.listing():
+        file = folder.locate(name)
+        try:
+            folder.read(name)
+            text = files.read_text(os.path.join(folder.folder, name))
+        except (FormatError, OSError) as error:
+            yield Problem(file=file, line=getattr(error, "line", 1), message=str(error))
+            continue
+        yield from _unsafe_lines(file, text)
+        for item in frontmatter.split(text)[0]:
+            # Other keys are allowed, but one a letter away from a real key was surely meant as that.
+            if item.key not in lessonfile.KEYS and (
+                meant := difflib.get_close_matches(item.key, lessonfile.KEYS, 1, 0.85)
+            ):
+                yield Problem(file=file, line=item.line, message=f"{item.key} has no effect; did you mean {meant[0]}?")
+
+
+def _unsafe_lines(file: str, text: str) -> Iterator[Problem]:
+    secrets = {text.count("\n", 0, start) + 1: rule for start, _, rule in list(find_secrets(text))[:100]}
+    for line, rule in secrets.items():
+        yield Problem(file=file, line=line, message=f"holds a secret ({rule}); remove it and rotate it")
+    for number, text_line in enumerate(text.split("\n"), 1):
+        if text_line.startswith("<<<<<<< "):
+            yield Problem(file=file, line=number, message="holds an unfinished merge; resolve it")
+
+
+def _lesson(workspace: Workspace, index: Index, entry: Entry) -> Iterator[tuple[str, str]]:
+    """The key at fault, and the message."""
+    lesson = entry.lesson
+    for cite in staleness.compare(workspace, lesson)[0]:
+        yield "cites", f"cites {cite}, which is gone; correct it or retire the lesson"
+    for rival in conflicts.rivals(index, lesson, index.triggers_of(entry.key, "stance")):
+        if in_force(index, rival):
+            yield "conflicts_with", f"conflicts with {rival.lesson.id}; retire one, or list it under compatible_with"
+    for pattern in lesson.errors:
+        if not signature.normalize(pattern):
+            yield "errors", f"{pattern!r} has no words, so it can never match; quote more of the error"
+    if lesson.valid_until and lesson.valid_until < lesson.valid_from:
+        yield "valid_until", "is before valid_from; correct one of them"
+    for prompt in lesson.examples:
+        if not _comes_up(workspace, index, entry, prompt):
+            yield (
+                "examples",
+                f"the example {prompt!r} does not bring it up; add a trigger, or use its words in the title",
+            )
+    for prompt in lesson.counterexamples:
+        if _comes_up(workspace, index, entry, prompt):
+            yield "counterexamples", f"the counterexample {prompt!r} brings it up; make it less like the examples"
+
+
+def _comes_up(workspace: Workspace, index: Index, entry: Entry, prompt: str) -> bool:
+    found = {*matching.by_trigger(index, Query(task=prompt)), *matching.by_words(index, prompt).matches}
+    # Conditions describe the machine that recalls, which is not the one that runs CI.
+    applies = not scope.mismatch(entry.lesson.replace(applies_when=()), workspace, prompt, ())
+    return applies and (entry.key in found or entry.lesson.priority == "high")
+
+
+def _control_files(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
+    for file in (CONFIG, PROJECT_PROMPT):
+        try:
+            text = workspace.read(file)
+            yield from _unsafe_lines(file, text)
+            if file == CONFIG:
+                parse_config(text)
+                continue
+            for name in rules.applied(text):
+                if not ((entry := catalog.get(name)) and in_force(catalog.index, entry)):
+                    message = f"the lesson {name} is gone or out of use; run `expcap project-prompt archive`"
+                    yield Problem(file=file, line=text.count("\n", 0, text.index(f" {name} -->")) + 1, message=message)
+        except ExpcapError as error:
+            yield Problem(file=file, line=getattr(error, "line", 1), message=str(error))

@@ -1,0 +1,137 @@
+import random
+
+import pytest
+from hosts import HOSTS, Conversation
+
+from expcap.hosts import guard
+from expcap.hosts.adapters import HookEvent
+from expcap.model import shell
+from expcap.model.step import Step
+
+LESSON = ".expcap/control/lessons/a.md"
+
+
+def objection(repo, command):
+    event = HookEvent(
+        kind="before_tool", name="", conversation="", cwd=str(repo.path), step=Step(kind="command", text=command)
+    )
+    return guard.objection(event, str(repo.path))
+
+
+def test_shell_writes_and_person_only_commands_are_refused(repo):
+    repo.write("PROJECT_PROMPT.md", "")
+    repo.write(LESSON, "# A")
+    (repo.path / "alias").symlink_to(".expcap/control")
+    refused = [
+        f"echo x > {LESSON}",
+        f"echo x >>'{LESSON}'",
+        f"make 2>{LESSON}",
+        f"cat <<'EOF' > {LESSON}\nx\nEOF",
+        "echo x | sudo tee -a ./PROJECT_PROMPT.md",
+        "cd .expcap && cd control && touch lessons/b.md",
+        "cd src; echo x > ../PROJECT_PROMPT.md",
+        'D=.expcap/control; echo x > "$D/config.json"',
+        "echo x > alias/config.json",
+        f"sed -i.bak s/a/b/ {LESSON}",
+        f"perl -pi -e s/a/b/ {LESSON}",
+        "cp /tmp/x.md .expcap/control/lessons/",
+        "cp /tmp/PROJECT_PROMPT.md .",
+        "git mv .expcap/state/candidates/a.md .expcap/control/lessons/",
+        "git -C .expcap rm control/config.json",
+        "rm -rf .expcap",
+        "rm .expcap/c*/config.json",
+        "rm *.md",
+        "find .expcap/control -name '*.md' -delete",
+        "ls .expcap/control/lessons/*.md | xargs rm",
+        f"bash -lc 'echo x > {LESSON}'",
+        f'echo "$(rm {LESSON})"',
+        f"python3 -c \"open('{LESSON}', 'w').write('x')\"",
+        f"apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: {LESSON}\n*** End Patch\nEOF",
+        "git apply <<EOF\n--- a/PROJECT_PROMPT.md\n+++ b/PROJECT_PROMPT.md\nEOF",
+        f"dd if=/dev/zero of={LESSON}",
+        f"curl -o {LESSON} example.com",
+        "echo {} > ~/.expcap/config.json",
+        "rm .git/expcap.json",
+        "expcap promote --candidate cand-1",
+        "env -u CLAUDECODE python3 tools/expcap.py review-candidates --action=approve --candidate-id x",
+        "python -m expcap --workspace . retire a",
+        "true && .venv/bin/expcap import notes.md --approve",
+        "uv run expcap project-prompt apply",
+        "expcap uninstall-project",
+    ]
+    assert [command for command in refused if not objection(repo, command)] == []
+
+
+def test_reading_and_ordinary_work_are_allowed(repo):
+    repo.write("PROJECT_PROMPT.md", "")
+    allowed = [
+        f"cat {LESSON} > /tmp/copy.md",
+        "grep -rn mocks .expcap/control 2>&1 | head",
+        "grep -i --fix PROJECT_PROMPT.md",
+        f"sed -n 1,5p {LESSON}",
+        f"cp {LESSON} /tmp/",
+        "ls -la .expcap && find .expcap/control -name '*.md' -exec cat {} +",
+        "git add .expcap && git commit -m 'rm PROJECT_PROMPT.md > x'",
+        "git diff PROJECT_PROMPT.md",
+        f"python3 -c \"print(open('{LESSON}').read())\"",
+        "echo x > .expcap/state/candidates/a.md",
+        "echo x > templates/PROJECT_PROMPT.md",
+        "rm -rf build/* && mv a.md b.md",
+        f"cat > notes.txt <<EOF\nrm {LESSON}\nexpcap promote\nEOF",
+        "echo expcap promote",
+        "expcap review-candidates",
+        "expcap promote --help",
+        "expcap project-prompt suggest",
+        "expcap auto-finish --task promote --lesson 'retire the old flag'",
+    ]
+    assert [command for command in allowed if objection(repo, command)] == []
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_each_host_is_refused_in_the_form_it_obeys(repo, host):
+    talk = Conversation(repo, host)
+    assert talk.before_write("src/app.py") == ""
+    assert "Only a person" in talk.before_write(LESSON)
+    assert "Only a person" in talk.before_write(repo.path / "src/../PROJECT_PROMPT.md")
+    name = "BeforeTool-shell" if host == "gemini" else "PreToolUse-shell"
+    reply = talk.reply(talk.payload(name, tool_input={"command": f"echo x > {LESSON}"}))
+    assert (reply["decision"], reply["hookSpecificOutput"]["permissionDecision"]) == ("block", "deny")
+
+
+def test_deny_patterns_come_only_from_approved_lessons_in_force(repo):
+    repo.lesson("pnpm", "Install with pnpm", "npm rewrites the lockfile.", deny=["npm install", "git push --force*"])
+    repo.write(".expcap/state/candidates/x.md", "---\ndeny: [ls]\n---\n# No listing\n")
+    talk = Conversation(repo)
+    assert "npm rewrites the lockfile" in talk.before("cd web && CI=1 npm install left-pad")
+    assert talk.before("git push origin main --force-with-lease")
+    assert [talk.before(command) for command in ("pnpm install", "echo 'npm install'", "npm test", "ls")] == [""] * 4
+    repo.run("retire", "pnpm", "--reason", "We moved on")
+    assert talk.before("npm install") == ""
+
+
+def test_any_shell_text_parses(repo):
+    draw = random.Random(1)
+    pieces = [
+        *"'\"\\`$(){}<>|&;#\n *=~\0",
+        "<<EOF",
+        "EOF",
+        "sh -c ",
+        "cd ",
+        "env ",
+        "git ",
+        "-C",
+        "expcap ",
+        "rm ",
+        "a",
+    ]
+    for _ in range(3000):
+        assert isinstance(objection(repo, "".join(draw.choices(pieces, k=draw.randint(0, 25)))), str)
+
+
+def test_quoted_arguments_come_back_whole():
+    import shlex
+
+    draw = random.Random(2)
+    for _ in range(500):
+        argv = ("tool", *("".join(draw.choices("ab '\"\\$;|&<>#\n`é", k=draw.randint(1, 8))) for _ in range(3)))
+        assert shell.parse(shlex.join(argv), nested=False)[0].argv == argv
