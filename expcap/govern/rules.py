@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from expcap.govern.standing import RULE_MARKER, Standing
-from expcap.model import managed, frame
+from expcap.model import frame, managed
 from expcap.model.lesson import Lesson
 from expcap.model.text import one_line
 

@@ -11,7 +11,7 @@ from functools import partial
 from expcap.govern.authority import require_person
 from expcap.hosts.adapters import ADAPTERS, Adapter
 from expcap.hosts.install import bridges, launchers, settings, skills
-from expcap.model import managed, jsonedit
+from expcap.model import jsonedit, managed
 from expcap.model.record import Json
 from expcap.store import files, resources
 from expcap.store.edits import Edits
