@@ -195,7 +195,7 @@ def test_both_sides_of_a_conflict_are_withheld_until_a_person_settles_it(repo):
     candidate = repo.propose("Always use npm, never pnpm")
     assert repo.delivered("Install it") == [pnpm]
     npm = repo.json("promote", "--candidate", candidate, code=3)["asset_id"]
-    assert withheld(repo, "Install it") == {pnpm: "conflict", npm: "conflict"}
+    assert withheld(repo, "Always use npm or pnpm") == {pnpm: "conflict", npm: "conflict"}
     assert repo.run("review-candidates").stdout.count("conflicts with") >= 1
     repo.run("retire", npm, "--reason", "We use pnpm")
     assert repo.delivered("Install it") == [pnpm]

@@ -59,7 +59,7 @@ Run `make mocks` first.
     ids=repr,
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
-    assert lessonfile.parse("a", decode(saved)) == lessonfile.parse("a", CLEAN)
+    assert lessonfile.parse("a", decode(saved)).replace(other_keys=()) == lessonfile.parse("a", CLEAN)
 
 
 def test_the_clean_file():
@@ -145,3 +145,11 @@ def test_any_text_is_a_lesson_or_a_format_error():
 def test_globs(pattern, path, expected):
     assert globs.matches(pattern, path) == expected
     assert not expected or globs.anchor(pattern) in ("", *path.split("/"))
+
+
+def test_unknown_keys_survive_approval(repo):
+    repo.write(
+        ".expcap/state/candidates/logs.md", "---\nticket:\n  id: 7  # ours\nkind: rule\n---\n# Rotate the logs\n"
+    )
+    with open(repo.json("promote", "--candidate", "logs")["path"]) as approved:
+        assert "\nticket:\n  id: 7  # ours\n" in approved.read()

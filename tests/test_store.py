@@ -95,9 +95,11 @@ def test_lessons_follow_edits_and_branches_and_two_branches_merge_cleanly(repo):
     ids = {}
     for branch, lesson in (("one", TASK), ("two", "Seed the database before the tests")):
         repo.git("checkout", "-q", "-b", branch, "main")
-        ids[branch] = repo.json("promote", "--candidate", repo.propose(lesson, "--error", f"error: {branch} is broken"))
+        ids[branch] = repo.json(
+            "promote", "--candidate", repo.propose(lesson, "--error", f"{branch.title()}Error: {branch}d stopped")
+        )
         repo.commit()
-    assert repo.delivered(TASK, "--error", "error: one is broken") == []
+    assert repo.delivered(TASK, "--error", "OneError: oned stopped") == []
     repo.git("merge", "-q", "one")
     assert repo.delivered(TASK) == [ids["one"]["asset_id"]]
     repo.write(ids["one"]["path"], f"# {TASK}\n\nEdited in place.\n")

@@ -80,11 +80,11 @@ def load(name: str) -> tuple[Command, Parser]:
     common = parser.add_argument_group("common options")
     common.add_argument("--workspace", default=".", metavar="PATH", help="a folder of the project (default: this one)")
     common.add_argument(
-        "--json", dest="output", action="store_const", const="json", help="print JSON (the default in a pipe)"
+        "--json", dest="print_as", action="store_const", const="json", help="print JSON (the default in a pipe)"
     )
     if all(option != "--text" for option, _ in command.options):
         common.add_argument(
-            "--text", dest="output", action="store_const", const="text", help="print text (the default on a terminal)"
+            "--text", dest="print_as", action="store_const", const="text", help="print text (the default on a terminal)"
         )
     return command, parser
 
@@ -99,7 +99,7 @@ def _dispatch(argv: list[str]) -> int:
         return 0
     command, parser = load(name)
     args = parser.parse_args(_join_values(arguments, command))
-    call = Call(args, as_text=args.output == "text" if args.output else sys.stdout.isatty())
+    call = Call(args, as_text=args.print_as == "text" if args.print_as else sys.stdout.isatty())
     try:
         result = command.run(call)
     finally:

@@ -20,5 +20,5 @@ def require_person(store: Store, action: str) -> None:
 def person(store: Store) -> str:
     """The name that git would put on a commit."""
     repository = store.workspace.repository
-    name = store.environ.get("GIT_AUTHOR_NAME") or (repository and repository.text("config", "user.name"))
+    name = store.environ.get("GIT_AUTHOR_NAME") or (repository and repository.user_name())
     return name or store.environ.get("USER") or store.environ.get("USERNAME") or "unknown"

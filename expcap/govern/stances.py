@@ -34,7 +34,7 @@ _CHINESE_CUES = (
 _NEGATIVE = r"never|do not|don['’]?t|must(?: not|n['’]t| never)|should(?: not|n['’]t| never)|avoid|stop(?= using)"
 _CLAUSE = re.compile(
     rf"(?:(?:please|we|you|and|but|so) )*(?:(?P<no>{_NEGATIVE}|not(?= ))"
-    r"|(?P<yes>(?:must |should )?(?:always|only)|must))?"
+    r"|(?P<yes>(?:must |should )?(?:always|only)|must|should))?"
     r" ?(?P<verb>(?:use|using|prefer|run|running)\b)?(?: only)?(?P<rest>.*)"
 )
 _CIRCUMSTANCE = re.compile(
@@ -57,40 +57,56 @@ def _in_sentence(sentence: str, topic: list[str]) -> list[Trigger]:
     text = sentence[:400].lower().replace("`", "").replace("*", "")
     for cue, english in () if text.isascii() else _CHINESE_CUES:
         text = re.sub(cue, english, text)
-    text = re.split(r"\b(?:because|since|so that|as it|which)\b| \(| [-–—] ", text)[0]
+    text = re.split(r"\b(?:because|since|so that|as it|which)\b| \(| [-–—] ", text)[0].strip()
+    # What comes before "must" or "should" says where the directive holds.
+    clauses = [" ".join(part.split()) for part in re.split(r"[,;:](?: |$)|[，；：]| (?=(?:must|should) )", text)]
     found: list[Trigger] = []
     setting: list[str] = []
-    verb = ""
-    for clause in re.split(r"[,;:](?: |$)|[，；：]", text):
-        clause = " ".join(clause.split())
-        match = _CLAUSE.fullmatch(clause)
-        if (
-            not match
-            or _CIRCUMSTANCE.match(clause)
-            or not (match["no"] or match["yes"] or match["verb"] or clause == text.strip())
-        ):
-            setting += _circumstances(clause) if not found else []
+    for clause in clauses:
+        match = _CLAUSE.fullmatch(_as_choice(clause))
+        if not match or _CIRCUMSTANCE.match(clause) or not (any(match.group("no", "yes", "verb")) or len(clauses) == 1):
+            setting += [] if found else _circumstances(clause)
             continue
-        against = bool(match["no"])
-        continues = against and not match["verb"] and bool(verb) and len(content_words(match["rest"])) == 1
-        if match["no"] == "not" and not verb:
-            continue
-        verb = "use" if match["verb"] or match["no"] in ("avoid", "not") or continues else ""
-        absolute = bool(match["yes"]) or "never" in (match["no"] or "")
-        chosen, *declined = _RATHER_THAN.split(match["rest"], maxsplit=1) if verb and not against else [match["rest"]]
-        subject, circumstances = _subject(chosen)
-        other, shared = _subject("".join(declined))
-        is_choice = bool(verb) and not (match["verb"] or "").startswith("run")
-        tools = next((group for group in _ALTERNATIVES if is_choice and subject and subject[0] in group), set())
-        context = {*setting, *circumstances, *shared, *([] if absolute or tools else topic)}
-        if tools:
-            subject, context, absolute = subject[:1], (context | set(subject[1:])) - _TOOL_FILLER, True
-        tail = f"{'!' * absolute} {' '.join(sorted(context))}"
-        rejected = [other, *([tool] for tool in sorted(tools) if not against and [tool] != subject)]
-        for sign, words in [("-" if against else "+", subject), *(("-", words) for words in rejected)]:
-            if 0 < len(words) <= _MAX_SUBJECT_WORDS:
-                found.append(Trigger(kind="stance", anchor=" ".join([verb, *words]).strip(), pattern=sign + tail))
+        after_use = any(trigger.anchor.startswith("use ") for trigger in found)
+        if match["no"] != "not" or after_use:
+            found += _in_clause(match, setting, topic, after_use)
     return found
+
+
+def _in_clause(match: re.Match[str], setting: list[str], topic: list[str], after_use: bool) -> list[Trigger]:
+    against = bool(match["no"])
+    # "Use npm, never pnpm" leaves its second verb out.
+    is_elided = against and after_use and len(content_words(match["rest"])) == 1
+    verb = "use" if match["verb"] or match["no"] in ("avoid", "not") or is_elided else ""
+    chosen, *declined = _RATHER_THAN.split(match["rest"], maxsplit=1) if verb and not against else [match["rest"]]
+    subject, circumstances = _subject(chosen)
+    other, shared = _subject("".join(declined))
+    context = {*setting, *circumstances, *shared}
+    is_absolute = bool(match["yes"]) or "never" in (match["no"] or "")
+    sides = [("-" if against else "+", subject), ("-", other)]
+    # "Never use npm install" is about one command, where "use npm ci" does choose npm.
+    is_choice = verb and not (match["verb"] or "").startswith("run") and subject and not (against and subject[1:])
+    if tools := next((group for group in _ALTERNATIVES if is_choice and subject[0] in group), None):
+        context, is_absolute = context - _TOOL_FILLER, True
+        sides += [] if against else [("+" if tool == subject[0] else "-", [tool]) for tool in sorted(tools)]
+    tail = f"! {' '.join(sorted(context))}" if is_absolute else f" {' '.join(sorted(context.union(topic)))}"
+    return [
+        Trigger(kind="stance", anchor=" ".join([verb, *words]).strip(), pattern=sign + tail)
+        for sign, words in sides
+        if 0 < len(words) <= _MAX_SUBJECT_WORDS
+    ]
+
+
+def _as_choice(clause: str) -> str:
+    """Turn "install with pnpm" into "use pnpm to install"."""
+    match = re.fullmatch(rf"((?:always |{_NEGATIVE}) ?)?(\w[\w ]{{0,60}}?) (?:with|using|via) (\w+)(.*)", clause)
+    if (
+        not match
+        or match[2].startswith("use")
+        or not any(group & set(content_words(match[3])) for group in _ALTERNATIVES)
+    ):
+        return clause
+    return f"{match[1] or ''}use {match[3]}{match[4].rstrip('.')} to {match[2]}"
 
 
 def _subject(text: str) -> tuple[list[str], list[str]]:

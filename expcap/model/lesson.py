@@ -61,6 +61,7 @@ class Lesson(Record):
     deprecation_rule: str = ""
     approved_by: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    other_keys: tuple[str, ...] = ()  # The lines of keys that expcap does not know, as they were typed.
 
     @property
     def compact_hint(self) -> str:

@@ -10,7 +10,7 @@ from expcap.model.text import choice, clip, one_line, sentences
 FORMAT = 1
 MAX_BYTES = 1_000_000
 MAX_TITLE = 200
-KEYS = tuple(name for name in Lesson.FIELDS if name not in ("id", "title", "hint", "body"))
+KEYS = tuple(name for name in Lesson.FIELDS if name not in ("id", "title", "hint", "body", "other_keys"))
 CHOICES = {"kind": KINDS, "priority": PRIORITIES, "status": STATUSES, "level": LEVELS}
 
 
@@ -28,11 +28,12 @@ def parse(lesson_id: str, text: str) -> Lesson:
     if not title:
         raise FormatError("no title; start the text with `# What the lesson says`", text.count("\n") + 1)
     hint, body = split_hint(rest)
-    return Lesson(id=lesson_id, title=title, hint=hint, body=body).replace(**values)
+    return Lesson(id=lesson_id, title=title, hint=hint, body=body, other_keys=_unknown(entries)).replace(**values)
 
 
 def render(lesson: Lesson) -> str:
     front = frontmatter.render({key: value for key, value in lesson.to_json(sparse=True).items() if key in KEYS})
+    front += _unknown(frontmatter.entries("\n".join(lesson.other_keys).split("\n")))
     text = "\n\n".join(filter(None, (f"# {one_line(lesson.title)}", lesson.hint, lesson.body)))
     return "\n".join([*(["---", *front, "---"] if front else []), text, ""])
 
@@ -54,10 +55,17 @@ def title_of(text: str, limit: int = 100) -> str:
     return clip(one_line(markdown.list_item(first) or first).lstrip("# ").rstrip(".。"), limit)
 
 
+def _unknown(entries: list[frontmatter.Entry]) -> tuple[str, ...]:
+    others = (entry for entry in entries if entry.key not in (*KEYS, "title", "format"))
+    return tuple(line for entry in others for line in entry.lines if line.strip())
+
+
 def _title(content: str, declared: str) -> tuple[str, str]:
     content = content.strip()
     while content.startswith("<!--") and "-->" in content:
         content = content.partition("-->")[2].strip()
+    if content.startswith("#") and content[1:2].isalpha():
+        content = f"# {content[1:]}"  # Typed without its space.
     first, *others = markdown.sections(content)
     if first.level == 1 or (first.level and not declared):
         return first.heading, "\n".join([first.body, "", *(section.text for section in others)])

@@ -40,7 +40,7 @@ class Learned(Source):
         candidate = candidates.from_evidence(self._ledger, subject) if subject.startswith(candidates.PREFIX) else None
         if not candidate or candidate.status != "unreviewed":
             return []
-        tasks = {proposal.task_key for proposal in candidate.proposals if not proposal.pooled}
+        tasks = {item.task_key for item in candidate.proposals if not item.pooled and item.origin != "import"}
         supported = len(tasks) >= _TASKS_TO_TRUST_WORDS
         if not (supported or (tasks and candidate.lesson.errors)):
             return []

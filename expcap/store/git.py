@@ -16,6 +16,7 @@ class Repository:
     def __init__(self, root: str, environ: Mapping[str, str]) -> None:
         self.root = root
         self._environ = environ
+        self._user_name: str | None = None
         self.folder = os.path.join(root, ".git")
         if os.path.isfile(self.folder):
             self.folder = os.path.join(root, _first_line(self.folder).removeprefix("gitdir:").strip())
@@ -58,6 +59,11 @@ class Repository:
 
     def text(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments) or b"").strip()
+
+    def user_name(self) -> str:
+        if self._user_name is None:
+            self._user_name = self.text("config", "user.name")
+        return self._user_name
 
     def resolve(self, ref: str) -> str:
         return "" if ref.startswith("-") else self.text("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
