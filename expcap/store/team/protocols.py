@@ -1,4 +1,4 @@
-"""What an engine must do. tests/test_team_contract.py holds every engine to it.
+"""What an engine must do. tests/team/test_team_contract.py holds every engine to it.
 
 Each failure is an ExpcapError that names the variable to check, and holds no credential.
 """
