@@ -174,7 +174,8 @@ class Team:
     def objects(self):
         if self.s3:
             return self.s3.contents(self.uri)
-        return [(path.as_posix(), path.read_bytes()) for path in Path(self.uri).rglob("*") if path.is_file()]
+        found = (path for path in Path(self.uri).rglob("*") if path.is_file())
+        return [(path.relative_to(self.uri).as_posix(), path.read_bytes()) for path in found]
 
     def rows(self):
         rows = self.postgres.sql(self.database, "SELECT document FROM expcap_events") if self.postgres else []
@@ -182,7 +183,9 @@ class Team:
 
     def events(self):
         """Every event in the object store, as often as it is there."""
-        batches = dict(reversed([(key, data) for key, data in self.objects() if "/batches/" in key and "/." not in key]))
+        batches = dict(
+            reversed([(key, data) for key, data in self.objects() if "/batches/" in key and "/." not in key])
+        )
         return [event for data in batches.values() for event in json.loads(data)["events"]]
 
     def text(self):
@@ -214,5 +217,3 @@ def evidence_ids(repo):
 
 def on_servers(*values):
     return [pytest.param(value, marks=pytest.mark.backends) for value in values]
-
-

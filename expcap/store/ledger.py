@@ -66,7 +66,7 @@ class Ledger:
         new = []
 
         def file(event: Event) -> None:
-            if not (self.has(event.id) or self.is_forgotten(event)):
+            if not (self._is_indexed(event) or self.is_forgotten(event)):
                 self.evidence.place(event)
                 self._index(event)
                 new.append(event.id)
@@ -299,7 +299,7 @@ class Ledger:
         if self.is_forgotten(event):
             self._erase([(event.KIND, event.id)])
             return
-        if run("SELECT 1 FROM events WHERE id = ?", (event.id,)):
+        if self._is_indexed(event):
             return
         body = None if filed and isinstance(event, Trace) else json.dumps(event.to_json(sparse=True))
         run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", (event.id, event.KIND, event.at, event.pooled, body))
@@ -314,6 +314,9 @@ class Ledger:
         if isinstance(event, Decision) and is_tombstone(event):
             self._bury(event)
         self._revise(event.revises())
+
+    def _is_indexed(self, event: Event) -> bool:
+        return bool(self.database.rows("SELECT 1 FROM events WHERE id = ?", (event.id,)))
 
     def _revise(self, subjects: Sequence[str]) -> None:
         if subjects:

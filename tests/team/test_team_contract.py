@@ -14,7 +14,6 @@ from expcap.store.team.folder import Folder
 from expcap.store.team.protocols import MAX_OBJECT_BYTES, Changed
 
 
-
 def new_objects(kind, request):
     if kind == "folder":
         return Folder(str(request.getfixturevalue("tmp_path") / os.urandom(4).hex()), "the folder")

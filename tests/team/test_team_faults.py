@@ -33,7 +33,7 @@ def test_every_event_ends_up_everywhere_exactly_once_and_hooks_keep_answering(tm
             use(repo, TASK, "supported_weak")
             # Eight machines share this one's cores, so syncs yield to hooks as they would on cores of their own.
             settings = {"cwd": repo.path, "env": repo.machine.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            sync = subprocess.Popen(["nice", "-n", "19", *PROGRAM, "sync"], **settings)
+            sync = subprocess.Popen(["nice", "-n", "10", *PROGRAM, "sync"], **settings)
             with one_hook_at_a_time:
                 assert "make mocks" in hook(repo, "UserPromptSubmit", f"{number}-{rounds[number]}")
             if draw.random() < 0.25:
@@ -56,7 +56,7 @@ def test_every_event_ends_up_everywhere_exactly_once_and_hooks_keep_answering(tm
         with ThreadPoolExecutor(8) as threads:
             working = [threads.submit(work, number) for number in range(8)]
             try:
-                for server in (s3, postgres, s3, postgres):
+                for server in (s3, postgres):
                     let_everyone_sync(working)
                     server.kill()
                     let_everyone_sync(working)

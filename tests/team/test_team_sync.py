@@ -177,7 +177,7 @@ def test_personal_notes_never_leave(folder_team, keeps_index):
     (one,) = members(folder_team, "one")
     capsule = one.machine.home / "capsule"
     one.machine.env["EXPCAP_CAPSULE"] = str(capsule)
-    note = "## Checkout tests that keep timing out\n\nI go to see my dentist while they run.\n"
+    note = "## Fridays\n<!-- expcap: priority=high -->\n\nI leave early to see my dentist.\n"
     one.write(capsule / "memory/user.md", note)
     project = one.api(**OFFLINE)
     assert len(project.auto_start(TASK)["selected_assets"]) == 2
@@ -189,7 +189,7 @@ def test_personal_notes_never_leave(folder_team, keeps_index):
         index.unlink()
     one.run("sync")
     sent = folder_team.text()
-    assert [word for word in ("dentist", "note-", "personal", "that keep") if word in sent] == []
+    assert [word for word in ("dentist", "note-", "personal", "Fridays") if word in sent] == []
     assert "make mocks" in sent
     assert [event["asset_id"] for event in folder_team.events() if event["format"] == "feedback"] == ["mocks"]
 

@@ -92,7 +92,7 @@ class Bucket:
 
     def _pages(self, operation: str, **arguments: str) -> Iterator[Any]:
         paginator = self._client.get_paginator(operation)
-        return iter(paginator.paginate(Bucket=self._bucket, PaginationConfig={"PageSize": PAGE}, **arguments))
+        yield from paginator.paginate(Bucket=self._bucket, PaginationConfig={"PageSize": PAGE}, **arguments)
 
     def _address(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}
