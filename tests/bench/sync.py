@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from harness import PROGRAM
-from servers import S3, Postgres, Team, finish
+from servers import S3, Postgres, Team, finish, use
 
 from expcap.model import clock
 from expcap.model.events import Activation, Delivery, Episode, Feedback, Trace
@@ -64,7 +64,9 @@ def measure(team, count):
     writer, reader, hooks = team.member("writer"), team.member("reader"), []
     with Store(str(writer.path), writer.machine.env) as store:
         store.ledger.receive(list(history(count)))
-    reader.lesson("lesson-1", "Checkout tests time out without the mocks", "Run `make mocks` first.")
+    for number in range(1, LESSONS):
+        reader.lesson(f"lesson-{number}", f"Report {number} rounds refunds down")
+    reader.lesson("lesson-0", "Checkout tests time out without the mocks", "Run `make mocks` first.")
 
     def hook():
         payload = {"hook_event_name": "UserPromptSubmit", "session_id": f"s{len(hooks)}", "cwd": str(reader.path)}
@@ -78,6 +80,7 @@ def measure(team, count):
     timed(reader)
     idle = [timed(reader) for _ in range(REPEATS)]
     assert {run[2]["pushed"] + run[2]["pulled"] for run in idle} == {0}
+    use(reader, "The checkout tests time out", "supported_strong")
     finish(reader, "One more task")
     answered = f"{sum(answered for _, answered in hooks)} of {len(hooks)} answered, slowest {max(hooks)[0]:.2f} s"
     return f"| {count:,} | {shown(push)} | {shown(pull)} | {shown(*idle)} | {shown(timed(reader))} | {answered} |"
