@@ -33,7 +33,8 @@ def sync(call: Call) -> Result:
             f"the {store.settings.storage_profile} profile shares nothing; set EXPCAP_STORAGE_PROFILE=hybrid, "
             "and EXPCAP_ASSET_STORE_URI to s3://BUCKET/PREFIX or a folder"
         )
-    if not (store.settings.project_id or store.workspace.config.project_id):
+    pools = any(backend.role == profile.EVIDENCE for backend in profile.backends(store.settings))
+    if pools and not (store.settings.project_id or store.workspace.config.project_id):
         store.warn("no config names this project, so its clones do not pool; run `expcap install-project` and commit")
     if call.args.dry_run:
         data = {**_context(call), **preview(store)}

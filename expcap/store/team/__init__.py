@@ -5,6 +5,8 @@ Hooks import this module, so it loads nothing until it is asked about a team.
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from expcap.model.record import Json
@@ -75,6 +77,9 @@ def probe(store: Store) -> list[tuple[str, str, str, str]]:
             rows.append((f"team {backend.role}", "ok", f"{backend.location} answers", ""))
         except ExpcapError as error:
             rows.append(row(f"team {backend.role}", "fail", str(error)))
+    folder = "" if "://" in store.settings.shared_asset_store_uri else store.library
+    if folder and not os.path.isdir(folder):
+        rows.append(("team library", "warn", f"{folder} does not exist", "clone the library, or correct its path"))
     if rows and all(verdict == "ok" for _, verdict, _, _ in rows):
         state = describe(store)
         if state["problem"]:
