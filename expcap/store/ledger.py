@@ -335,10 +335,19 @@ class Ledger:
         sql = "SELECT kind, id FROM events WHERE at <= ? AND id IN (SELECT id FROM links WHERE subject IN ({}))"
         doomed = database.rows_among(sql, subjects, (tombstone.at,))
         doomed += database.rows_among("SELECT kind, id FROM events WHERE id IN ({})", names)
+        doomed += self._withholders(names, tombstone.at)
         spared = {decision.id for decision in self.all(Decision) if is_tombstone(decision)}
         self._erase([(kind, event_id) for kind, event_id in doomed if event_id not in spared])
         if os.access(self._runtime, os.W_OK):
             sweep(self.evidence.inbox)
+
+    def _withholders(self, names: set[str], until: str) -> list[tuple[str, str]]:
+        """Activations that name a forgotten lesson as withheld. The machine that forgot it never saw that part."""
+        found = self._select(
+            Activation, "kind = ? AND at <= ? AND instr(body, '\"withheld\"')", (Activation.KIND, until)
+        )
+        named = (item for item in found if any(tombstone_name(one.asset_id) in names for one in item.withheld))
+        return [(item.KIND, item.id) for item in named]
 
     def _erase(self, events: list[tuple[str, str]]) -> None:
         self.database.rows("PRAGMA secure_delete = ON")

@@ -12,10 +12,8 @@ from harness import PROGRAM, ROOT, made_up
 from servers import OFFLINE, Team, evidence_ids, finish, free_port, use, wait_until
 
 from expcap.model import clock
-from expcap.model.events import Decision
 from expcap.store import files
 from expcap.store import team as team_store
-from expcap.store.ledger import tombstone_name
 from expcap.store.store import Store
 from expcap.store.team.batches import ObjectPool
 from expcap.store.team.folder import Folder
@@ -38,9 +36,7 @@ def ask(repo, question, **env):
 
 
 def forget(repo, name):
-    erased = (name, tombstone_name(name))
-    tombstone = Decision(id=clock.new_id("dec"), at=clock.now(), subject=erased[1], action="forget", erased=erased)
-    ask(repo, lambda store: store.ledger.append(tombstone))
+    repo.run("forget", name, "--reason", "It holds a name", env=OFFLINE)
 
 
 def plant(team, *documents):
@@ -126,6 +122,18 @@ def test_forget_reaches_every_copy_and_nothing_brings_it_back(team):
     assert "An unrelated task" in team.text()
 
 
+def test_a_forgotten_lesson_is_erased_where_it_was_only_withheld(folder_team):
+    one, two = folder_team.member("one"), folder_team.member("two")
+    for repo in (one, two):
+        path = repo.lesson("zanzibar", "Checkout tests time out for Zanzibar", status="retired")
+    assert two.api().auto_start(TASK)["withheld"]
+    forget(one, "zanzibar")
+    one.run("sync")
+    path.unlink()
+    two.run("sync")
+    assert two.machine.files_holding("anzibar") == []
+
+
 def test_a_forgotten_event_that_was_pushed_in_ignorance_is_erased(folder_team):
     one, two = members(folder_team, "one", "two")
     trace = finish(one, "Refund Zanzibar")["trace_id"]
@@ -172,8 +180,8 @@ def test_outcomes_carry_harm_and_no_words(folder_team):
     assert two.delivered(TASK) == []
 
 
-@pytest.mark.parametrize("keeps_index", [True, False])
-def test_personal_notes_never_leave(folder_team, keeps_index):
+@pytest.mark.parametrize("lost", ["nothing", "lessons-*", "**/act-*.json"])
+def test_personal_notes_never_leave(folder_team, lost):
     (one,) = members(folder_team, "one")
     capsule = one.machine.home / "capsule"
     one.machine.env["EXPCAP_CAPSULE"] = str(capsule)
@@ -185,8 +193,8 @@ def test_personal_notes_never_leave(folder_team, keeps_index):
     project.progressive_recall(TASK, force=True)
     commands = ['expcap remember ~/c --text "My dentist"', "grep dentist ~/capsule/memory/user.md", "make mocks"]
     finish(one, "Tidy up", commands=commands, files_changed=[str(capsule / "memory/dentist.md")])
-    for index in () if keeps_index else one.runtime.glob("lessons-*"):
-        index.unlink()
+    for path in () if lost == "nothing" else {*one.runtime.glob(lost), *one.runtime.glob("lessons-*")}:
+        path.unlink()
     one.run("sync")
     sent = folder_team.text()
     assert [word for word in ("dentist", "note-", "personal", "Fridays") if word in sent] == []

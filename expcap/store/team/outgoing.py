@@ -130,7 +130,8 @@ class Outgoing:
         if any(item.candidate_id == subject and item.lesson.level == "personal" for item in own):
             return True
         deliveries = (item for activation in self._ledger.about(Activation, subject) for item in activation.delivered)
-        return {item.level for item in deliveries if item.asset_id == subject} == {"personal"}
+        levels = {item.level for item in deliveries if item.asset_id == subject}
+        return levels == {"personal"} if levels else subject.startswith("note-")
 
     def _without_places(self, value: Any) -> Any:
         if isinstance(value, dict):
