@@ -34,6 +34,7 @@ _RUNNERS = (
     *((tool, "run") for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "rye", "pixi", "pipx", "conda")),
     *((tool, "exec") for tool in ("bundle", "npm", "mise", "asdf")),
 )
+_RUNNING_PROGRAMS = {runner[0] for runner in _RUNNERS}
 _FAMILIES = {
     **dict.fromkeys(("pnpm", "yarn", "bun"), "npm"),
     **dict.fromkeys(("podman", "docker-compose"), "docker"),
@@ -74,6 +75,7 @@ class Action(Record):
     head: tuple[str, ...] = ()  # The program, and its subcommand or script.
     arguments: tuple[str, ...] = ()
     goal: tuple[str, ...] = ()  # The head, spelt alike for tools that stand in for each other.
+    purpose: str = ""  # A key of _PURPOSES, if its name gives one away.
     is_probe: bool = False
     is_piped: bool = False  # It reads the output of the one before.
 
@@ -81,11 +83,6 @@ class Action(Record):
     def name(self) -> tuple[str, ...]:
         """What to type, without the arguments of the moment."""
         return (*(word for word in self.command.wrappers if word in ("sudo", "timeout")), *self.runner, *self.head)
-
-    @property
-    def purpose(self) -> str:
-        words = {*_parts(self.goal), *self.flags}
-        return next((name for name, signs in _PURPOSES.items() if words & signs), "")
 
     @property
     def prepares(self) -> bool:
@@ -146,9 +143,7 @@ def actions(line: str) -> tuple[Action, ...]:
         elif program in ("export", "set", ""):
             exported += (*command.variables, *(word for word in command.argv if "=" in word))
         elif program not in _INERT or any(map(_is_file, command.writes)):
-            found.append(
-                _action(command).replace(variables=exported + command.variables, folder=folder, is_piped=piped)
-            )
+            found.append(_action(command, variables=exported + command.variables, folder=folder, is_piped=piped))
         piped = command.then in ("|", "|&")
     return tuple(found)
 
@@ -163,7 +158,7 @@ def family(program: str) -> str:
     return unversioned if unversioned in ("python", "pip") else _FAMILIES.get(name, name)
 
 
-def _action(command: shell.Command) -> Action:
+def _action(command: shell.Command, *, variables: tuple[str, ...], folder: str, is_piped: bool) -> Action:
     start = _after_runners(command.argv)
     program, *rest = command.argv[start:]
     tool = family(program)
@@ -172,19 +167,26 @@ def _action(command: shell.Command) -> Action:
     arguments = tuple(word for at, word in enumerate(rest) if at not in taken)
     edits = any(map(_is_file, command.writes)) or (tool == "sed" and any(word[:2] == "-i" for word in rest))
     asks = (bool(_QUESTIONS.intersection([*named, *rest[:1]])) and "run" not in named) or "--help" in rest
+    is_probe = asks or (tool in _PROBES and not edits) or (tool == "git" and not _GIT_PROBES.isdisjoint(named))
+    goal = (tool, *(word for word in named if word != "compose" and (word != "run" or named == ["run"])))
+    signs = () if is_probe or tool in ("git", "gh") else {*_parts(goal), *(word for word in rest if word[:2] == "--")}
     return Action(
         command=command,
+        variables=variables,
+        folder=folder,
         runner=command.argv[:start],
         head=(program, *(rest[at] for at in taken)),
         arguments=arguments,
-        goal=(tool, *(word for word in named if word != "compose" and (word != "run" or named == ["run"]))),
-        is_probe=asks or (tool in _PROBES and not edits) or (tool == "git" and bool(_GIT_PROBES.intersection(named))),
+        goal=goal,
+        purpose=next((name for name, words in _PURPOSES.items() if not words.isdisjoint(signs)), ""),
+        is_probe=is_probe,
+        is_piped=is_piped,
     )
 
 
 def _after_runners(argv: tuple[str, ...]) -> int:
     start = 0
-    while start < len(argv):
+    while start < len(argv) and family(argv[start]) in _RUNNING_PROGRAMS:
         here = (family(argv[start]), *argv[start + 1 : start + 2])
         after = start + next((len(runner) for runner in _RUNNERS if here[: len(runner)] == runner), 0)
         while start < after < len(argv) and argv[after].startswith("-"):

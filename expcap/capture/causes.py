@@ -126,7 +126,7 @@ def diagnose(output: str, *, linting: bool = False) -> Cause:
     if linting and (rule := _rule(text)):
         return rule
     lower = text.lower()
-    signs = [(kind, parts) for kind, parts in _SIGNS if all(part in lower for part in parts)]
+    signs = [(kind, parts) for kind, parts in _SIGNS if parts[0] in lower and parts[-1] in lower]
     lines = [line[:_MAX_LINE] for line in text.split("\n")] if signs else []
     for kind, parts in signs:
         for line in (line for line in lines if parts[0] in line.lower()):

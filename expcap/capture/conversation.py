@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 import re
 
-from expcap.capture import advice, episode, guidance, traces
-from expcap.capture.actions import actions
+from expcap.capture import advice, episode, guidance, keeping, traces
 from expcap.capture.fixes import find_fixes
 from expcap.capture.propose import Draft, Proposer
 from expcap.capture.remedies import Fix
 from expcap.govern import staleness
 from expcap.govern.candidates import Candidate
-from expcap.model import frame
 from expcap.model.events import Episode, Pointer, Trace
 from expcap.model.lesson import Lesson
 from expcap.model.record import Record
@@ -23,7 +21,7 @@ from expcap.model.text import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Sequence
 
     from expcap.store.store import Store
 
@@ -77,7 +75,8 @@ class Learner:
         self._met: dict[str, str] | None = None  # The first stored trace of each recent error.
 
     def learn(self, source: Source, steps: Sequence[Step], earlier: Sequence[Step] = ()) -> list[Finding]:
-        before, new = (list(_prepared(part, source.root)) for part in (earlier, steps))
+        source = Source.from_json(redact_all(source.to_json()))
+        before, new = (keeping.kept(part, source.root) for part in (earlier, steps))
         homes = self._keep(source, new, traces.task_of(before))
         occasion = self._origins.get(source.conversation, source.conversation)
         known = [*before, *new]
@@ -119,8 +118,13 @@ class Learner:
                     fresh.append(trace.replace(host=source.host, conversation=owner, transcript=source.transcript))
                 turn = turn[size:]
         self.traces += len(fresh)
-        for trace in () if self._dry_run else map(traces.storable, fresh):
-            ledger.append(episode.review(trace), trace)
+        if not self._dry_run:
+            events = [event for trace in map(traces.completed, fresh) for event in (episode.review(trace), trace)]
+            # A transcript is a second copy, so a batch read from one need not wait for the disk at each turn.
+            if len(fresh) > 1 and source.transcript and self._store.writable:
+                ledger.receive(events)
+            else:
+                ledger.append(*events)
         return homes
 
     def _recurs(self, fix: Fix, key: str, occasion: str) -> bool:
@@ -167,38 +171,6 @@ class Learner:
             body=_without_home(lesson.body),
             errors=tuple(error for error in lesson.errors if error == _without_home(error)),
         )
-
-
-def _prepared(steps: Sequence[Step], root: str) -> Iterator[Step]:
-    """Without expcap's own words and commands, redacted, and with paths that start at the project's root."""
-    for step in steps:
-        if step.kind == "delivery" or (step.kind == "command" and _runs_expcap(step.text)):
-            continue
-        step = step.replace(
-            text=_from_root(frame.strip(step.text), root) if step.kind == "command" else frame.strip(step.text),
-            output=frame.strip(step.output),
-            paths=tuple(_relative(path, root) for path in step.paths),
-            cwd="" if root in step.text.partition("&&")[0].partition("cd ")[2] else _relative(step.cwd, root),
-        )
-        if step.text or step.kind not in ("prompt", "reply", "command"):
-            yield traces.worth_keeping(step).storable()
-
-
-def _runs_expcap(line: str) -> bool:
-    return "expcap" in line and any(
-        {"expcap", "expcap.py"} & set(action.goal[:2]) for action in actions(line) if action.goal[0] != "git"
-    )
-
-
-def _relative(path: str, root: str) -> str:
-    path, root = path.replace("\\", "/"), root.replace("\\", "/").rstrip("/")
-    return path[len(root) + 1 :] if root and f"{path}/".startswith(f"{root}/") else path
-
-
-def _from_root(command: str, root: str) -> str:
-    if len(root) < 2 or root not in command:
-        return command
-    return re.sub(rf"(?<![\w./]){re.escape(root)}(?![\w.-])", ".", command)
 
 
 def _without_home(text: str) -> str:

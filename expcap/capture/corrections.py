@@ -102,8 +102,7 @@ def is_correction(text: str, *, refusing: bool = False, answering: bool = False)
     """`refusing`: said of a tool call that the person refused. `answering`: said after the agent asked a question."""
     if answering and text[:3].lower().rstrip(",.! ") == "no":
         return looks_like_correction(text[3:]) and is_durable(text)
-    said = Said(text, _HARMLESS)
-    return looks_like_correction(text) or (refusing and len(said.text) > 2 and not said.has(_GIVES_UP))
+    return looks_like_correction(text) or (refusing and len(text) > 2 and not Said(text, _HARMLESS).has(_GIVES_UP))
 
 
 def is_objection(text: str) -> bool:

@@ -25,7 +25,8 @@ _MAX_RULE = 300
 _NEARBY = 15
 _OPENING = (
     r"(?i)^(?:(?:no|nope|wait|stop|really|again|hold on|wrong|sorry|ugh|thanks|nice|great|good"
-    r"|不对|不對|不是|不行|错了|不)\s*[,.!?:;，。！：—-]+\s*|(?:that|this|it)(?:'s| is) (?:not \w+|wrong)\s*[,.:;—-]+\s*"
+    r"|不对|不對|不是|不行|错了|不)\s*[,.!?:;，。！：—-]+\s*"
+    r"|(?:that|this|it)(?:'s| is) (?:not \w+|wrong)\s*[,.:;—-]+\s*"
     r"|(?:actually|hm+|oh|ok|okay|and|but|also|so|though|please|just|from now on|going forward|next time"
     r"|in (?:the )?future|i think)\b[\s,:]*|i (?:already )?(?:told you|said)(?: before)?[,:]? (?:to )?)+"
 )
@@ -36,14 +37,9 @@ _PLAINLY = (
     (r"(?:can|could|would|can'?t|couldn'?t|shouldn'?t) (?:we|you) (?:please |just |maybe )*", ""),
     (r"(?:we|you) (?:should|must)(?: not|n'?t) |i'd (?:rather|prefer) (?:you|we) (?:didn'?t|not) ", "Do not "),
     (r"i don'?t want (?:you |us )?to ", "Do not "),
-    (
-        r"(?:we|you) (?:should|must|need to|have to) |(?:remember|don'?t forget|you forgot) to |remember(?: that|[,:]) ",
-        "",
-    ),
-    (
-        r"why (?:not|don'?t (?:we|you)) (?:just )?|i'd (?:rather|prefer) (?:you|we|to) |you didn'?t (?=run|add|update)",
-        "",
-    ),
+    (r"(?:we|you) (?:should|must|need to|have to) |(?:remember|don'?t forget|you forgot) to ", ""),
+    (r"remember(?: that|[,:]) |you didn'?t (?=run|add|update)", ""),
+    (r"why (?:not|don'?t (?:we|you)) (?:just )?|i'd (?:rather|prefer) (?:you|we|to) ", ""),
     (r"(?:is there no|isn'?t there (?:already )?an?|don'?t we (?:already )?have an?) ", "Look for an existing "),
 )
 _FORBIDS = r"(?i)(?:we )?(?:never|do not|don'?t|stop|avoid)\b|不要|别|別|禁止"

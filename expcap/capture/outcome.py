@@ -44,7 +44,7 @@ def has_failed(step: Step) -> bool:
         return False
     output = step.output if len(step.output) < 2 * _SCANNED else f"{step.output[:_SCANNED]}\n{step.output[-_SCANNED:]}"
     lower = output.lower()
-    suspect = any(cue in lower for cue in _CUES)
+    suspect = any(map(lower.__contains__, _CUES))
     if not suspect and step.status != "failed":
         return False
     from expcap.capture.actions import actions

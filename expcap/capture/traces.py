@@ -51,18 +51,9 @@ def covered(stored: Trace, turn: Sequence[Step]) -> int:
     return last + 1 if acts and last < acts[-1] else len(turn)
 
 
-def worth_keeping(step: Step) -> Step:
-    """What a search or a file viewer printed is the project's own text, and most of any transcript."""
-    is_look = step.kind == "command" and step.output and all(action.is_probe for action in actions(step.text))
-    return step.replace(output="") if is_look and step.status != "failed" and not has_failed(step) else step
-
-
-def storable(trace: Trace) -> Trace:
-    checks = [
-        step
-        for step in trace.steps
-        if step.kind == "command" and any(action.purpose and not action.is_probe for action in actions(step.text))
-    ]
-    status = "unknown" if not checks else "failed" if has_failed(checks[-1]) else checks[-1].status
+def completed(trace: Trace) -> Trace:
+    commands = (step for step in reversed(trace.steps) if step.kind == "command")
+    check = next((step for step in commands if any(action.purpose for action in actions(step.text))), None)
+    status = "unknown" if not check else "failed" if has_failed(check) else check.status
     files = dict.fromkeys(path for step in trace.steps if step.kind == "edit" for path in step.paths)
     return trace.replace(at=clock.now(), verification_status=status, files_changed=tuple(files)[:MAX_STEPS])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from expcap.model.text import clip, clip_middle, is_cjk, one_line, printable
 
@@ -40,14 +41,17 @@ _NOT_THE_ERROR = (
 )
 
 
+@lru_cache(maxsize=256)  # Mining and the episode ask about the same failures.
 def signature(output: str) -> str:
     """The one line that best identifies this error, still readable. Empty if no line is distinctive."""
     lines = [line.strip()[:600] for line in printable(clip_middle(output, _SCANNED)).split("\n")]
     if any(line.startswith("Traceback (") for line in lines):
         lines.reverse()  # Python ends with the error, where most tools begin with it.
-    lines = [line for line in lines if line and not re.search(_NOT_THE_ERROR, line)]
+    lines = list(filter(None, lines))
     for pattern in (*_ERROR_LINES, ""):
         for line in filter(re.compile(pattern).search, lines):
+            if re.search(_NOT_THE_ERROR, line):
+                continue
             if not _GENERIC.issuperset(word for word in normalize(line).split() if not word.isdigit()):
                 return _within_limit(readable(line))
     return ""

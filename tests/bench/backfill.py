@@ -4,6 +4,7 @@ Without DATA the transcript is made up, with about the mix of records that Claud
 transcripts of each host in DATA/real/transcripts are repeated under new ids. POSIX only.
 """
 
+# ruff: noqa: E402
 import itertools
 import json
 import os

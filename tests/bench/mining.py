@@ -5,6 +5,7 @@ starts at or before its first evidence line and is not yet fixed there. `correct
 only the durable ones should become candidates. Both are matched by line.
 """
 
+# ruff: noqa: E402
 import json
 import sys
 import tempfile

@@ -24,6 +24,7 @@ from expcap.model.step import Step
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
     from expcap.model.record import Json
 
@@ -60,6 +61,8 @@ class CodexReader(Reader):
 
     def read(self, record: Json, line: int) -> Iterable[Step]:
         kind, payload = record.get("type"), mapping(record.get("payload"))
+        if payload.get("type") in ("token_count", "reasoning"):  # A third of all lines.
+            return ()
         if "payload" not in record and (kind or self.recognizes(record)):
             self._bare = self._bare or not kind
             self.conversation = self.conversation or ("" if kind else string(record.get("id")))
@@ -149,8 +152,8 @@ class CodexReader(Reader):
             remember(self._calls, name, self._step("edit", name, paths=paths, diff=changed_lines(text)))
         elif tool in _SHELL_TOOLS and text:
             escalated = given.get("sandbox_permissions") == _ESCALATIONS[0] or bool(given.get(_ESCALATIONS[1]))
-            call = self._step("command", name, text=held(text), escalated=escalated)
-            remember(self._calls, name, call.replace(cwd=string(given.get("workdir")) or self._cwd))
+            cwd = string(given.get("workdir")) or self._cwd
+            remember(self._calls, name, self._step("command", name, text=held(text), escalated=escalated, cwd=cwd))
 
     def _output(self, call: Step, result: object, line: int) -> list[Step]:
         text = text_of(result) or string(mapping(result).get("content"))
@@ -170,8 +173,8 @@ class CodexReader(Reader):
             return self._report(call.replace(status="passed", line=line)) if "Success" in output[:20] else []
         return self._report(_finished(call, call.output + output, code, line))
 
-    def _step(self, kind: str, name: str, **fields: object) -> Step:
-        return Step(kind=kind, id=name, agent=self._agent, cwd=self._cwd).replace(**fields)
+    def _step(self, kind: str, name: str, **fields: Any) -> Step:
+        return Step(kind=kind, id=name, agent=self._agent, **{"cwd": self._cwd, **fields})
 
     def _report(self, step: Step) -> list[Step]:
         """Once, though an event and an output may both tell of it."""
