@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from expcap.cli.layout import blocks, heading, row, rows, when, wrap
-from expcap.cli.terminal import bold, cyan, dim, green, red, yellow
+from expcap.cli.layout import blocks, coded, fitted, heading, row, rows, when, wrap
+from expcap.cli.terminal import bold, cyan, dim, green, red, width, yellow
 from expcap.govern.summary import BANDS
 from expcap.model.record import Json
 from expcap.model.signature import signature
-from expcap.model.text import clip, one_line, plural
+from expcap.model.text import CUT, clip, one_line, plural
 from expcap.report.history import ORIGINS, SIGNALS
+from expcap.store.store import CONTEXT_BUDGET_RANGE
 
 _BAND_STYLES = {"proven": green, "promising": green, "untested": bold, "doubtful": yellow, "withheld": red}
 _TRIGGERS = {
@@ -61,21 +62,18 @@ def describe(data: Json) -> str:
 
 def advice(data: Json) -> str:
     """The title and the hint, which are what an agent is given."""
-    hint = data["compact_hint"]
-    if not hint.startswith(data["title"]) and hint.startswith(data["title"].rstrip("….")):
-        return wrap(bold(hint))  # The title is only the hint cut short.
-    rest = hint.removeprefix(data["title"])
-    if rest[:1] not in ("", ".", "。") and not data["title"].endswith(tuple(".!?:。！？")):
-        return wrap(bold(hint))
-    rest = rest.removeprefix(".").removeprefix("。").strip()
-    return rows(heading(data["title"]), rest and wrap(rest))
+    title, hint = data["title"], clip(data["compact_hint"], CONTEXT_BUDGET_RANGE[1], CUT)  # No more is ever delivered.
+    rest = hint.removeprefix(title)
+    if rest == hint or not (rest[:1] in ("", ".", "。") or title.endswith(tuple(".!?:。！？"))):
+        return wrap(bold(coded(hint)))  # The title is only the start of the hint.
+    return rows(heading(coded(title)), wrap(coded(rest.removeprefix(".").removeprefix("。").strip())))
 
 
 def sections(data: Json) -> str:
     """The body, without what the hint has already said."""
 
     def new(texts: list[str]) -> list[str]:
-        return [text for text in texts if text not in data["compact_hint"]]
+        return [coded(text) for text in texts if text not in data["compact_hint"]]
 
     return rows(
         row("Goal", data["goal"]),
@@ -109,7 +107,7 @@ def track_record(data: Json) -> str:
 
 def sighting(link: Json) -> str:
     origin = (ORIGINS.get(link["origin"]) or link["origin"]) + (", from a teammate" if link["pooled"] else "")
-    return f"{when(link['at'])[:10]}  {origin}" + (f", in “{clip(link['task'], 90)}”" if link["task"] else "")
+    return fitted(f"{when(link['at'])[:10]} {origin}" + (f", in: {link['task']}" if link["task"] else ""))
 
 
 def _lesson(data: Json) -> str:
@@ -128,7 +126,8 @@ def _lesson(data: Json) -> str:
         sources = ", ".join(data.get("sources", ()))
         evidence = [f"Not on this machine: {sources}" if sources else "None recorded; it was written as a file."]
     events = [
-        f"{dim(when(item['at']))}  {item['what']:10} {clip(item['detail'], 60)}" for item in data["history"][-12:]
+        f"{dim(when(item['at']))}  {item['what']:10} {clip(item['detail'], max(20, width() - 50))}"
+        for item in data["history"][-12:]
     ]
     return blocks(
         rows(advice(data), wrap(dim(f"{name} · {status} · {data['knowledge_kind']}"))),
@@ -196,7 +195,7 @@ def trace(data: Json, around: int = 0) -> str:
     return blocks(
         rows(
             heading("Trace", f"{when(data['at'])} · {data['id']}"),
-            row("Task", clip(data["task"], 600)),
+            row("Task", clip(one_line(data["task"]), 400)),
             row("Lesson", data["lesson"]),
             row("Errors", *(clip(one_line(error), 200) for error in data["errors"])),
             row("Changed", ", ".join(data["files_changed"])),

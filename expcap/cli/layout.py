@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 
 from expcap.cli import terminal
-from expcap.cli.terminal import bold, dim
-from expcap.model.text import one_line
+from expcap.cli.terminal import bold, cyan, dim
+from expcap.model.text import clip, one_line
 
 LABEL_WIDTH = 12
 _NARROWEST = 20
@@ -45,6 +45,15 @@ def row(label: str, *values: str) -> str:
     """A label, with each value on a line of its own. Nothing if no value has any text."""
     text = "\n".join(filter(None, values))
     return wrap(text, f"  {dim(label.ljust(LABEL_WIDTH - 1))} ") if text else ""
+
+
+def fitted(text: str) -> str:
+    """Cut to one line of a row."""
+    return clip(one_line(text), max(_NARROWEST, terminal.width() - LABEL_WIDTH - 3))
+
+
+def coded(text: str) -> str:
+    return re.sub(r"`[^`\n]+`", lambda span: cyan(span[0]), text)
 
 
 def rows(*parts: str) -> str:

@@ -50,7 +50,9 @@ def search(call: Call) -> Result:
 
 
 def _listed(asset: Json) -> str:
-    health = f"{asset['state']}, {asset['temperature']}, helped {asset['helped_count']}, harmed {asset['harmed_count']}"
+    health = (
+        f"{asset['quality_band']}, {asset['state']}, helped {asset['helped_count']}, harmed {asset['harmed_count']}"
+    )
     concerns = "".join(f"  {yellow(concern['reason'])}" for concern in asset["concerns"])
     return f"{asset['title']}\n  {dim(asset['asset_id'] + '  ' + health)}{concerns}"
 

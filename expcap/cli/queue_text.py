@@ -5,8 +5,8 @@ from __future__ import annotations
 import shlex
 
 from expcap.cli.inspect_text import advice, applies, sections, sighting, track_record
-from expcap.cli.layout import blocks, heading, row, rows, when, wrap
-from expcap.cli.terminal import cyan, dim, green, red, yellow
+from expcap.cli.layout import blocks, fitted, heading, row, rows, when, wrap
+from expcap.cli.terminal import cyan, dim, red, yellow
 from expcap.model.record import Json
 from expcap.model.text import clip, one_line, plural
 
@@ -59,7 +59,7 @@ def _candidate(data: Json) -> str:
     return rows(
         applies(data["applies"]),
         sections(data),
-        row("Evidence", data["evidence_summary"], *map(_evidence, data["evidence_chain"])),
+        _evidence(data),
         row("Support", f"Seen on {occasions}. {track_record(data) if data['usage_count'] else ''}"),
         row("Backtest", *_backtest(data["backtest"])),
         row("Too broad", *(yellow(f"{text[0].upper()}{text[1:]}.") for text in data["backtest"]["warnings"])),
@@ -78,13 +78,14 @@ def _lesson(data: Json) -> str:
         row("Harm", *harms),
         applies(data["applies"]),
         sections(data),
-        row("Evidence", data["evidence_summary"], *map(_evidence, data["evidence_chain"])),
+        _evidence(data),
         row("File", data["path"]),
     )
 
 
-def _evidence(link: Json) -> str:
-    return dim(sighting(link))
+def _evidence(data: Json) -> str:
+    sightings = dict.fromkeys(map(sighting, data["evidence_chain"]))
+    return row("Evidence", clip(data["evidence_summary"], 300), *map(dim, sightings))
 
 
 def _backtest(tested: Json) -> list[str]:
@@ -93,12 +94,12 @@ def _backtest(tested: Json) -> list[str]:
     tasks = plural(tested["tasks_replayed"], "past task")
     if not tested["fired"]:
         return [f"Would have fired in none of {tasks}."]
-    others = tested["fired_elsewhere"]
-    reach = (yellow if tested["too_broad"] else green)(f"{others:,} new") if others else "only where it was learned"
+    others = ", ".join(f"{count:,} by {by}" for by, count in tested["fired_elsewhere_by"].items())
     return [
-        f"Would have fired in {tested['fired']:,} of {tasks} ({reach}), for {tested['characters']:,} characters.",
+        f"Would have fired in {tested['fired']:,} of {tasks}, for {tested['characters']:,} characters.",
+        f"Besides where it was learned: {others}." if others else "That is only where it was learned.",
         *(
-            dim(f"{when(item['at'])[:10]}  by {item['matched_by']}, in “{clip(item['task'], 56)}”")
+            dim(fitted(f"{when(item['at'])[:10]} by {item['matched_by']}, in: {item['task']}"))
             for item in tested["firings"][:_MOST_FIRINGS]
             if not item["is_origin"]
         ),

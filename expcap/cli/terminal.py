@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 # Lone surrogates, which neither UTF-8 files nor arguments can produce.
 _FIRST_MARK = 0xDB00
 _CODES = {chr(_FIRST_MARK + code): code for code in (0, 1, 2, 31, 32, 33, 36)}
+_PLAIN_PUNCTUATION = str.maketrans({"─": "-", "·": "-", "“": '"', "”": '"', "…": "...", "←": "<-"})
 
 
 def _style(code: int) -> Callable[[str], str]:
-    return lambda text: f"{chr(_FIRST_MARK + code)}{text}{chr(_FIRST_MARK)}"
+    start, reset = chr(_FIRST_MARK + code), chr(_FIRST_MARK)
+    return lambda text: start + text.replace(reset, reset + start) + reset  # Styles may nest.
 
 
 bold, dim, red, green, yellow, cyan = map(_style, (1, 2, 31, 32, 33, 36))
@@ -57,10 +59,17 @@ def width() -> int:
         return 100
 
 
+def _shows_colour() -> bool:
+    kind = os.environ.get("TERM") or os.environ.get("WT_SESSION")  # The old Windows console sets neither.
+    return not os.environ.get("NO_COLOR") and kind != "dumb" and bool(kind or sys.platform != "win32")
+
+
 def _write(stream: TextIO, text: str) -> None:
-    coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    coloured = stream.isatty() and _shows_colour()
     pieces = re.split(f"([{''.join(_CODES)}])", text)
     shown = "".join(f"\x1b[{_CODES[piece]}m" * coloured if piece in _CODES else printable(piece) for piece in pieces)
     encoding = stream.encoding or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        shown = shown.translate(_PLAIN_PUNCTUATION)
     stream.write(shown.encode(encoding, "replace").decode(encoding))
     stream.flush()

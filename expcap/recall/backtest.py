@@ -22,6 +22,7 @@ from expcap.store.scratch import copy_of
 from expcap.store.store import Store
 
 SOURCE = "candidates"
+EXACT = ("error", "command", "path")
 TOO_BROAD = (4, 0.25)  # At least this many tasks that it did not come from, making up this share of them.
 _MOST_SHOWN = 5
 _UNRELATED_PATHS = ("README.md", "one/two.c", "three/four/five.json")
@@ -48,21 +49,24 @@ def trial_index(index: Index, lessons: Sequence[Lesson]) -> Index:
 
 
 def replay(store: Store, trial: Index, tasks: Sequence[PastTask]) -> Mapping[str, list[Firing]]:
-    """For each candidate's id, the first moment of each task at which it matches and is in scope."""
+    """For each candidate's id, the tasks in which it matches and is in scope. A trigger is named before words."""
     lessons: dict[int, Lesson | None] = {}
     answers: dict[Query, dict[int, Match]] = {}
     firings: dict[str, list[Firing]] = defaultdict(list)
     for task in tasks:
-        fired = set()
+        fired: dict[str, Match] = {}
         for query in task.queries:
             if query not in answers:
                 answers[query] = _matches(trial, query)
             for key, entry in trial.entries(answers[query].keys() - lessons.keys()).items():
                 lessons[key] = entry.lesson if entry.source == SOURCE else None
             for key, match in answers[query].items():
-                if key not in fired and (lesson := lessons[key]) and _in_scope(store, lesson, match, query):
-                    fired.add(key)
-                    firings[lesson.id].append(Firing(task=task, match=match))
+                lesson = lessons[key]
+                is_news = lesson and (lesson.id not in fired or match.by in EXACT)
+                if lesson and is_news and _in_scope(store, lesson, match, query):
+                    fired[lesson.id] = match
+        for name, match in fired.items():
+            firings[name].append(Firing(task=task, match=match))
     return firings
 
 
@@ -77,6 +81,7 @@ def summarize(lesson: Lesson, firings: Sequence[Firing], replayed: set[str], ori
         "tasks_replayed": len(replayed),
         "fired": len(firings),
         "fired_elsewhere": len(elsewhere),
+        "fired_elsewhere_by": dict(Counter(firing.match.by for firing in elsewhere).most_common()),
         "characters_each": each,
         "characters": each * len(conversations),
         "too_broad": bool(warnings),
@@ -89,7 +94,9 @@ def summarize(lesson: Lesson, firings: Sequence[Firing], replayed: set[str], ori
                 "matched_by": firing.match.by,
                 "is_origin": firing.task.trace_id in origins,
             }
-            for firing in sorted(firings, key=lambda firing: firing.task.trace_id in origins)[:_MOST_SHOWN]
+            for firing in sorted(
+                firings, key=lambda firing: (firing.task.trace_id in origins, firing.match.by not in EXACT)
+            )[:_MOST_SHOWN]
         ],
     }
 
@@ -102,7 +109,7 @@ def _matches(trial: Index, query: Query) -> dict[int, Match]:
 
 
 def _in_scope(store: Store, lesson: Lesson, match: Match, query: Query) -> bool:
-    scoped = lesson.replace(paths=()) if match.by in ("error", "command", "path") else lesson
+    scoped = lesson.replace(paths=()) if match.by in EXACT else lesson
     return not mismatch(scoped, store.workspace, query.task, query.files)
 
 

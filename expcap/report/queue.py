@@ -87,13 +87,15 @@ class Queue:
         return backtest.summarize(_lesson_of(candidate), firings, replayed, origins, self._store.context_budget)
 
     def _value(self, candidate: Candidate) -> float:
-        """Support counts most, then outcomes, then the other tasks that it would have reached."""
+        """Support and outcomes count most, then the other tasks that its triggers would have reached."""
         tested = self._backtest(candidate)
         health = health_of(self._store.ledger, _lesson_of(candidate))
-        reach = -1 if tested["too_broad"] else math.log2(1 + tested["fired_elsewhere"])
+        # Shared words alone are as likely to be noise as reach.
+        triggered = sum(tested["fired_elsewhere_by"].get(by, 0) for by in backtest.EXACT)
+        reach = -1 if tested["too_broad"] else math.log2(1 + triggered)
         outcomes = health.helped_count - 3 * health.harmed_count
-        precise = candidate.origin in _FROM_A_PERSON or bool(candidate.lesson.errors)
-        return float(2 * candidate.support_count + 2 * outcomes + min(reach, 1.9) + precise / 2)
+        precision = 0.5 if candidate.lesson.errors else 0.25 if candidate.origin in _FROM_A_PERSON else 0
+        return 2 * (candidate.support_count + outcomes) + min(reach, 1.4) + precision
 
     def _candidate(self, candidate: Candidate) -> Json:
         ledger, lesson = self._store.ledger, _lesson_of(candidate)

@@ -44,7 +44,7 @@ function background(item) {
   const sections = new Map([["Notes", opening]]);
   for (let index = 0; index < headed.length; index += 2) sections.set(headed[index], headed[index + 1]);
   const triggers = Object.entries(item.applies).map(([key, values]) => [
-    `${words(key)} `,
+    h("span.soft", `${words(key)} `),
     [values].flat().map((value) => [h("code", value), " "]),
   ]);
   const sightings = item.evidence_chain.map((link) => [

@@ -15,6 +15,7 @@ const RANGES = { all: "All time", "90d": "Last 90 days", "30d": "Last 30 days" }
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const report = data.status;
+const hasDelivered = report.activation_feedback_summary.deliveries > 0;
 
 const card = (title, note, ...content) => h(".card.stack", h("", h("h3", title), h("p.soft", note)), content);
 const section = (id, title, aside, ...content) => h("section", { id }, h(".spread", h("h2", title), aside), content);
@@ -79,18 +80,17 @@ function activity() {
   const grid = h(".pairs");
   const range = select("Period of the column charts", RANGES, draw);
 
-  function overTime(title, subject, series, whenEmpty) {
+  function overTime(title, subject, series) {
     const { rows, unit } = periods(data.days, series, today, parseInt(range.value) || 0);
-    const ever = data.days.some((day) => total(day, series));
-    const chart = rows.some((row) => total(row, series)) ? columnChart(title, rows, series) : nothing(ever ? "Nothing in this period." : whenEmpty);
+    const chart = rows.some((row) => total(row, series)) ? columnChart(title, rows, series) : nothing("Nothing in this period.");
     return card(title, `${subject} per ${unit}`, chart);
   }
 
   function draw() {
+    const deliveries = () => [overTime("What came of deliveries", "Lessons delivered", OUTCOMES), retrievalPaths()];
     grid.replaceChildren(
-      overTime("What came of deliveries", "Lessons delivered", OUTCOMES, "No lesson has been delivered yet. Approve one, and it goes out when a task calls for it."),
-      retrievalPaths(),
-      overTime("What was written", "Records", WRITES, "No task has been recorded yet."),
+      ...(hasDelivered ? deliveries() : []),
+      overTime("What was written", "Records", WRITES),
       recurrences());
   }
 
@@ -105,7 +105,7 @@ function retrievalPaths() {
     meter(path, OUTCOMES, total(path, OUTCOMES) / most)));
   const answered = Object.entries(data.backends).map(([name, count]) => `${name} ${plural(count, "time")}`).join(", ");
   return card("How lessons were found", "All deliveries, by retrieval path",
-    rows.length ? [h("ul.ranks", rows), h("p.soft", `Answered by ${answered}.`)] : nothing("Nothing has been delivered yet."));
+    h("ul.ranks", rows), h("p.soft", `Answered by ${answered}.`));
 }
 
 function recurrences() {
@@ -126,9 +126,9 @@ function review() {
     h(".card.flush", waiting ? paged(data.candidates, candidateCard, 5) : nothing("No candidate is waiting.")));
 }
 
-function attention() {
+function problems() {
   const cards = decisions(data.lessons);
-  return section("attention", "Conflicts, stale and harmful lessons", null,
+  return data.lessons.length && section("problems", "Conflicts, stale and harmful lessons", null,
     h(".card.flush", cards.length ? paged(cards, (draw) => draw(), 5) : nothing("No lesson needs a decision.")));
 }
 
@@ -139,15 +139,17 @@ function library() {
 
 function start() {
   const isEmpty = !sum(Object.values(report.counts));
-  const links = { activity: "Activity", review: "Review", attention: "Problems", lessons: "Lessons" };
+  // Until a lesson has gone out, the queue is what matters.
+  const order = hasDelivered ? [activity, review, problems, library] : [review, problems, library, activity];
+  const sections = isEmpty ? [] : order.map((draw) => draw()).filter(Boolean);
   const name = report.project_activity.name;
   document.title = `${name} · expcap`;
   fill(document.getElementById("bar"), {}, [
     h(".brand", "expcap", h("span", ` / ${name}`)),
-    !isEmpty && h("nav", Object.entries(links).map(([id, text]) => h("a", { href: `#${id}` }, text))),
+    sections.length && h("nav", sections.map(({ id }) => h("a", { href: `#${id}` }, capital(id)))),
     themeButton(),
   ]);
-  fill(document.getElementById("main"), {}, [overview(isEmpty), !isEmpty && [activity(), review(), attention(), library()]]);
+  fill(document.getElementById("main"), {}, [overview(isEmpty), sections]);
 }
 
 start();
