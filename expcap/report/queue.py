@@ -100,11 +100,8 @@ class Queue:
     def _candidate(self, candidate: Candidate) -> Json:
         ledger, lesson = self._store.ledger, _lesson_of(candidate)
         health = health_of(ledger, lesson)
-        # The real index is asked too, since it has the lessons approved since the trial began.
-        indexes = (self.survey.catalog.index, self._trial)
-        found = [rival for index in indexes for rival in conflicts.rivals(index, lesson, stances(lesson))]
-        rivals = self._neighbours(found)
-        alike = self._neighbours([entry for index in indexes for entry in _near_duplicates(index, lesson)])
+        rivals = self._neighbours(conflicts.rivals(self._trial, lesson, stances(lesson)))
+        alike = self._neighbours(_near_duplicates(self._trial, lesson))
         return {
             **candidate.describe(),
             "usage_count": ledger.count(Activation, candidate.id),
@@ -137,13 +134,13 @@ class Queue:
         catalog = self.survey.catalog
         found = {}
         for entry in entries:
-            name, is_candidate = entry.lesson.id, entry.source == backtest.SOURCE
-            approved = None if is_candidate else catalog.get(name)
-            if in_force(catalog.index, approved) if approved else name in self._waiting:
-                found[name] = {
-                    "id": name,
-                    "authority": "unreviewed" if is_candidate else "approved",
-                    "compact_hint": clip(one_line(entry.lesson.compact_hint[:_MOST_COMPARED]), 300),
+            approved = catalog.get(entry.lesson.id)  # Perhaps since the trial began.
+            if in_force(catalog.index, approved) if approved else entry.lesson.id in self._waiting:
+                lesson = (approved or entry).lesson
+                found[lesson.id] = {
+                    "id": lesson.id,
+                    "authority": "approved" if approved else "unreviewed",
+                    "compact_hint": clip(one_line(lesson.compact_hint[:_MOST_COMPARED]), 300),
                 }
         return list(found.values())
 

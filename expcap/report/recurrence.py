@@ -7,8 +7,7 @@ from collections import defaultdict
 
 from expcap.model.events import Decision
 from expcap.model.record import Json
-from expcap.recall import matching
-from expcap.recall.query import Query
+from expcap.model.signature import ErrorText, normalize
 from expcap.report.survey import Survey
 from expcap.store import tally
 
@@ -63,12 +62,20 @@ def _arrivals(survey: Survey) -> dict[str, str]:
 
 def _tasks_by_lesson(survey: Survey, errors_by_task: list[list[str]]) -> dict[int, set[int]]:
     """For each lesson's key, the tasks that met one of its errors."""
+    triggers = [(item.entry.key, pattern) for item in survey.lessons for pattern in item.entry.lesson.errors]
     seen_in = defaultdict(list)
-    for number, errors in enumerate(errors_by_task):
+    for number, errors in enumerate(errors_by_task if triggers else ()):
         for error in errors:
             seen_in[error].append(number)
-    met: dict[int, set[int]] = defaultdict(set)
+    holding = defaultdict(list)
     for error, numbers in seen_in.items():
-        for key in matching.by_trigger(survey.catalog.index, Query(errors=(error,))):
-            met[key].update(numbers)
+        text = ErrorText(error)
+        for word in text.words:
+            holding[word].append((text, numbers))
+    met: dict[int, set[int]] = defaultdict(set)
+    for key, pattern in triggers:
+        # Only the errors that hold the trigger's rarest word can match it.
+        for text, numbers in min((holding[word] for word in normalize(pattern).split()), key=len, default=[]):
+            if text.matches(pattern):
+                met[key].update(numbers)
     return met
