@@ -18,9 +18,10 @@ from expcap.model.record import Json
 from expcap.model.signature import normalize
 from expcap.model.text import clip, one_line
 from expcap.model.words import content_words, overlap
-from expcap.recall import backtest, matching
+from expcap.recall import backtest
 from expcap.recall.backtest import Firing, PastTask
 from expcap.recall.query import Query
+from expcap.recall.terms import terms
 from expcap.report import history
 from expcap.report.survey import Survey, Surveyed
 from expcap.store.index import Entry, Index
@@ -30,6 +31,7 @@ _QUERIES_PER_TASK = 100
 _NEAR_DUPLICATE = 0.5
 _NEAR_DUPLICATE_FOR_ONE_ERROR = 0.2
 _MOST_NEIGHBOURS = 3
+_RAREST_WORDS = 12
 _MOST_SIGHTINGS = 3
 _MOST_COMPARED = 1000  # Characters of a hint.
 _FROM_A_PERSON = ("correction", "journal", "file")
@@ -158,9 +160,12 @@ def _near_duplicates(index: Index, lesson: Lesson) -> list[Entry]:
         return set(content_words(of.compact_hint[:_MOST_COMPARED])), set(map(normalize, of.errors))
 
     words, errors = gist(lesson)
-    keys = matching.by_words(index, lesson.compact_hint[:_MOST_COMPARED]).ranked[: _MOST_NEIGHBOURS + 1]
+    # A near-duplicate shares its rarest words, after those that only its own text holds.
+    held = index.frequencies(terms(lesson.compact_hint[:_MOST_COMPARED]))
+    rarest = dict.fromkeys(sorted(held, key=lambda term: (held[term] == 1, held[term], term))[:_RAREST_WORDS], 1.0)
+    holders = index.holders(index.shortlist(rarest, _MOST_NEIGHBOURS + 2), _MOST_NEIGHBOURS + 1)
     scored = []
-    for entry in index.entries(keys).values():
+    for entry in index.entries(key for keys in holders.values() for key in keys).values():
         other_words, other_errors = gist(entry.lesson)
         least = _NEAR_DUPLICATE_FOR_ONE_ERROR if errors & other_errors else _NEAR_DUPLICATE
         if entry.lesson.id != lesson.id and (shared := overlap(words, other_words)) >= least:

@@ -10,6 +10,8 @@ from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, 
 from expcap.model.record import Json
 from expcap.store.ledger import Ledger
 
+_PARSED_AT_ONCE = 200  # One call of the parser costs as much as a small document.
+
 
 class Delivered(NamedTuple):
     """One lesson in one activation, with the last word on it. `signal` is `pending` until there is one."""
@@ -97,7 +99,9 @@ def pooled(ledger: Ledger) -> int:
 
 def _documents(ledger: Ledger, kind: type[Event], since: str = "") -> Iterator[Json]:
     sql = "SELECT id, body FROM events WHERE kind = ? AND at >= ? ORDER BY at"
-    return (json.loads(body) for _, body in _rows(ledger, sql, kind.KIND, since))
+    bodies = [body for _, body in _rows(ledger, sql, kind.KIND, since)]
+    for start in range(0, len(bodies), _PARSED_AT_ONCE):
+        yield from json.loads(f"[{','.join(bodies[start : start + _PARSED_AT_ONCE])}]")
 
 
 def _rows(ledger: Ledger, sql: str, *parameters: str) -> list[tuple[str, str]]:
