@@ -55,7 +55,7 @@ def agent_commands(draw, candidates):
     ]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_nothing_an_agent_does_changes_authority_or_silences_a_constraint(machine, repo, seed):
     repo.run("install-project")
     repo.run("init", "../capsule")

@@ -16,6 +16,7 @@ def installed(repo):
     repo.lesson("mocks", "Checkout tests need the fraud mock")
     repo.run("install-project", "--integration-mode", "claude-hooks")
     repo.run("auto-finish", "--task", "Some task")
+    repo.run("list")
     return repo
 
 

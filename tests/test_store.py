@@ -93,7 +93,7 @@ def test_a_cloned_repository_chooses_no_path_and_plants_no_evidence(machine, rep
 
 def test_lessons_follow_edits_and_branches_and_two_branches_merge_cleanly(repo):
     ids = {}
-    for branch, lesson in (("one", TASK), ("two", "Seed the database before the tests")):
+    for branch, lesson in (("one", TASK), ("two", "Rotate the logs daily")):
         repo.git("checkout", "-q", "-b", branch, "main")
         ids[branch] = repo.json(
             "promote", "--candidate", repo.propose(lesson, "--error", f"{branch.title()}Error: {branch}d stopped")

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 
 def run() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # Under a bare C locale, names and arguments are UTF-8 all the same, and Python cannot switch once started.
+        from expcap.store.resources import command
+
+        python, *arguments = command(*sys.argv[1:])
+        os.execv(python, [python, "-X", "utf8", *arguments])
     # Before argparse, which is slow to load and whose usage exit makes hosts discard the user's prompt.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         from expcap.hosts.hook import main as hook

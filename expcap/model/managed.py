@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from expcap.model.errors import FormatError
+from expcap.model.markdown import BEGIN, END
 
-MARKDOWN = ("<!-- expcap:begin -->", "<!-- expcap:end -->")
+MARKDOWN = (BEGIN, END)
 COMMENT = ("# expcap:begin", "# expcap:end")
 
 

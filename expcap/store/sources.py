@@ -53,7 +53,7 @@ class LessonFolder(Source):
         self._repository = repository
 
     def version(self) -> str:
-        return f"{self.folder} {files.stamp(self.folder)} {self._repository.head_stamp() if self._repository else ''}"
+        return f"{self.folder!a} {files.stamp(self.folder)} {self._repository.head_stamp() if self._repository else ''}"
 
     def listing(self) -> dict[str, str]:
         prefix = self.folder + os.sep
