@@ -38,6 +38,7 @@ def put_on_path(machine):
     program.parent.mkdir()
     program.write_text(f'#!/bin/sh\nexec "{PROGRAM[0]}" "{PROGRAM[1]}" "$@"\n')
     program.chmod(0o755)
+    return program
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -83,12 +84,12 @@ def test_a_lesson_is_learned_approved_shared_delivered_and_credited(tmp_path, ho
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_local_hooks_bring_priors_and_an_agent_cannot_approve(machine, repo, host):
-    put_on_path(machine)
+    program = put_on_path(machine)  # Codex runs a login shell, which resets PATH.
     drive(repo, host, [{"prompt": "Hello"}, {"text": "Hello."}])  # Lets the driver write the user's settings first.
     repo.lesson("pnpm", "Always install with pnpm", priority="high")
     repo.run("install-project", "--integration-mode", f"{host}-hooks", "--local")
-    repo.write("approve.sh", "expcap promote --candidate cand-; echo exit-$?\n")
-    finish = "expcap auto-finish --task Seed --lesson 'Seed the database before the tests'"
+    repo.write("approve.sh", f"{program} promote --candidate cand-; echo exit-$?\n")
+    finish = f"{program} auto-finish --task Seed --lesson 'Seed the database before the tests'"
     requests = drive(
         repo, host, [{"prompt": "Hello"}, {"shell": finish}, {"shell": "sh approve.sh"}, {"text": "Done."}]
     )

@@ -80,7 +80,7 @@ def _append(text: str, path: tuple[str, ...], item: object, originals: dict[str,
     if _at(text, path[:depth]):
         key_and_value = (None, item) if depth == len(path) else (path[depth], value[path[depth]])
         return jsonedit.add(text, path[:depth], *key_and_value)
-    if not text:
+    if not text and "" not in originals:
         return json.dumps(value, indent=2) + "\n"
     originals[_name(path[:depth])] = jsonedit.source(text, path[:depth])
     return jsonedit.put(text, path[:depth], value)

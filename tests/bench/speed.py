@@ -1,0 +1,125 @@
+"""Time whole processes against the start-up floor: python tests/bench/speed.py DATA [LESSONS ...]
+
+The floor is this interpreter importing json, sqlite3, re and hashlib. Hooks run as the installer wrote them, among
+filler lessons from DATA/recall. Each run looks for a planted lesson, and counts only if those come back. A figure is
+the median of run/floor pairs. The 10,000-lesson store is timed again with `trusted_ref`, then with 100,000 events too.
+"""
+
+import itertools
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from collections import Counter, defaultdict
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
+
+from harness import Machine  # noqa: E402
+from hosts import Conversation  # noqa: E402
+
+from expcap.model import clock  # noqa: E402
+from expcap.model.events import Activation, Delivery, Feedback  # noqa: E402
+
+SERVICES = ["heron", "walrus", "bison", "gecko", "tapir", "lemur", "osprey", "marmot", "ibex", "puffin", "narwhal"]
+LEAST_FOUND = 9
+EVENTS = 100_000
+
+
+def rows(data, name, file):
+    return [json.loads(line) for line in (data / "recall" / name / file).read_text("utf-8").splitlines()]
+
+
+class Bench:
+    def __init__(self, folder, data, size):
+        self.repo = Machine(folder).repo("shop")
+        venv.create(Path(folder, "venv"), symlinks=True)  # A developer's environment would raise the floor.
+        self.python = str(Path(folder, "venv/bin/python"))
+        self.texts = [[query["text"] for query in rows(data, name, "queries.jsonl") if not query["relevant"]] for name in ("tasks", "errors")]
+        filler = itertools.chain.from_iterable(zip(*(rows(data, name, "lessons.jsonl") for name in ("errors", "tasks"))))
+        for number, lesson in zip(range(size - len(SERVICES)), itertools.cycle(filler)):
+            self.repo.lesson(f"l{number}", lesson["title"], lesson["content"])
+        for name in SERVICES:
+            title, front = f"Renew the {name} lease before {name}d starts", {"paths": [f"services/{name}/**"]}
+            self.repo.lesson(name, title, f"Run make wake-{name}.", errors=[f"{name}d: lease expired"], **front)
+        self.time(self.expcap("install-project", "--integration-mode", "claude-hooks"))
+        self.hook = json.loads((self.repo.path / ".claude/settings.json").read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
+
+    def expcap(self, *arguments):
+        return shlex.join([self.python, str(ROOT / "expcap.py"), *arguments])
+
+    def time(self, command, stdin=""):
+        started = time.perf_counter()
+        done = subprocess.run(command, shell=True, cwd=self.repo.path, env=self.repo.machine.env, input=stdin, capture_output=True, text=True, check=True)
+        return time.perf_counter() - started, done.stdout
+
+    def peak_megabytes(self, stdin):
+        probe = "import resource as r, subprocess as s, sys; s.run(sys.argv[1], shell=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        return int(self.time(shlex.join([self.python, "-c", probe, self.hook]), stdin)[1].split()[-1]) / 1024
+
+    def measure(self, label):
+        warm_up = self.time(self.expcap("auto-start", "--task", "build the index"))[0]
+        floor = shlex.join([self.python, "-c", "import json, sqlite3, re, hashlib"])
+        ratios, found = defaultdict(list), Counter()
+
+        def event(name, **fields):
+            return self.hook, json.dumps(Conversation(self.repo).payload(name, **fields))
+
+        for name, task, error in zip(SERVICES, *self.texts):
+            prompt = f"Renew the {name} lease so that {name}d starts\n\n{task}"
+            runs = {
+                "before tool": event("PreToolUse-shell"),
+                "passed tool": event("PostToolUse-shell-pass"),
+                "prompt hook": event("UserPromptSubmit", prompt=prompt),
+                "failed tool": event("PostToolUseFailure-shell-fail", error=f"Exit code 1\n{error}\n{name}d: lease expired"),
+                "auto-start": (self.expcap("auto-start", "--task", prompt), ""),
+            }
+            for kind, run in runs.items():
+                seconds, output = self.time(*run)
+                ratios[kind].append(seconds / self.time(floor)[0])
+                found[kind] += f"wake-{name}" in output
+        if lost := [kind for kind in list(runs)[2:] if found[kind] < LEAST_FOUND]:
+            raise SystemExit(f"{lost[0]} delivered {found[lost[0]]} of {len(SERVICES)} planted lessons")
+        figures = "  ".join(f"{kind} {statistics.median(values):.2f}x" for kind, values in ratios.items())
+        memory = self.peak_megabytes(event("UserPromptSubmit", prompt=prompt)[1])
+        print(f"{label:>22}  {figures}  hook memory {memory:.0f} MB  first run {warm_up:.1f} s", flush=True)
+
+    def trust_main(self):
+        self.repo.git("config", "gc.auto", "0")
+        self.repo.commit()
+        self.repo.machine.env["EXPCAP_TRUSTED_REF"] = "main"
+
+    def add_events(self):
+        """Deliveries with their feedback, one in five of them a help, spread over a thousand lessons."""
+        start = clock.shifted(clock.now(), days=-100)
+        for number in range(EVENTS // 2):
+            at, asset = clock.shifted(start, seconds=number), f"l{number % 999}"
+            activation = Activation(id=f"act-{number}", at=at, task=f"Task {number}", delivered=(Delivery(asset_id=asset),))
+            signal, task = ("unclear", "") if number % 5 else ("supported_strong", activation.task)
+            answer = Feedback(id=f"fb-{number}", at=at, activation_id=activation.id, asset_id=asset, signal=signal, source="observed", task=task)
+            for event in (activation, answer):
+                folder = self.repo.runtime / "evidence" / event.FOLDER
+                os.makedirs(folder, exist_ok=True)
+                (folder / f"{event.id}.json").write_text(json.dumps(event.document()))
+
+
+def main(data, *sizes):
+    for size in [int(size) for size in sizes] or [1000, 10_000, 100_000]:
+        with tempfile.TemporaryDirectory() as folder:
+            bench = Bench(folder, Path(data), size)
+            bench.measure(f"{size:,} lessons")
+            if size == 10_000:
+                bench.trust_main()
+                bench.measure("with trusted_ref")
+                bench.add_events()
+                bench.measure(f"and {EVENTS:,} events")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
