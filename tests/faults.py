@@ -51,7 +51,11 @@ def prepare(root):
     repo.run("init", "../capsule", "--build")
     repo.run("export", "--output", "../all.zip")
     talk = Conversation(repo)
-    for step in (("pytest", "ImportError: no module named yaml", 1), ("pip install pyyaml", "ok"), ("pytest", "3 passed")):
+    for step in (
+        ("pytest", "ImportError: no module named yaml", 1),
+        ("pip install pyyaml", "ok"),
+        ("pytest", "3 passed"),
+    ):
         talk.run(*step)
     hook = ["hook", "--host", "claude"]
     commands = {
@@ -107,7 +111,9 @@ class Trial:
         shutil.copytree(self._saved, root)
         arguments, stdin = self.commands[name]
         command = [sys.executable, "-B", "-c", KILLER, str(ROOT), str(point), str(delay), *arguments]
-        return subprocess.run(command, cwd=self.repo.path, env=self.repo.machine.env, input=stdin.encode(), capture_output=True)
+        return subprocess.run(
+            command, cwd=self.repo.path, env=self.repo.machine.env, input=stdin.encode(), capture_output=True
+        )
 
     def _records(self):
         return {path.stem for path in self.repo.machine.home.glob(".expcap/projects/*/evidence/*/*.json")}

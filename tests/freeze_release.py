@@ -36,7 +36,15 @@ def use(repo):
     repo.run("forget", repo.propose("Ask the night shift before a deploy"), "--reason", "Private")
     repo.propose("Seed the database before the tests")
     repo.run("retire", project.save_prior("Always use yarn")["asset_id"], "--reason", "We moved to pnpm")
-    repo.run("correction-capture", "--task-id", "frozen", "--type", "negative_constraint", "--prevention", "Never edit a migration")
+    repo.run(
+        "correction-capture",
+        "--task-id",
+        "frozen",
+        "--type",
+        "negative_constraint",
+        "--prevention",
+        "Never edit a migration",
+    )
     repo.run("lesson-propose", "--task-id", "frozen")
     repo.run("verify")
 

@@ -87,7 +87,11 @@ def reference():
         parts.append(f"## {group}\n")
         for name, (_, _, example) in commands.items():
             command, parser = load(name)
-            parts += [f"### {name}\n", f"{parser.description.strip()}\n", f"    expcap {name} {example}".rstrip() + "\n"]
+            parts += [
+                f"### {name}\n",
+                f"{parser.description.strip()}\n",
+                f"    expcap {name} {example}".rstrip() + "\n",
+            ]
             if rows := [option_row(*option) for option in command.options]:
                 parts.append("\n".join(["| Option | Meaning |", "|---|---|", *rows, ""]))
     return "\n".join(parts)

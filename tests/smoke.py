@@ -22,7 +22,9 @@ def main(folder):
         return json.loads(done.stdout)
 
     checks = {
-        "the demo learns, recalls and stays silent": lambda: [run("demo")[key] for key in ("recalled", "unrelated")] == [1, 0],
+        "the demo learns, recalls and stays silent": lambda: (
+            [run("demo")[key] for key in ("recalled", "unrelated")] == [1, 0]
+        ),
         "hooks install and run": lambda: run("quickstart", "--host", "claude")["ok"],
         "a prior is saved": lambda: run("save-prior", "--content", "Always use pnpm")["asset_id"],
         "and recalled": lambda: "pnpm" in run("auto-start", "--task", "Add a package")["rendered_context"],

@@ -12,7 +12,11 @@ from hosts import Conversation
 
 LAYERS = ("cli", "hosts", "report", "capsule", "project", "capture", "recall", "govern", "store", "model")
 EXTRAS = {"boto3", "botocore", "milvus_lite", "psycopg", "pymilvus", "typing_extensions"}
-SOURCES = {path: path.read_text("utf-8") for path in (ROOT / "expcap").rglob("*.py") if path.parent != ROOT / "expcap" or path.stem == "project"}
+SOURCES = {
+    path: path.read_text("utf-8")
+    for path in (ROOT / "expcap").rglob("*.py")
+    if path.parent != ROOT / "expcap" or path.stem == "project"
+}
 # Beyond what `import json, sqlite3, re, hashlib` loads.
 HOOK_MAY_LOAD = {"__future__", "fcntl", "fnmatch", "math", "msvcrt", "unicodedata", "encodings.utf_8_sig"}
 
@@ -50,7 +54,10 @@ def test_each_extra_is_loaded_by_one_module_and_the_rest_is_standard_library():
 
 
 def test_only_the_store_holds_sql_and_only_the_top_layers_print():
-    sql, printing = r"\b(?:SELECT .* FROM|INSERT INTO|CREATE TABLE)\b|import sqlite3", r"(?<![\w.])print\(|sys\.stdout\.write"
+    sql, printing = (
+        r"\b(?:SELECT .* FROM|INSERT INTO|CREATE TABLE)\b|import sqlite3",
+        r"(?<![\w.])print\(|sys\.stdout\.write",
+    )
     assert {layer(path) for path, source in SOURCES.items() if re.search(sql, source)} == {"store"}
     assert {layer(path) for path, source in SOURCES.items() if re.search(printing, source)} <= {"cli", "hosts"}
 

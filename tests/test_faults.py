@@ -28,7 +28,9 @@ def in_private_mounts(repo, script):
     if subprocess.run([*unshare, "mount", "-t", "tmpfs", "none", repo.machine.home], capture_output=True).returncode:
         pytest.skip("this machine does not allow a private mount namespace")
     script = f'set -e\nexpcap() {{ {shlex.join(PROGRAM)} "$@"; }}\n{script}'
-    done = subprocess.run([*unshare, "sh", "-c", script], cwd=repo.path, env=repo.machine.env, capture_output=True, text=True)
+    done = subprocess.run(
+        [*unshare, "sh", "-c", script], cwd=repo.path, env=repo.machine.env, capture_output=True, text=True
+    )
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
     return done.stdout
 

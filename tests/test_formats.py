@@ -23,7 +23,9 @@ def test_generated_files_are_current():
 def test_everything_written_holds_to_its_schema(machine, repo):
     repo.run("install-project", "--integration-mode", "gemini-hooks", "--local")
     repo.lesson("checked", "Rotate the logs daily", check="true", valid_until="2999-01-01")
-    repo.run("promote", "--candidate", repo.propose("Run `make mocks` first", "--error", ERROR, "--command", "make mocks"))
+    repo.run(
+        "promote", "--candidate", repo.propose("Run `make mocks` first", "--error", ERROR, "--command", "make mocks")
+    )
     talk = Conversation(repo)
     talk.run("pytest", ERROR, 1)
     talk.run("make mocks && pytest", "3 passed")

@@ -55,7 +55,12 @@ def count_conflicts(repo, lessons):
     for lesson in map(json.loads, lessons.read_text("utf-8").splitlines()):
         repo.lesson(lesson["id"], lesson["title"], lesson["content"])
     found = repo.api().lessons()
-    pairs = {frozenset((item["asset_id"], other)) for item in found for concern in item["concerns"] for other in concern["others"]}
+    pairs = {
+        frozenset((item["asset_id"], other))
+        for item in found
+        for concern in item["concerns"]
+        for other in concern["others"]
+    }
     print(f"conflicts flagged in {lessons.parent.name}: {len(pairs)} pairs among {len(found)} lessons")
 
 

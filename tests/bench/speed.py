@@ -41,26 +41,45 @@ class Bench:
         self.repo = Machine(folder).repo("shop")
         venv.create(Path(folder, "venv"), symlinks=True)  # A developer's environment would raise the floor.
         self.python = str(Path(folder, "venv/bin/python"))
-        self.texts = [[query["text"] for query in rows(data, name, "queries.jsonl") if not query["relevant"]] for name in ("tasks", "errors")]
-        filler = itertools.chain.from_iterable(zip(*(rows(data, name, "lessons.jsonl") for name in ("errors", "tasks"))))
+        self.texts = [
+            [query["text"] for query in rows(data, name, "queries.jsonl") if not query["relevant"]]
+            for name in ("tasks", "errors")
+        ]
+        filler = itertools.chain.from_iterable(
+            zip(*(rows(data, name, "lessons.jsonl") for name in ("errors", "tasks")))
+        )
         for number, lesson in zip(range(size - len(SERVICES)), itertools.cycle(filler)):
             self.repo.lesson(f"l{number}", lesson["title"], lesson["content"])
         for name in SERVICES:
             title, front = f"Renew the {name} lease before {name}d starts", {"paths": [f"services/{name}/**"]}
             self.repo.lesson(name, title, f"Run make wake-{name}.", errors=[f"{name}d: lease expired"], **front)
         self.time(self.expcap("install-project", "--integration-mode", "claude-hooks"))
-        self.hook = json.loads((self.repo.path / ".claude/settings.json").read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
+        self.hook = json.loads((self.repo.path / ".claude/settings.json").read_text())["hooks"]["Stop"][0]["hooks"][0][
+            "command"
+        ]
 
     def expcap(self, *arguments):
         return shlex.join([self.python, str(ROOT / "expcap.py"), *arguments])
 
     def time(self, command, stdin=""):
         started = time.perf_counter()
-        done = subprocess.run(command, shell=True, cwd=self.repo.path, env=self.repo.machine.env, input=stdin, capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=self.repo.path,
+            env=self.repo.machine.env,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            check=True,
+        )
         return time.perf_counter() - started, done.stdout
 
     def peak_megabytes(self, stdin):
-        probe = "import resource as r, subprocess as s, sys; s.run(sys.argv[1], shell=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+        probe = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1], shell=True); "
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
         return int(self.time(shlex.join([self.python, "-c", probe, self.hook]), stdin)[1].split()[-1]) / 1024
 
     def measure(self, label):
@@ -77,7 +96,9 @@ class Bench:
                 "before tool": event("PreToolUse-shell"),
                 "passed tool": event("PostToolUse-shell-pass"),
                 "prompt hook": event("UserPromptSubmit", prompt=prompt),
-                "failed tool": event("PostToolUseFailure-shell-fail", error=f"Exit code 1\n{error}\n{name}d: lease expired"),
+                "failed tool": event(
+                    "PostToolUseFailure-shell-fail", error=f"Exit code 1\n{error}\n{name}d: lease expired"
+                ),
                 "auto-start": (self.expcap("auto-start", "--task", prompt), ""),
             }
             for kind, run in runs.items():
@@ -100,9 +121,19 @@ class Bench:
         start = clock.shifted(clock.now(), days=-100)
         for number in range(EVENTS // 2):
             at, asset = clock.shifted(start, seconds=number), f"l{number % 999}"
-            activation = Activation(id=f"act-{number}", at=at, task=f"Task {number}", delivered=(Delivery(asset_id=asset),))
+            activation = Activation(
+                id=f"act-{number}", at=at, task=f"Task {number}", delivered=(Delivery(asset_id=asset),)
+            )
             signal, task = ("unclear", "") if number % 5 else ("supported_strong", activation.task)
-            answer = Feedback(id=f"fb-{number}", at=at, activation_id=activation.id, asset_id=asset, signal=signal, source="observed", task=task)
+            answer = Feedback(
+                id=f"fb-{number}",
+                at=at,
+                activation_id=activation.id,
+                asset_id=asset,
+                signal=signal,
+                source="observed",
+                task=task,
+            )
             for event in (activation, answer):
                 folder = self.repo.runtime / "evidence" / event.FOLDER
                 os.makedirs(folder, exist_ok=True)
