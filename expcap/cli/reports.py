@@ -35,7 +35,7 @@ def status(call: Call) -> Result:
         raise UsageError("give either --all or --line")
     if call.args.line:
         line = report.line(call.store)
-        if call.args.output == "json":
+        if call.args.print_as == "json":
             return Result(data={"line": line})
         terminal.say(line)
         return Result()
