@@ -9,6 +9,7 @@ from conversations import ROOT, claude, codex, edit, fail, gemini, ok, reply, sa
 from harness import Machine, made_up, shared_data
 
 from expcap.capture.conversation import learn
+from expcap.hosts import backfill
 from expcap.hosts.transcripts import read_steps
 from expcap.store.store import Store
 
@@ -216,10 +217,11 @@ def test_a_wrong_path_or_file_is_named(repo):
     assert len(json.loads(done.stdout)["candidates"]) == 2
 
 
-def test_a_fix_that_spans_two_batches_is_found(repo):
-    steps = [user("Read everything"), *[ok(f"cat {number}.py") for number in range(1998)], *LESSONS[1:3]]
-    result = repo.json("backfill", file(repo, claude(steps)))
-    assert [item["title"] for item in result["candidates"]] == TITLES[:1]
+def test_a_fix_that_spans_two_batches_is_found(repo, monkeypatch):
+    monkeypatch.setattr(backfill, "_BATCH_CHARACTERS", 1)
+    with Store(str(repo.path), repo.machine.env) as store:
+        result = backfill.backfill(store, [str(file(repo, claude(LESSONS)))])
+    assert [item["title"] for item in result["candidates"]] == TITLES
 
 
 def test_the_public_transcripts(repo):

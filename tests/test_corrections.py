@@ -34,6 +34,8 @@ DURABLE = [
     ("以后提交之前先跑一遍测试", "以后提交之前先跑一遍测试"),
     ("我们项目用 uv，别用 pip", "我们项目用 uv，别用 pip"),
     ("記得用現有的 logger，不要用 print", "記得用現有的 logger，不要用 print"),
+    ("you should be using the Makefile targets", "Use the Makefile targets"),
+    ("tests go in tests/unit, not next to the source", "Tests go in tests/unit, not next to the source"),
 ]  # fmt: skip
 PASSING = [
     "No, make the button blue instead",
@@ -77,6 +79,10 @@ NOT_CORRECTIONS = [
     "Great. Next, make sure the docs build too",
     "Is there a way to run these in parallel?",
     "commit and push",
+    "yes, do that instead",
+    "Actually, let's also add a --json flag",
+    "make sure the tests pass and then commit",
+    "remember the bug from yesterday? it's back",
     "When the token is expired, return 401 instead of 500",
     "Error: do not call setState in render\n    at App (app.js:3)",
     "Here is the log:\n```\nNo, never do this instead\n```",

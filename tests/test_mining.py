@@ -68,6 +68,15 @@ TRANSFERABLE = [
     ("bundle exec rspec", fail("rspec spec", "Gem::LoadError: You have already activated rake 13, but your Gemfile requires rake 12"), ok("bundle exec rspec spec")),
     ("make test", fail("pytest", "ERROR: usage: pytest [options]\npytest: error: unrecognized arguments: --cov=shop"), ok("make test", "9 passed")),
     ("lodash-es", fail("npm run lint", ESLINT), edit("a.ts", "import { map } from 'lodash'", "import { map } from 'lodash-es'"), ok("npm run lint")),
+    ("grep", fail("rg -n total src", "/bin/bash: line 1: rg: command not found"), ok("grep -rn total src")),
+    ("gh pr view", fail("gh pr view 12", "error connecting to api.github.com"), ok("gh pr view 12", escalated=True)),
+    ("cargo test", fail("cargo nextest run -p core", "error: no such command: `nextest`"), ok("cargo test -p core")),
+    ("lsof -ti:3000 | xargs kill", fail("npm start", "Error: listen EADDRINUSE: address already in use :::3000"), ok("lsof -ti:3000 | xargs kill"), ok("npm start")),
+    ("cd backend && python manage.py test", fail("python manage.py test", "python: can't open file '/srv/shop/manage.py': [Errno 2] No such file or directory"), ok("cd backend && python manage.py test")),
+    ("`docker exec`", fail("docker exec -it db psql", "the input device is not a TTY"), ok("docker exec db psql")),
+    ("chore: tidy", fail("git commit -m tidy", "type may not be empty [type-empty]"), ok("git commit -m 'chore: tidy'")),
+    ("npm ci; npm test", fail("npm ci && npm test", "The token '&&' is not a valid statement separator in this version."), ok("npm ci; npm test")),
+    ("uv run python", fail("python3 -c 'import yaml'", NO_YAML), ok("uv run python -c 'import yaml'")),
 ]  # fmt: skip
 
 ROUTINE = {
@@ -113,6 +122,14 @@ ROUTINE = {
     "another script": (fail("node scripts/a.js", "TypeError: x is not a function"), ok("node scripts/b.js")),
     "debugging in between": (fail("pytest", ASSERTION), ok("python debug.py"), user("I fixed it, try again"), ok("pytest")),
     "a bad flag for the task": (fail("gh pr view 3 --json reviewz", 'Unknown JSON field: "reviewz"'), ok("gh pr view 3 --json reviews")),
+    "a missing fixture": (fail("pytest", "E   FileNotFoundError: [Errno 2] No such file or directory: 'a.json'"), ok("cp /tmp/a.json ."), ok("pytest")),
+    "the code's own refusal": (fail("pytest", "E   PermissionError: permission denied for user"), edit("auth.py"), ok("uv run pytest")),
+    "a build beside the real fix": (fail("pytest", NO_DATABASE), edit("tests/test_a.py"), ok("npm run build"), ok("pytest")),
+    "trying the project's program": (fail("node dist/cli.js --foo", "error: unknown option '--foo'"), ok("node dist/cli.js --bar")),
+    "an everyday option": (fail("rm build", "rm: build: is a directory"), ok("rm -rf build")),
+    "other input": (fail("python run.py", "ValueError: bad limit"), ok("python run.py --mode fast")),
+    "another package": (fail("npx tsc", "a.ts(1,1): error TS2322: Type 'string' is not assignable"), ok("cd web && npx tsc")),
+    "silencing a rule": (fail("npm run lint", ESLINT), edit("a.ts", "", "// eslint-disable-next-line"), ok("npm run lint")),
 }  # fmt: skip
 
 

@@ -45,8 +45,10 @@ _FAMILIES = {
     "gsed": "sed",
 }
 _INTERPRETERS = _set("python node ruby php perl bash sh zsh deno tsx ts-node pwsh powershell")
-_GROUPS = _set("run compose mod pip workspace submodule pr issue repo tool")  # Subcommands that take another.
-_TAKE_A_VALUE = _set("-c -f -p -pl -k -n --file --filter --prefix --dir --cwd --project --with --extra --python")
+_GROUPS = _set("run exec compose mod pip workspace submodule pr issue repo tool")  # Subcommands that take another.
+_TAKE_A_VALUE = _set(
+    "-c -f -p -pl -k -n --file --filter --prefix --dir --cwd --project --with --extra --python --profile"
+)
 _PURPOSES = {
     "format": _set("fmt format fix gofmt goimports prettier black isort spotlessapply --fix --write"),
     "test": _set("test tests pytest unittest jest vitest mocha rspec phpunit nextest tox ctest e2e verify"),
@@ -77,7 +79,7 @@ class Action(Record):
     goal: tuple[str, ...] = ()  # The head, spelt alike for tools that stand in for each other.
     purpose: str = ""  # A key of _PURPOSES, if its name gives one away.
     is_probe: bool = False
-    is_piped: bool = False  # It reads the output of the one before.
+    fed_by: str = ""  # The start of the pipeline whose output it reads.
 
     @property
     def name(self) -> tuple[str, ...]:
@@ -128,11 +130,11 @@ class Action(Record):
         return next((at for at in places if list(argv[at + 1 : at + 1 + len(rest)]) == rest), 0)
 
 
-@lru_cache(maxsize=2500)  # Each stage of learning asks about the same batch of steps.
+@lru_cache(maxsize=2000)  # Each stage of learning asks about the same batch of steps.
 def actions(line: str) -> tuple[Action, ...]:
     found: list[Action] = []
     exported: tuple[str, ...] = ()
-    folder, piped = "", False
+    folder = pipeline = ""
     for command in shell.parse(_with_forward_slashes(line[:_MAX_LINE]), nested=False)[:_MOST_ACTIONS]:
         program = command.argv[0].lower() if command.argv else ""
         if program in ("cd", "pushd", "set-location"):
@@ -143,8 +145,8 @@ def actions(line: str) -> tuple[Action, ...]:
         elif program in ("export", "set", ""):
             exported += (*command.variables, *(word for word in command.argv if "=" in word))
         elif program not in _INERT or any(map(_is_file, command.writes)):
-            found.append(_action(command, variables=exported + command.variables, folder=folder, is_piped=piped))
-        piped = command.then in ("|", "|&")
+            found.append(_action(command, variables=exported + command.variables, folder=folder, fed_by=pipeline))
+        pipeline = f"{pipeline}{command.source} | " if command.then in ("|", "|&") else ""
     return tuple(found)
 
 
@@ -158,7 +160,7 @@ def family(program: str) -> str:
     return unversioned if unversioned in ("python", "pip") else _FAMILIES.get(name, name)
 
 
-def _action(command: shell.Command, *, variables: tuple[str, ...], folder: str, is_piped: bool) -> Action:
+def _action(command: shell.Command, *, variables: tuple[str, ...], folder: str, fed_by: str) -> Action:
     start = _after_runners(command.argv)
     program, *rest = command.argv[start:]
     tool = family(program)
@@ -180,7 +182,7 @@ def _action(command: shell.Command, *, variables: tuple[str, ...], folder: str, 
         goal=goal,
         purpose=next((name for name, words in _PURPOSES.items() if not words.isdisjoint(signs)), ""),
         is_probe=is_probe,
-        is_piped=is_piped,
+        fed_by=fed_by,
     )
 
 
@@ -205,7 +207,7 @@ def _subcommands(tool: str, words: list[str]) -> list[int]:
             taken.append(at)
             continue
         if word.startswith("-") or (at and words[at - 1].lower() in _TAKE_A_VALUE):
-            if taken or word in ("-e", "--eval"):
+            if (taken and words[taken[-1]] not in _GROUPS) or word in ("-e", "--eval"):
                 break
             continue
         is_script = tool in _INTERPRETERS and not taken and "." in word[1:] and " " not in word
@@ -213,7 +215,8 @@ def _subcommands(tool: str, words: list[str]) -> list[int]:
         if not (is_script or is_name) or tool in ("pytest", "jest", "vitest", "mypy", "eslint", "rm", "cp", "mkdir"):
             break
         taken.append(at)
-        if not is_script and word not in _GROUPS and (tool, word) != ("mvn", "clean"):
+        takes_another = word in _GROUPS and (tool, word) not in (("docker", "run"), ("docker", "exec"))
+        if not (is_script or takes_another or (tool, word) == ("mvn", "clean")):
             break
     return taken
 

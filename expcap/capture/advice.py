@@ -119,17 +119,21 @@ def _options(fix: Fix) -> Advice:
     if fix.added and not fix.removed:
         options = code(" ".join(_with_values(fix)))
         return Advice(title=f"Pass {options} to {code(name)}", step=f"Add {options}, as in {code(_typed(fix.worked))}")
+    right, wrong = _typed(fix.worked), _typed(fix.failed)
     if fix.removed:
         right, wrong = " ".join([name, *fix.added]), " ".join([name, *fix.removed])
-    else:  # The difference is in the quoting, or in an argument.
-        right, wrong = _typed(fix.worked), _typed(fix.failed)
-    only_drops = fix.removed and not fix.added
+    elif right == wrong:  # The difference is in how the commands are joined.
+        right, wrong = fix.success.text, fix.failure.text
+    title = f"Use {code(right)}, not {code(wrong)}"
+    if fix.removed and not fix.added:
+        title = f"Run {code(name)} without {code(' '.join(fix.removed))}"
+    elif fix.worked.arguments == fix.failed.arguments and _typed(fix.worked) != _typed(fix.failed):
+        title = f"Quote the arguments of {code(name)}"
     return Advice(
-        title=f"Run {code(name)} without {code(' '.join(fix.removed))}"
-        if only_drops
-        else f"Use {code(right)}, not {code(wrong)}",
+        title=title if len(title) <= MAX_TITLE else f'Write {code(name)} so as to avoid "{fix.cause.phrase}"',
         step=f"Run {code(right)} instead of {code(wrong)}",
         otherwise="The latter fails with",
+        subject="" if fix.removed else f"{name} {fix.cause.phrase}",
     )
 
 
@@ -171,7 +175,9 @@ def _change(fix: Fix) -> str:
     removed, added = ([line[1:].strip() for line in best.diff.split("\n") if line[:1] == sign] for sign in "-+")
     old, new = _excerpt(removed, said), _excerpt(added, said)
     if new and new != old:
-        return f"write {code(new)}" + (f" instead of {code(old)}" if _words(old) & _words(new) else "")
+        return f"write {code(new)}" + (
+            f" instead of {code(old)}" if set(old.split()) & set(new.split()) or _words(old) & _words(new) else ""
+        )
     return f"do not write {code(old)}" if old and not added else ""
 
 
@@ -195,13 +201,13 @@ def _name(action: Action) -> str:
 def _usual(action: Action) -> str:
     """With its options, unless its arguments belong to the task of the moment."""
     arguments = [word for word in action.arguments if not re.search(NOISE, word)]
-    is_general = all(word in (".", "./...") or re.fullmatch(r"-[\w-]+(?:=\w+)?", word) for word in arguments)
+    is_general = all(word in (".", "./...", "run") or re.fullmatch(r"-[\w-]+(?:=\w+)?", word) for word in arguments)
     return " ".join([*action.name, *(arguments if is_general and len(arguments) <= _MOST_LISTED else ())])
 
 
 def _typed(action: Action) -> str:
     """As it was typed, without where its output went."""
-    source = one_line(action.command.source.replace("\\\n", " "))
+    source = one_line((action.fed_by + action.command.source).replace("\\\n", " "))
     return re.sub(r"(?: (?:[\d&]?>>? ?[^\s'\"]+))+$", "", source)
 
 

@@ -29,7 +29,7 @@ _SURROUNDINGS = {
         | command "*" not found | task '*' not found | flag provided but not defined | unsupported url type
         | configured to use | use * for installation | externally-managed | no matches found | not a tty
         | not a valid statement separator | sed: 1: " | requires the feature | parameter cannot be found
-        | running scripts is disabled | no task * found | is being deprecated""",
+        | running scripts is disabled | no task * found | is being deprecated | commit-msg | may not be empty""",
     "folder": """could not read package.json | enoent*package.json | find*package.json | no package.json
         | could not find*cargo.toml | find*pyproject.toml | no *pyproject.toml* found | go.mod file not found
         | main module | no makefile found | no pom in this | could not locate gemfile | does not contain a gradle build
@@ -138,7 +138,7 @@ def diagnose(output: str, *, linting: bool = False) -> Cause:
 
 def _untagged(line: str) -> str:
     """Without the mark that a shell or a task runner puts before it."""
-    return readable(re.sub(r"^(?:\[[\w:.-]+\] |> |\S*sh: (?!\d|line ))", "", line))
+    return readable(re.sub(r"^(?:\[[\w:.-]+\] |> |\S*sh:\d+: |\S*sh: (?!\d|line ))", "", line))
 
 
 def _rule(output: str) -> Cause | None:

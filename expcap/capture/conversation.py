@@ -72,6 +72,7 @@ class Learner:
         self._owners: dict[str, str] = {}  # The conversation that each trace of this batch came from.
         self._origins: dict[str, str] = {}  # The conversation that each fork came from.
         self._routine: dict[str, str] = {}  # The conversation in which each routine fix was first seen.
+        self._sighted: dict[tuple[str, str], Candidate] = {}
         self._met: dict[str, str] | None = None  # The first stored trace of each recent error.
 
     def learn(self, source: Source, steps: Sequence[Step], earlier: Sequence[Step] = ()) -> list[Finding]:
@@ -144,6 +145,9 @@ class Learner:
         if not draft:
             return finding
         occasion = self._origins.get(source.conversation, source.conversation)
+        if known := self._sighted.get((draft.key, occasion)):
+            return finding.replace(candidate=known)
+        key = draft.key
         draft = draft.replace(
             lesson=self._fit_to_share(draft.lesson),
             key=_without_home(draft.key),
@@ -159,6 +163,7 @@ class Learner:
             episode_id=episode.name(trace.id),
             dry_run=self._dry_run,
         )
+        self._sighted[key, occasion] = candidate
         return finding.replace(candidate=candidate, is_new=is_new)
 
     def _fit_to_share(self, lesson: Lesson) -> Lesson:

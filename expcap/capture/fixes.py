@@ -7,7 +7,7 @@ import re
 from expcap.capture.actions import CHECKS, Action, actions, family
 from expcap.capture.causes import Cause, diagnose
 from expcap.capture.outcome import has_failed
-from expcap.capture.remedies import Fix, explain
+from expcap.capture.remedies import NEVER_STARTED, Fix, explain
 from expcap.model.record import Record
 from expcap.model.step import Step
 
@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 MOST_STEPS_APART = 120
 _MOST_PROMPTS_APART = 2
 _NEARBY = 3  # Commands. A different tool is taken for a second try only this soon after the first.
-_NEVER_STARTED = ("program", "usage")
-_INCIDENTAL = r"(?:git (?:add|commit|push|fetch)|mkdir|touch|curl|wget|gh|open|ping|nc|.* (?:list|ls|graph|tree))\b"
+_INCIDENTAL = (
+    r"(?:git (?:add|commit|push|fetch)|mkdir|touch|curl|wget|gh (?!auth)\w*|open|ping|nc|.* (?:list|ls|graph|tree))\b"
+)
 
 
 class Run(Record):
@@ -56,10 +57,10 @@ def _read(step: Step) -> Run:
 
 def _follow(failure: Run, cause: Cause, later: Sequence[Run], followed: set[int]) -> Fix | None:
     failed = _culprit(failure.actions, cause)
-    if failed.is_inline and cause.kind != "program":
+    if failed.is_inline and cause.kind not in ("program", "dependency"):
         return None
     comes_again = any(action.name == failed.name for run in later for action in run.actions)
-    may_change_tool = cause.kind in _NEVER_STARTED or (cause.is_surroundings and not comes_again)
+    may_change_tool = cause.kind in NEVER_STARTED or (cause.is_surroundings and not comes_again)
     setup: list[Action] = []
     wasted: list[Action] = []
     edits: list[Step] = []
@@ -101,7 +102,7 @@ def _follow(failure: Run, cause: Cause, later: Sequence[Run], followed: set[int]
 def _culprit(found: Sequence[Action], cause: Cause) -> Action:
     """The one that the error names, or else the first that does the line's real work."""
     said = set(re.findall(r"[\w.-]+", cause.line))
-    for action in found if cause.kind in _NEVER_STARTED else ():
+    for action in found if cause.kind in NEVER_STARTED else ():
         if said & {*action.command.wrappers, action.command.program, *action.head[1:], *action.flags}:
             return action
     work = [action for action in found if not action.is_probe] or found
@@ -125,7 +126,7 @@ def _substitute(failed: Action, found: Sequence[Action], cause: Cause) -> Action
         if failed.purpose and action.purpose == failed.purpose and cause.kind != "file":
             return action
         shared = {word for word in failed.operands if any(word in other for other in action.operands)}
-        if cause.kind in _NEVER_STARTED and shared and (is_same_tool or len(shared) == len(failed.operands)):
+        if cause.kind in NEVER_STARTED and shared and (is_same_tool or len(shared) == len(failed.operands)):
             return action
     return None
 
@@ -134,7 +135,7 @@ def _got_further(cause: Cause, retry: Action, run: Run, later: Sequence[Run]) ->
     """A new error is progress if the program now starts, if it is about the code, or if the job passes in the end."""
     if not (cause.is_surroundings and run.cause):
         return False
-    if not run.cause.is_surroundings or (cause.kind == "usage" and run.cause.kind not in _NEVER_STARTED):
+    if not run.cause.is_surroundings or (cause.kind == "usage" and run.cause.kind not in NEVER_STARTED):
         return True
     passes = (other for other in later if not other.cause and other.step.status == "passed")
     return any(

@@ -36,6 +36,9 @@ _PLAINLY = (
     (r"would you mind not (\w+?)ing\b", r"Avoid \1ing"),
     (r"(?:can|could|would|can'?t|couldn'?t|shouldn'?t) (?:we|you) (?:please |just |maybe )*", ""),
     (r"(?:we|you) (?:should|must)(?: not|n'?t) |i'd (?:rather|prefer) (?:you|we) (?:didn'?t|not) ", "Do not "),
+    (r"(?:we|you) should be using ", "Use "),
+    (r"let'?s (?=keep|stick)", ""),
+    (r"let'?s not ", "Do not "),
     (r"i don'?t want (?:you |us )?to ", "Do not "),
     (r"(?:we|you) (?:should|must|need to|have to) |(?:remember|don'?t forget|you forgot) to ", ""),
     (r"remember(?: that|[,:]) |you didn'?t (?=run|add|update)", ""),
@@ -113,7 +116,9 @@ def _specifics(text: str) -> set[str]:
 def _stands_alone(rule: str) -> bool:
     """Unlike "don't do it that way", or a question that no polite form turned into an order."""
     is_question = re.match(r"(?i)(?:why|what|how|is|isn'?t|are|does|did|shouldn'?t|wouldn'?t)\b", rule)
-    return not is_question and len(_specifics(rule)) > bool(re.search(_POINTS_BACK, rule))
+    return (
+        not is_question and len(content_words(rule)) > 1 and len(_specifics(rule)) > bool(re.search(_POINTS_BACK, rule))
+    )
 
 
 def _from_its_rule(sentence: str) -> str:

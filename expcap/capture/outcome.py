@@ -6,6 +6,7 @@ The after-tool hook asks this of every command, so nothing is imported or compil
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ _MISUSED = (
 def has_failed(step: Step) -> bool:
     if step.kind != "command":
         return False
+    if step.status != "failed" and not step.output:
+        return False
     if step.status == "passed" and not ("|" in step.text or ";" in step.text or "\n" in step.text):
         return False
     output = step.output if len(step.output) < 2 * _SCANNED else f"{step.output[:_SCANNED]}\n{step.output[-_SCANNED:]}"
@@ -56,12 +59,13 @@ def has_failed(step: Step) -> bool:
         return suspect and re.match(_MISUSED, _plain(output[:300]).lstrip()) is not None
     if step.status == "failed":
         last = found[-1]
-        return not last.is_probe or last.is_piped or (suspect and _shows_failure(_plain(output)))
-    shows_files = any(action.is_probe and not action.is_piped for action in found)
+        return not last.is_probe or bool(last.fed_by) or (suspect and _shows_failure(_plain(output)))
+    shows_files = any(action.is_probe and not action.fed_by for action in found)
     echoes_message = found[-1].goal == ("git", "commit") and output.startswith("[")
     return not (shows_files or echoes_message) and _shows_failure(_plain(output))
 
 
+@lru_cache(maxsize=1000)  # Each stage of learning asks about the same steps.
 def _shows_failure(output: str) -> bool:
     """A runner's own verdict outranks error lines, which passing tests print too."""
     if re.search(_SAYS_FAILED, output):

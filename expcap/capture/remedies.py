@@ -26,7 +26,12 @@ _SET_UP_FILE = (
     r"(?i)(?:^|/)(?:\.[\w.-]+|(?:docker|make|just|gem)file[\w.]*|conftest\.py|package\.json|[jt]sconfig[\w.]*)$"
     r"|\.(?:toml|ya?ml|ini|cfg|conf|properties|gradle|kts|sh|ps1|mk|env|config\.\w+)$|pom\.xml$|/[\w-]+$"
 )
-_BEYOND_THE_CODE = ("program", "usage", "folder", "permission", "network", "service")
+# Options that change what is built or how it is run, and so can cure an error that names no cause.
+_CONFIGURES = (
+    r"(?i)feature|tags|thread|jobs|workers|runinband|parallel|pool|cache|platform|config|profile|env|target|release"
+    r"|offline|locked|frozen|import-mode|rootdir|headless|^--(?:run|no-watch|watchall=false|ci)$"
+)
+NEVER_STARTED = ("program", "usage")
 
 
 class Fix(Record):
@@ -58,40 +63,61 @@ def explain(fix: Fix) -> Fix | None:
         return None
     edited = tuple(dict.fromkeys(path for edit in fix.edits for path in edit.paths))
     edited_set_up = bool(edited) and all(re.search(_SET_UP_FILE, path) for path in edited)
-    if fix.edits and not edited_set_up and cause.kind not in _BEYOND_THE_CODE and not any(map(_installs, fix.setup)):
-        return None
-    if found := _in_the_commands(fix):
-        return found
+    found = _in_the_commands(fix)
+    if found and (not fix.edits or edited_set_up or _outweighs_edits(found)):
+        return found if found.remedy == "command" or not fix.failed.is_inline else None
     is_in_settings = edited_set_up and cause.kind not in ("file", "usage")
     return fix.replace(remedy="settings", added=edited) if is_in_settings else None
+
+
+def _outweighs_edits(fix: Fix) -> bool:
+    """The code changed as well, so the commands get the credit only where they answer the cause."""
+    kind = fix.cause.kind
+    if fix.remedy == "setup":
+        installs = any(action.purpose == "install" for action in fix.setup)
+        starts = any(not action.purpose for action in fix.setup)
+        return installs if kind in ("program", "dependency") else starts and kind == "service"
+    return kind in (*NEVER_STARTED, "folder") or (fix.remedy == "variables" and kind in ("permission", "network"))
 
 
 def _in_the_commands(fix: Fix) -> Fix | None:
     kind, failed, worked = fix.cause.kind, fix.failed, fix.worked
     typed = [word for word in (*worked.variables, *worked.flags) if word not in (*failed.variables, *failed.flags)]
-    if kind not in ("program", "usage", "dependency", "setting") and any(re.search(_EVADES, word) for word in typed):
+    if kind not in (*NEVER_STARTED, "dependency", "setting") and any(re.search(_EVADES, word) for word in typed):
         return None
     added = tuple(word for word in typed if kind == "usage" or not re.search(NOISE, word))
     needed = tuple(action for action in fix.setup if action.prepares)
-    setup = needed or tuple(action for action in fix.setup if not fix.edits and (kind or action.runs_a_task))
+    plausible = (action for action in fix.setup if action.runs_a_task or kind not in ("", "file"))
+    setup = needed or (() if fix.edits else tuple(plausible))
     if variables := tuple(word for word in added if word in worked.variables):
         return fix.replace(remedy="variables", added=variables, setup=needed)
     folder = _folder(fix.success, worked)
     if folder != _folder(fix.failure, failed) and (kind == "folder" or not setup):
         is_inner = folder != "." and not is_absolute(folder) and not folder.startswith("..")
-        return fix.replace(remedy="folder", added=(folder,)) if is_inner and kind != "file" else None
+        was_misplaced = kind not in ("", "file") or (
+            kind == "file" and any(word in fix.cause.line for word in failed.head[1:2])
+        )
+        return fix.replace(remedy="folder", added=(folder,)) if is_inner and was_misplaced else None
+    if kind == "usage" and "/" in " ".join(failed.head) and failed.goal[0] not in ("gradle", "mvn"):
+        return None  # The project's own program, being tried out.
     if worked.name != failed.name and kind != "file":
         return fix.replace(remedy="command", setup=() if kind == "usage" else needed)
     if setup:
         return fix.replace(remedy="setup", setup=setup, routine=all(action.purpose == "format" for action in setup))
-    if fix.edits or kind == "file":
-        return None
-    if kind == "usage" and worked.command.source != failed.command.source:
-        said = re.findall(r"[\w-]+", fix.cause.line)
-        refused = (flag for flag in failed.flags if flag not in worked.flags)
-        removed = tuple(flag for flag in refused if flag.partition("=")[0] in said or flag.lstrip("-") in said)
-        return fix.replace(remedy="options", added=added, removed=removed)
-    return fix.replace(remedy="options", added=added) if added and failed.goal[0] != "git" else None
+    return None if fix.edits else _in_the_options(fix, added)
+
+
+def _in_the_options(fix: Fix, added: tuple[str, ...]) -> Fix | None:
+    kind, failed = fix.cause.kind, fix.failed
+    if kind == "usage" and fix.success.text != fix.failure.text:
+        said = {word.lstrip("-") for word in re.findall(r"[\w-]+", fix.cause.line)}
+        dropped = tuple(flag for flag in failed.flags if flag not in fix.worked.flags)
+        refused = tuple(flag for flag in dropped if flag.partition("=")[0].lstrip("-") in said)
+        return fix.replace(remedy="options", added=added, removed=refused or dropped)
+    if kind in ("", "file"):
+        is_asked_for = [flag.startswith("--") and flag.partition("=")[0] in fix.failure.output for flag in added]
+        added = tuple(flag for flag, asked in zip(added, is_asked_for) if asked or re.search(_CONFIGURES, flag))
+    return fix.replace(remedy="options", added=added) if added and failed.goal[0] not in ("git", "gh") else None
 
 
 def _has_same_target(fix: Fix) -> bool:
@@ -103,10 +129,6 @@ def _has_same_target(fix: Fix) -> bool:
     pairs = [(flag, word) for flag, word in zip(arguments, arguments[1:]) if flag not in fix.failed.arguments]
     values = {word for flag, word in pairs if flag.startswith("-") and not re.search(NOISE, flag)} - set(before)
     return set(after) - values == set(before)
-
-
-def _installs(action: Action) -> bool:
-    return action.purpose == "install"
 
 
 def _folder(step: Step, action: Action) -> str:

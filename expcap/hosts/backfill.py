@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from expcap.model.step import Step
     from expcap.store.store import Store
 
-_BATCH = 1000  # Steps. A batch ends with a turn, unless the turn is as long again.
+# A batch ends with a turn, unless the turn is as long again.
+_BATCH_CHARACTERS = 4_000_000
+_STEP_CHARACTERS = 2000  # What a step costs besides its text.
 
 
 def backfill(
@@ -63,11 +65,13 @@ def backfill(
 
 def _batches(steps: Iterable[Step]) -> Iterator[list[Step]]:
     batch: list[Step] = []
+    size = 0
     for step in steps:
-        if len(batch) >= _BATCH * (1 if step.kind == "prompt" else 2):
+        if size >= _BATCH_CHARACTERS * (1 if step.kind == "prompt" else 2):
             yield batch
-            batch = []
+            batch, size = [], 0
         batch.append(step)
+        size += _STEP_CHARACTERS + len(step.text) + len(step.output) + len(step.diff)
     if batch:
         yield batch
 
@@ -101,11 +105,11 @@ class _Report:
                         "evidence": [pointer.to_json() for pointer in finding.evidence],
                     }
                 )
-            if candidate and candidate.status == "unreviewed":
-                before = self._candidates.get(candidate.id, {})
-                described = candidate.describe()
+            known = self._candidates.get(candidate.id) if candidate else None
+            if candidate and candidate.status == "unreviewed" and (finding.is_new or not known):
+                described = {**candidate.describe(), "new": finding.is_new}
                 described["evidence"] = described["evidence"] or [pointer.to_json() for pointer in finding.evidence]
-                self._candidates[candidate.id] = {**described, "new": finding.is_new or before.get("new", False)}
+                self._candidates[candidate.id] = described
 
     def count(self, transcript: Transcript) -> None:
         self._transcripts += bool(transcript.reader)

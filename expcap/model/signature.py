@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import compress
 
 from expcap.model.text import clip, clip_middle, is_cjk, one_line, printable
 
@@ -21,17 +22,24 @@ _CODE_LABELS = ("http", "status", "code", "errno", "error", "sqlstate")
 _PUNCTUATION = "\"'`()[]{}<>,;:"
 _WORD_BREAKS = str.maketrans(dict.fromkeys("!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~‘’“”«»…，。：；！？（）", " "))
 
-# From the most telling kind of line to the least.
+# From the most telling kind of line to the least. Those paired with `str.lower` ignore case; it is faster than (?i).
 _ERROR_LINES = (
-    r"^(?:E\s+|Caused by: |Uncaught )?[\w.$]{0,200}(?:Error|Exception|Fault)(?: \[\w+\])?: \S",
-    r"(?i)(?:^|[\s:])(?:error|fatal|panic)(?:\[[\w-]+\]| [A-Z]+\d+| in [\w -]{1,40})?: \S|^panic"
-    r"|^npm (?:ERR!|error) \w+ \w+ ",
-    r"(?i)not found|no such |denied|not permitted|read-only|refused|timed out|unrecogni[sz]ed|unknown (?:\w+ )?"
-    r"(?:command|option|flag|argument)|not (?:installed|running|set|defined|recognized)|already in use|cannot |can't "
-    r"|could ?n[o']t |unable to|failed to|illegal |invalid |missing |required|undefined|unexpected|expired"
-    r"|失败|错误|无法|找不到|エラー|ошибка",
-    r"^\S{1,300}\.\w{1,5}[:(]\d+\S* \S|^\[ERROR\] \w",
-    r"(?i)\b(?:error|fail(?:ed|ure|s)?|fatal|exception|abort(?:ed|ing)?)\b|ERR[!_]",
+    (str, r"^(?:E\s+|Caused by: |Uncaught )?[\w.$]{0,200}(?:Error|Exception|Fault)(?: \[\w+\])?: \S"),
+    (
+        str.lower,
+        r"(?:^|[\s:])(?:error|fatal|panic)(?:\[[\w-]+\]| [a-z]+\d+| in [\w -]{1,40})?: \S|^panic"
+        r"|^npm (?:err!|error) \w+ \w+ ",
+    ),
+    (
+        str.lower,
+        r"not found|no such |denied|not permitted|read-only|refused|timed out|unrecogni[sz]ed|unknown (?:\w+ )?"
+        r"(?:command|option|flag|argument)|not (?:installed|running|set|defined|recognized)|already in use|cannot "
+        r"|can't |could ?n[o']t |unable to|failed to|illegal |invalid |missing |required|undefined|unexpected|expired"
+        r"|失败|错误|无法|找不到|エラー|ошибка",
+    ),
+    (str, r"^\S{1,300}\.\w{1,5}[:(]\d+\S* \S|^\[ERROR\] \w"),
+    (str.lower, r"\b(?:error|fail(?:ed|ure|s)?|fatal|exception|abort(?:ed|ing)?)\b|err[!_]"),
+    (str, ""),
 )
 _NOT_THE_ERROR = (
     r"(?i)^(?:at |file \"|traceback|warn(?:ing)?\b|npm warn|note:|help:|hint:|usage:|\d*\s*\||[-=>^~_+$#]|raise |exit "
@@ -47,9 +55,9 @@ def signature(output: str) -> str:
     lines = [line.strip()[:600] for line in printable(clip_middle(output, _SCANNED)).split("\n")]
     if any(line.startswith("Traceback (") for line in lines):
         lines.reverse()  # Python ends with the error, where most tools begin with it.
-    lines = list(filter(None, lines))
-    for pattern in (*_ERROR_LINES, ""):
-        for line in filter(re.compile(pattern).search, lines):
+    lines = list(dict.fromkeys(filter(None, lines)))
+    for form, pattern in _ERROR_LINES:
+        for line in compress(lines, map(re.compile(pattern).search, map(form, lines))):
             if re.search(_NOT_THE_ERROR, line):
                 continue
             if not _GENERIC.issuperset(word for word in normalize(line).split() if not word.isdigit()):
