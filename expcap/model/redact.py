@@ -25,6 +25,8 @@ _PROVIDER_KEYS = (
     *((cue, r"[\w-]{20,}") for cue in ("github_pat_", "glpat-", "glrt-", "GOCSPX-", "ya29.", "hvs.", "dckr_pat_")),
     *((cue, r"\d[\w-]{9,}") for cue in ("xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-")),
     *((cue, r"[A-Z0-9]{16}\b") for cue in ("AKIA", "ASIA")),
+    ("LTAI", r"[A-Za-z0-9]{12,20}\b"),
+    ("dapi", r"[0-9a-f]{32}\b"),
     ("AIza", r"[\w-]{30,}"),
     ("pypi-", r"Ag[\w-]{30,}"),
     ("SG.", r"[\w-]{16,100}\.[\w-]{16,}"),
@@ -37,12 +39,15 @@ _SECRET_NAME = (
     r"|(?:api|access|account|private|secret|signing|encryption|master|license|auth)[_-]?key(?:_base)?)"
 )
 _NAME_CUES = ("pass", "pwd", "secret", "token", "credential", "key", "_auth")
-_VALUE = r"""("[^"\n]{1,4096}"|'[^'\n]{1,4096}'|\\"[^"\\\n]{1,4096}\\"|[^\s"'`,;&]+)"""
+# A bare value ends at an escape, at the next URL parameter and at Chinese punctuation, so what holds it still parses.
+_BARE = r"""(?:[^\s"'`,;&\\，。；]+|&(?=\w)(?![\w.-]{1,40}=)|\\\\|\\(?![nrtu"\s])){1,200}"""
+_VALUE = rf"""("[^"\n]{{1,4096}}"|'[^'\n]{{1,4096}}'|\\"[^"\\\n]{{1,4096}}\\"|{_BARE})"""
 _PLACEHOLDER = (
-    r"(?i)^(?:[$%<{\[(*~/-]|\.[./])|\.\.\.|…|xxxx|\*\*\*|redacted|placeholder|\byour|_here\b|^changeme$"
-    r"|^(?:(?:my|the|a|an|new|old|test|fake|dummy|example|api|access|db|user)[_ -]?)*"
+    r"(?i)^(?:[\s,$%<{\[(*~/-]|\.[./])|\.\.\.|…|xxxx|\*\*\*|redacted|placeholder|\byour|_here\b|^changeme$"
+    r"|^(?:(?:my|the|a|an|new|old|test|fake|dummy|example|api|access|db|user|proxy)[_ -]?)*"
     r"(?:pass(?:word)?|secret|token|key|value)?$"
-    r"|^(?:none|null|nil|true|false|undefined|required|optional|string|str|bytes|inherit|include|\d{1,3})\W*$"
+    r"|^(?:none|null|nil|true|false|undefined|required|optional|string|str|bytes|inherit|include|\d{1,3}"
+    r"|options?|arguments?|parameters?|instead)\W*$"
 )
 
 
@@ -65,7 +70,7 @@ def redact_all(value: Any) -> Any:
     if isinstance(value, str):
         return redact(printable(value))
     if isinstance(value, dict):
-        return {key: redact_all(item) for key, item in value.items()}
+        return {key: MARK if _is_secret_entry(key, item) else redact_all(item) for key, item in value.items()}
     return [redact_all(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
@@ -76,7 +81,8 @@ def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
     for cue, tail in _PROVIDER_KEYS:
         if cue in text:
             for match in re.finditer(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))({re.escape(cue)}{tail})", text, re.ASCII):
-                yield *match.span(1), "provider-key"
+                if "xxxxxxxx" not in match[1].lower():
+                    yield *match.span(1), "provider-key"
     lower = text.lower()
     for rule, cue_groups, pattern, is_secret in _RULES:
         if all(any(cue in lower for cue in cues) for cues in cue_groups):
@@ -84,7 +90,19 @@ def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
                 start, end = match.span(1)
                 quote = 2 if match[1].startswith('\\"') else 1 if match[1][0] in "\"'" else 0
                 if is_secret(match[1][quote : len(match[1]) - quote], match):
-                    yield start + quote, end - quote, rule
+                    yield start + quote, end - (quote or _closers(match[1])), rule
+
+
+def _closers(value: str) -> int:
+    """How many brackets at its end close something that opened before it."""
+    trailing = len(value) - len(value.rstrip(")]}"))
+    return max(0, min(trailing, sum(map(value.count, ")]}")) - sum(map(value.count, "([{")), len(value) - 1))
+
+
+def _is_secret_entry(key: object, value: object) -> bool:
+    if not (isinstance(value, str) and str(key).lower().endswith(("password", "secret", "token", "api_key", "apikey"))):
+        return False
+    return any(start == len(str(key)) + 2 for start, _, _ in find_secrets(f'{key}="{value[:200]}"'))
 
 
 def _always(value: str, match: re.Match[str]) -> bool:
@@ -99,6 +117,12 @@ def _is_opaque(value: str, match: re.Match[str]) -> bool:
     """Unlike a word or a name in code."""
     mixed = re.search(r"\d|[a-z][A-Z]+[a-z]{0,2}[A-Z]|[!@#^+/=]", value[:200])
     return len(value) >= 8 and " " not in value and bool(mixed) and _is_literal(value, match)
+
+
+def _is_random(value: str, match: re.Match[str]) -> bool:
+    """For names that are as often innocent, only a long run of letters and digits will do."""
+    run = re.search(r"[A-Za-z0-9+/]{20}", value[:200])
+    return bool(run and re.search(r"\d", value[:200])) and _is_opaque(value, match)
 
 
 def _is_flag_value(value: str, match: re.Match[str]) -> bool:
@@ -116,6 +140,8 @@ def _is_assigned_secret(value: str, match: re.Match[str]) -> bool:
         return False  # A call, a subscript, a type or an attribute.
     is_password = re.match(r"(?i)[_.-]?p", name) is not None and "key" not in name.lower()
     is_variable = re.fullmatch(r"[A-Z_]+=", name) is not None
+    if not is_password and re.fullmatch(r"[a-z]+(?:_[a-z]+)+|(?:[A-Z][a-z]{2,}\d{0,2}){2,}\W*", value[:200]):
+        return False  # The name of a state or a type.
     if quoted or is_variable:
         return len(value) >= 4 if is_password else _is_opaque(value, match) or (len(value) >= 16 and " " not in value)
     if is_password and len(value) >= 6 and re.search(r"\d", value):
@@ -136,18 +162,19 @@ _RULES: tuple[tuple[str, tuple[tuple[str, ...], ...], str, Callable[[str, re.Mat
         r"(?:-----END [A-Z ]{0,40}-----)?)",
         _always,
     ),
-    ("jwt", (("eyj",),), r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", _always),
+    ("jwt", (("eyj",),), r"(?:(?<![\w-])|(?<=\\[nt]))(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", _always),
+    ("provider-key", ((":aa",),), r"(?<!\d)(\d{8,10}:AA[\w-]{33})(?![\w-])", _always),
     (
         "url-password",
         (("://",), ("@",)),
-        r"://[^\s:/@]{0,200}:(?!\d{1,5}/)([^\s\"'<>]{1,200}?)@(?![^\s/]{0,200}@)",
+        r"://[^\s:/@]{0,200}:(?!\d{1,5}/)((?:(?!://)[^\s\"'<>]){1,200}?)@(?![^\s/]{0,200}@)",
         _is_literal,
     ),
     ("url-token", (("://",), ("@",)), r"://([\w-]{20,200})@", _is_opaque),
     (
         "url-signature",
         (("sig=", "signature=", "key="),),
-        r"(?i)[?&](?:key|sig|[\w-]{0,20}signature)=([^\s&\"']+)",
+        r"(?i)[?&](?:key|sig|[\w-]{0,20}signature)=([^\s&\"'\\]+)",
         _is_opaque,
     ),
     (
@@ -158,8 +185,13 @@ _RULES: tuple[tuple[str, tuple[tuple[str, ...], ...], str, Callable[[str, re.Mat
         _is_literal,
     ),
     ("header", (("authorization", "bearer"),), r"(?i)(?:authorization: ?|bearer )([\w.~+/=-]{12,})", _is_opaque),
-    ("header", (("cookie:",),), r"(?i)cookie:[ \t]{0,8}([\w.-]{1,100}=[^\n\"']{6,})", _is_literal),
-    ("flag", (("--",), _NAME_CUES), rf"(?i)--[\w-]{{0,30}}?{_SECRET_NAME}(?:=|[ \t]{{1,8}}){_VALUE}", _is_flag_value),
+    ("header", (("cookie:",),), r"(?i)cookie:[ \t]{0,8}([\w.-]{1,100}=[^\n\"'\\]{6,})", _is_literal),
+    (
+        "flag",
+        (("--",), _NAME_CUES),
+        rf"(?i)--(?<![\w-]--)(?=\w)[\w-]{{0,30}}?{_SECRET_NAME}(?:=|[ \t]{{1,8}}){_VALUE}",
+        _is_flag_value,
+    ),
     ("flag", (("mysql", "mariadb"), (" -p",)), rf"\b(?:mysql|mariadb)[^\n|;&]{{0,200}}? -p{_VALUE}", _is_literal),
     (
         "flag",
@@ -167,12 +199,22 @@ _RULES: tuple[tuple[str, tuple[tuple[str, ...], ...], str, Callable[[str, re.Mat
         rf"(?:(?:sshpass| login)[^\n|;&]{{0,200}}? -p|redis-cli[^\n|;&]{{0,200}}? -a) ?{_VALUE}",
         _is_literal,
     ),
-    ("flag", (("curl",), (" -u", "--user")), r""" (?:-u|--user)[ =]?["']?[^\s:]{1,100}:([^\s"']{4,})""", _is_literal),
+    ("flag", (("curl",), (" -u", "--user")), r""" (?:-u|--user)[ =]?["']?[^\s:]{1,100}:([^\s"'\\]{4,})""", _is_literal),
     (
         "assignment",
         (_NAME_CUES, (":", "=")),
         rf"""(?i){_SECRET_NAME}\\?["']?\]?[ \t]{{0,8}}(?::=|=>|:[ \t]?str(?:ing)?[ \t]?=|[:=])[ \t]{{0,8}}{_VALUE}""",
         _is_assigned_secret,
+    ),
+    ("assignment", (("_key",),), rf"(?<!PUBLIC)(?<!PUB)(?<!GPG)_KEY ?[:=] ?{_VALUE}", _is_random),
+    ("assignment", (("</",), _NAME_CUES), rf"(?i){_SECRET_NAME}>([^\s<]{{4,4096}})</", _is_opaque),
+    ("prose", (("_key ", "password ", "token "),), rf"(?i)(?:access_key|password|token) {_VALUE}", _is_random),
+    ("prose", (("password '", "identified by"),), r"(?:PASSWORD|IDENTIFIED BY) ('[^'\n]{4,200}')", _is_literal),
+    (
+        "prose",
+        (("密码", "密钥", "口令", "令牌"),),
+        r"(?:密码|密钥|口令|令牌) ?[是为:：=] ?([\w!#$%^*@+=.-]+)",
+        _is_opaque,
     ),
     (
         "prose",
