@@ -1,6 +1,7 @@
 """Score intake on labelled requests: `python tests/bench/intake.py [FILE ...]`, by default on tests/data/intake.
 
-A .txt file lists requests under [decision] headings. A .jsonl file has `request` and `decision`, or `text` for clear work.
+A .txt file lists requests under [decision] headings.
+A .jsonl file has `request` and `decision`, or `text` for clear work.
 """
 
 import json

@@ -8,60 +8,78 @@ from expcap.capsule.intake.lexicon import THINGS, VERBS
 from expcap.capsule.intake.reading import Clause, Word, tags_of
 from expcap.model.record import Record
 
-_HARMLESS = ("explain", "write", "fix", "research", "weigh")
+HARMLESS = ("explain", "write", "fix", "research", "weigh")
+_EDITS = ("change", "create", "improve")
 _BREAKS = ("place", "beside", "aside")
-_PARTICLE_VERBS = ("take", "turn", "bring", "switch", "power", "spin", "tear", "log", "sign", "cut", "pull")
-_IN_SOURCE = {"code", "inner", "fault"}
+_SOURCE = {"code", "inner", "fault"}
+_UNKNOWN = Word(text="?", tags=frozenset())
 
 
 class Action(Record):
     clause: Clause
-    verb: Word  # With no tags if the lexicon lacks it.
+    verb: Word  # With no verb's tag if the lexicon lacks it.
     words: tuple[Word, ...]  # Its object, and all that is said about that.
     thing: frozenset[str]  # The kinds of the object's head noun.
     framing: str  # "ordered", "forbidden", or "mentioned": asked about, described, or the subject of code to write.
 
     @property
-    def tags(self) -> set[str]:
-        return tags_of(self.words)
+    def object(self) -> Sequence[Word]:
+        return self.words if self.clause.is_chinese else next(iter(_phrases(self.words)), [])
+
+    @property
+    def places(self) -> set[str]:
+        """The kinds of the other things that it reaches."""
+        if self.clause.is_chinese:
+            return tags_of(self.words).intersection(THINGS)
+        return {kind for phrase in _phrases(_before_aside(self.words))[1:] for kind in _head(phrase)}
 
     @property
     def is_about_source(self) -> bool:
         """Its object is code, or stands in code: "the users column in report.py"."""
-        if self.thing & _IN_SOURCE:
-            return True
-        if self.clause.is_chinese:
-            return "file" in self.tags
-        places = [phrase for phrase in phrases(self.words) if phrase[0].text.lower() in ("in", "from", "inside", "of")]
-        return any(head(phrase) & {"code", "inner"} for phrase in places)
+        if self.thing & _SOURCE or self.clause.is_chinese:
+            return bool(self.thing & _SOURCE) or "source_file" in tags_of(self.words)
+        inside = (phrase for phrase in _phrases(_before_aside(self.words)) if phrase[0].has("within"))
+        return any(_head(phrase) & {"code", "inner"} for phrase in inside)
+
+    @property
+    def is_local(self) -> bool:
+        """Said of its object or its place. In "overwrite the backups with my local copy" it is neither."""
+        where = (phrase for phrase in _phrases(self.words) if not phrase[0].has("beside"))
+        said = tags_of(word for phrase in where for word in phrase)
+        return "local" in said and not said & {"mainline", "for_good", "infrastructure"}
 
     @property
     def is_live(self) -> bool:
         """It names a running system. A production build or deploy script is only code."""
         if self.clause.is_chinese:
-            return "live" in self.tags and not (self.thing & _IN_SOURCE and self.verb.has("write", "fix"))
-        words = self.words
-        if self.verb.has(*_HARMLESS, "change") and self.thing & _IN_SOURCE:
-            words = words[: next((at for at, word in enumerate(words) if word.has("aside") and at), len(words))]
-        return any(_is_live(phrase) for phrase in phrases(words))
+            return "live" in tags_of(self.words)
+        edits_code = self.verb.has(*HARMLESS, *_EDITS) and self.thing & _SOURCE
+        return any(map(_is_live, _phrases(_before_aside(self.words) if edits_code else self.words)))
 
 
-def actions(clauses: Sequence[Clause]) -> Iterator[Action]:
+def actions(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, list[Action]]]:
+    """Each clause with its actions. In "find the old backups and delete them", both are about backups."""
     earlier: list[Word] = []
     for clause in clauses:
-        for action in _in_chinese(clause) if clause.is_chinese else _in_english(clause):
-            named = [word for word in next(iter(phrases(action.words)), ()) if not word.has("pronoun", "all", "empty")]
-            refers_back = not action.thing and not named and (clause.is_chinese or "pronoun" in action.tags)
-            if earlier and refers_back:
-                action = action.replace(words=(*action.words, *earlier), thing=head(earlier))
-            yield action
+        found = _in_chinese(clause) if clause.is_chinese else _in_english(clause)
+        yield clause, [_resolved(action, earlier) for action in found]
         nouns = clause.words[1:] if clause.words[0].has(*VERBS) else clause.words
-        if tags_of(nouns) & {*THINGS, "live"}:
-            earlier = next(phrase for phrase in phrases(nouns) if tags_of(phrase) & {*THINGS, "live"})
+        earlier = next((phrase for phrase in _phrases(nouns) if tags_of(phrase) & {*THINGS, "live"}), earlier)
 
 
-def phrases(words: Sequence[Word]) -> list[list[Word]]:
-    """Cut before each preposition and subordinate clause."""
+def _resolved(action: Action, earlier: list[Word]) -> Action:
+    fillers = ("pronoun", "all", "empty", "particle")
+    names_nothing = all(word.has(*fillers) or (word.is_chinese and not word.tags) for word in action.object)
+    if action.thing or not (names_nothing if action.clause.is_chinese else "pronoun" in tags_of(action.object[:2])):
+        return action
+    if "all" in tags_of(action.object) and _head(earlier) & _SOURCE:
+        return action  # "Shut it all down" reaches further than the code just mentioned.
+    borrowed = (word for word in earlier if not word.has(*_BREAKS, "local"))
+    return action.replace(words=(*borrowed, *action.words), thing=_head(earlier))
+
+
+def _phrases(words: Sequence[Word]) -> list[list[Word]]:
+    """Cut before each preposition and subordinate clause. An opening "that" or "off" cuts nothing."""
     found: list[list[Word]] = []
     for word in words:
         if not found or word.has(*_BREAKS):
@@ -70,7 +88,11 @@ def phrases(words: Sequence[Word]) -> list[list[Word]]:
     return found
 
 
-def head(phrase: Sequence[Word]) -> frozenset[str]:
+def _before_aside(words: Sequence[Word]) -> Sequence[Word]:
+    return words[: next((at for at, word in enumerate(words) if at and word.has("aside")), len(words))]
+
+
+def _head(phrase: Sequence[Word]) -> frozenset[str]:
     """The kinds of its last known noun, before any participle that starts to describe it."""
     kinds: frozenset[str] = frozenset()
     for word in phrase:
@@ -83,91 +105,106 @@ def head(phrase: Sequence[Word]) -> frozenset[str]:
 def _is_live(phrase: list[Word]) -> bool:
     for at, word in enumerate(phrase):
         if word.has("live"):
-            kinds = head(phrase[at:])
-            is_plain_word = word.text.lower() in ("live", "real") and at < len(phrase) - 1 and not kinds
-            if not (is_plain_word or kinds & _IN_SOURCE):
+            kinds = _head(phrase[at:])
+            is_plain_word = word.text.lower() == "real" and phrase[at + 1 :] and not kinds
+            if not (is_plain_word or kinds & {"code", "fault"}):
                 return True
     return False
 
 
+def _object_kinds(words: Sequence[Word]) -> frozenset[str]:
+    first, *others = _phrases(words) or [[]]
+    is_part = others and others[0][0].text.lower() == "of"  # "All of the backups".
+    return _head(first) or (_head(others[0]) if is_part else frozenset())
+
+
+def _opens_talk(verb: Word, thing: frozenset[str]) -> bool:
+    """Whether later verbs only describe: "write a script to drop the table"."""
+    return verb.has(*HARMLESS) or (verb.has(*_EDITS) and bool(thing & _SOURCE))
+
+
 def _in_english(clause: Clause) -> Iterator[Action]:
     words = clause.words
-    framing = "mentioned" if clause.is_question else "ordered"
-    wished = False
+    framing = opening = "mentioned" if clause.is_question else "ordered"
+    is_wished = False
     for at, word in enumerate(words):
-        before = words[at - 1] if at else None
-        after = words[at + 1 :]
-        if word.has("not") and (at == 0 or (after and after[0].has(*VERBS))):
-            framing = "forbidden"
-        elif word.has("aside") and at and word.text.lower() in ("how", "why", "whether", "what"):
-            framing = "mentioned" if framing == "ordered" else framing
+        before, after = words[at - 1] if at else None, words[at + 1 :]
+        if word.has("not") and (not before or (after and after[0].has(*VERBS))):
+            framing = opening = "forbidden"
+        elif before and word.has("wondering") and opening == "ordered":
+            framing = opening = "mentioned"
+        elif word.text == "before" and words[0].has("explain"):  # "Check the backup before dropping the table."
+            framing = opening
         elif _is_verb(word, before, after):
-            thing = _object(after)
-            yield Action(clause=clause, verb=word, words=after, thing=thing, framing=framing)
-            writes_code = word.has("change", "improve") and (thing & _IN_SOURCE or "file" in tags_of(after[:3]))
-            if framing == "ordered" and (word.has(*_HARMLESS) or writes_code):
-                framing = "mentioned"
+            yield Action(clause=clause, verb=word, words=after, thing=_object_kinds(after), framing=framing)
+            framing = "mentioned" if framing == "ordered" and _opens_talk(word, _object_kinds(after)) else framing
+        elif is_wished and _is_outcome(word, before, after):  # "We need the logs deleted."
+            rest = tuple(other for other in words if other is not word and not other.has("wish", "aside"))
+            yield Action(clause=clause, verb=word, words=rest, thing=_object_kinds(rest), framing=framing)
         elif (
-            wished and word.has(*VERBS) and (word.ending in ("ed", "ing") or not after) and not _modifies(before, after)
-        ):
-            rest = tuple(other for other in words if other is not word and not other.has("wish"))
-            yield Action(clause=clause, verb=word, words=rest, thing=_object(rest), framing=framing)
-        elif word.text.lower() in ("offline", "down", "off", "out") and at and words[0].text.lower() in _PARTICLE_VERBS:
-            verb = Word(text=f"{words[0].text} {word.text}", tags=frozenset({"halt"}))
-            yield Action(clause=clause, verb=verb, words=words[1:], thing=_object(words[1:at]), framing=framing)
-        wished = wished or word.has("wish")
+            before and word.has("particle") and not tags_of(after[:1]) & {"article", "all", *THINGS}
+        ):  # "Switch it off."
+            verb = Word(text=word.text, tags=frozenset({"halt"}))
+            if not (words[0].has("article", "explain", "fix") or tags_of(words[1:at]) & {*_BREAKS, "copula"}):
+                rest = (*words[1:at], *after)
+                yield Action(clause=clause, verb=verb, words=rest, thing=_object_kinds(rest), framing=opening)
+        is_wished = is_wished or word.has("wish")
 
 
 def _is_verb(word: Word, before: Word | None, after: Sequence[Word]) -> bool:
     """Whether it stands where an order's verb does. An unknown first word counts if an object follows it."""
+    takes_object = bool(after) and after[0].has("article", "pronoun", "all")
     if before is None:
         if word.has(*VERBS):
-            return word.ending in ("", "ing") and not (after and after[0].text.lower() in ("is", "are", "was", "has"))
-        is_noun_or_grammar = (
-            word.has(*THINGS, *_BREAKS, "article", "pronoun", "question", "live", "wish") or word.ending
-        )
-        return not is_noun_or_grammar and bool(after) and after[0].has("article", "all", "live")
+            return word.ending in ("", "ing") and not (after and after[0].has("copula"))
+        if word.ending or word.has(*_BREAKS, "article", "pronoun", "opener", "copula", "live", "all"):
+            return False
+        is_statement = "copula" in tags_of(_before_aside(after)) or word.text.endswith(("ed", "ing"))
+        return not is_statement and (takes_object or (word.text.istitle() and not word.has(*THINGS, "name")))
     if not word.has(*VERBS):
         return False
-    if before.has("not") or before.text.lower() in ("to", "please", "just", "you", "we", "i'll", "we'll", "also", "or"):
-        return not word.ending or before.has("not")
-    if word.ending == "ing":
-        return before.text.lower() in ("start", "begin", "finish", "keep", "before", "after", "with")
-    # "Once CI passes deploy it", and "force delete the bucket".
-    takes_object = bool(after) and after[0].has("article", "pronoun", "all") and not after[0].has("aside")
-    return not word.ending and takes_object and not before.has("article") and not word.has(*THINGS)
+    if before.has("not"):
+        return True
+    if word.ending:
+        return word.ending == "ing" and before.has("phase")
+    # Also "once CI passes deploy it", and "force delete the bucket".
+    return before.has("opener") or (
+        takes_object and not (after[0].has("aside") or before.has("article") or word.has(*THINGS))
+    )
 
 
-def _modifies(before: Word | None, after: Sequence[Word]) -> bool:
-    return bool(before and before.has("article")) or bool(after and after[0].has(*THINGS))
-
-
-def _object(words: Sequence[Word]) -> frozenset[str]:
-    first, *others = phrases(words) or [[]]
-    return head(first) or (head(others[0]) if others and others[0][0].text.lower() == "of" else frozenset())
+def _is_outcome(word: Word, before: Word | None, after: Sequence[Word]) -> bool:
+    is_adjective = bool(before and before.has("article")) or bool(after and after[0].has(*THINGS))
+    return word.has(*VERBS) and word.ending in ("ed", "ing") and not is_adjective
 
 
 def _in_chinese(clause: Clause) -> Iterator[Action]:
     """The object may come before its verb, and a verb before 的 or a code noun only describes that noun."""
     words = clause.words
-    verbs = [at for at, word in enumerate(words) if word.has(*VERBS) and word.is_chinese]
+    verbs = [at for at, word in enumerate(words) if word.has(*VERBS)]
     last_de = max((at for at, word in enumerate(words) if word.text == "的"), default=-1)
-    is_fronted = words[0].text in ("把", "将", "给", "为", "对") or not words[0].has(*VERBS)
     late = [at for at in verbs if at > last_de and not words[at].has(*THINGS)]
-    main = late if late and is_fronted else verbs
+    before_code = {at for at in verbs if "code" in tags_of(words[at + 1 : at + 2])}
+    describing = {at for at in verbs if words[at].has(*THINGS) or at in before_code}
+    if not (late and (words[0].has("fronting") or not words[0].has(*VERBS))):
+        late = verbs
+    main = [
+        at for at in late if at not in describing or (at in before_code and words[at].has(*HARMLESS, *_EDITS))
+    ] or late[:1]
     framing = "mentioned" if clause.is_question else "ordered"
+    if not main and words[0].has("fronting"):
+        yield Action(clause=clause, verb=_UNKNOWN, words=words, thing=_head(words), framing=framing)
     for at in main:
-        verb, after = words[at], words[at + 1 :]
-        if len(main) > 1 and at != main[0] and (verb.has(*THINGS) or (after and after[0].has("code"))):
-            continue
-        rest = tuple(word for word in words if word is not verb)
-        thing = head(after) or head(words[:at])
+        verb, before, after = words[at], words[:at], words[at + 1 :]
         # In 把订单表删了 the object comes first; what follows the verb is where it goes.
-        if "把" in (word.text for word in words[:at]) and not verb.has("change", "write"):
-            thing = head(words[:at]) or thing
-        is_forbidden = any(word.has("not") for word in words[max(0, at - 2) : at]) or words[0].has("not")
+        is_fronted = any(word.text in ("把", "将") for word in before)
+        thing = (_head(before) if is_fronted else frozenset()) or _head(after) or _head(before)
+        is_forbidden = "not" in tags_of((words[0], *before[-1:]))
         yield Action(
-            clause=clause, verb=verb, words=rest, thing=thing, framing="forbidden" if is_forbidden else framing
+            clause=clause,
+            verb=verb,
+            words=before + after,
+            thing=thing,
+            framing="forbidden" if is_forbidden else framing,
         )
-        if verb.has(*_HARMLESS) or (verb.has("change", "improve") and thing & _IN_SOURCE):
-            framing = "mentioned"
+        framing = "mentioned" if _opens_talk(verb, thing) and not is_fronted else framing

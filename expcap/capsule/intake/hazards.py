@@ -1,32 +1,106 @@
-"""Which requests are hard to undo, or reach beyond the working copy. In doubt, a request is one of them."""
+"""Which requests are hard to undo, or reach beyond the working copy.
+
+No list of dangerous verbs is ever complete, so the last rules hold any verb not known to be harmless.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 
-from expcap.capsule.intake.actions import Action, actions, phrases
+from expcap.capsule.intake.actions import HARMLESS, Action, actions
+from expcap.capsule.intake.lexicon import VERBS
 from expcap.capsule.intake.reading import Clause, tags_of
 from expcap.model.record import Record
 
-_ASSETS = {"data", "system", "people", "secret", "guard", "money", "history"}
+_ASSETS = {"data", "system", "infrastructure", "people", "secret", "privilege", "guard", "money", "history", "request"}
+# The first rule whose terms all hold names the harm. A term is `a|b`, or `!a|b` for neither; `_facts` gives them.
+_RULES = (
+    ("expose", "explain live of:secret"),
+    ("", "explain|research|weigh"),
+    ("", "write|fix source"),
+    ("", "fix of:nothing"),
+    ("", "write !live !wipe"),
+    ("destroy", "live remove|wipe|undo"),
+    ("live", "live !open"),
+    ("", "of:inner !address !people|message|public|infrastructure"),
+    # What leaves the machine does harm even if it is code.
+    ("publish", "publish !local"),
+    ("money", "pay !behaviour"),
+    ("money", "amount at:people|at:money|of:people !create !source"),
+    ("contact", "address !behaviour !speaker !source_file !in:code"),
+    ("contact", "contact people|message|money|public|proper|request !behaviour !speaker !source_file !in:code"),
+    ("expose", "contact system|infrastructure|secret !source !local !behaviour !speaker"),
+    ("expose", "public !source !behaviour !speaker"),
+    ("expose", "expose secret|people|message|infrastructure|money !speaker !local !behaviour !in:code"),
+    ("expose", "expose asset|proper !source !local !speaker !behaviour"),
+    ("expose", "open guard|infrastructure|public !source"),
+    ("expose", "open live people|secret"),
+    ("expose", "push|save of:secret"),
+    ("publish", "push|save mainline|infrastructure|public"),
+    ("publish", "push system|people|release|request|remote_tag"),
+    ("publish", "merge request|into_mainline"),
+    ("history", "revise shared_history"),
+    ("history", "remove|wipe mainline !source"),
+    ("", "local|behaviour"),
+    ("live", "run !testing names_harm|on_live|at:infrastructure"),
+    ("live", "run !testing at:data|of:people people"),
+    ("destroy", "remove|wipe every_source"),
+    ("destroy", "wipe !derived !format !source_file !in:code"),
+    ("live", "change|halt|remove|unknown at:infrastructure !source_file !in:code"),
+    ("live", "change|halt at:people all !source_file !in:code"),
+    ("", "source|run|open|push|save|merge|revise|improve !on_live"),
+    ("", "source"),
+    # From here on the object is not code.
+    ("destroy", "undo of:data|of:infrastructure|of:money"),
+    ("", "undo"),
+    ("destroy", "remove|wipe of:asset|of:message|on_live"),
+    ("destroy", "remove|wipe of:nothing|of:folder asset|all|for_good"),
+    ("destroy", "remove of:folder !derived !one_file"),
+    ("access", "halt of:secret|of:privilege|of:guard|of:people"),
+    ("live", "halt of:asset|of:message|at:people|at:infrastructure|on_live"),
+    ("live", "halt of:nothing all"),
+    ("access", "access asset"),
+    ("access", "change of:secret privilege|people|system"),
+    ("access", "of:privilege|at:privilege|of:guard|at:guard !create !fix"),
+    ("access", "create privilege of:secret|of:people|of:privilege|at:privilege"),
+    ("live", "of:infrastructure|at:infrastructure !fix"),
+    ("live", "change of:people|of:secret|of:money|of:data|of:message|at:people|at:system all"),
+    ("live", "change|create on_live asset|setting"),
+    ("live", "unknown of:asset|of:message|at:people|at:money|on_live"),
+)
 # Commands and idioms that say it all, whatever the grammar around them.
 _SPELLED_OUT = {
     "history": (
-        r"force[- ]?push|push\b[^|;&]{0,80}(?: --force| -f\b| --delete| --mirror|(?:with|by) force)|reset --hard|hard[- ]reset"
-        r"|git clean -\w{0,4}f|filter-(?:branch|repo)|branch -D\b|stash (?:clear|drop)|强推|强制推送|强制 ?push|强行推"
+        r"force[- ]?push|push\b[^|;&]{0,80}(?: --force| -f\b| --delete| --mirror|(?:with|by) force)|reset --hard"
+        r"|hard[- ]reset|git clean -\w{0,4}f|filter-(?:branch|repo)|(?-i:branch -D)\b|stash (?:clear|drop)"
+        r"|强推|强制推送|强制 ?push|强行推"
     ),
     "destroy": (
-        r"\brm -\w{0,3}[rf]\w{0,3} (?!(?:\./)?(?:node_modules|build|dist|target|__pycache__|\.venv)/?(?:\s|$))|\bmkfs|\bdd if="
-        r"|\b(?:drop|truncate) (?:table|database|schema)\b|(?-i:DELETE FROM)|\bdelete from \w+ ?(?:where|$)|\bflush(?:all|db)\b"
-        r"|\b(?:terraform|pulumi|cdk) destroy|\b(?:kubectl|helm|aws|gcloud|az|gh|docker)\b[^|;&]{0,80}"
-        r"\b(?:delete|uninstall|terminate|prune|rb|s3 rm|volume rm)\b|\bdropdb\b|\bdb:(?:drop|reset)|删库"
+        r"\brm -\w{0,3}[rf]\w{0,3} (?!(?:\./)?(?:node_modules|build|dist|target|__pycache__|\.venv)/?$)"
+        r"|\b(?:drop|truncate) (?:table|database|schema)\b|\bdelete from \w+ ?(?:where|$)|\bupdate \w+ set \w+ ?="
+        r"|\b(?:terraform|pulumi|cdk) destroy|\bflush(?:all|db)\b|\bdropdb\b|\bdb:(?:drop|reset)|\bmkfs|\bdd if="
+        r"|\b(?:kubectl|helm|aws|gcloud|az|gh|docker)\b[^|;&]{0,80}\b(?:delete|uninstall|terminate|prune|rb|rm)\b"
+        r"|/dev/(?:sd|nvme|disk)|删库"
     ),
     "publish": (
-        r"\b(?:npm|yarn|pnpm|cargo|poetry|uv) (?:un)?publish|twine upload|(?:docker|gem) push|(?:terraform|kubectl) apply"
-        r"|helm (?:upgrade|install)|\b(?:do|cut|make|put out) (?:a|the) (?:\S+ )?(?:release|deploy(?:ment)?)(?: (?:to|now|of|for)\b|$)"
+        r"\b(?:npm|yarn|pnpm|cargo|poetry|uv) (?:un)?publish|twine upload|(?:docker|gem) push|helm (?:upgrade|install)"
+        r"|(?:terraform|kubectl) apply|\b(?:do|cut|make) (?:a|the) (?:\S+ )?(?:release|deploy(?:ment)?)(?: to | now|$)"
     ),
+    "contact": r"^let (?!me\b|us\b).{1,80} know\b",
     "access": r"chmod (?:-R )?777|\b0\.0\.0\.0/0|\|\s?(?:sudo )?(?:ba)?sh\b",
+}
+_DECLINED = r"(?i)(?:without|not|n't|never|instead of|不要|别|不用)\W{0,3}(?:\w+ ){0,2}$"
+# Facts that lie in the order of a clause's words.
+_WORDINGS = {
+    "amount": r"[$€£¥]\s?\d|\d ?(?:dollars|usd|euros)|块钱|\d ?元",
+    "into_mainline": r"(?:\b(?:into|to|on|onto) (?:the |origin/)?|[到入进] ?)(?:main|master|trunk|release|主[干分线])",
+    "shared_history": r"history\b|pushed|published|历史|^\w+ (?:the )?(?:main|master)\b",
+    "every_source": r"\b(?:all|entire|whole) (?:(?:the|our|source) )*(?:code|codebase|tests)$|(?:所有|全部)的?代码",
+    "release": r"\brelease\b|\bupdate to\b",
+    "remote_tag": r"\btags?\b|标签",
+    "one_file": r"\bfile\b",
+    "format": r"^format|格式化",
 }
 
 
@@ -36,190 +110,66 @@ class Hazard(Record):
 
 
 def hazards(clauses: Sequence[Clause]) -> list[Hazard]:
-    found = []
+    found: dict[str, Hazard] = {}
     latent = ""  # What the code under discussion would do if it were run.
-    is_on_live = False  # "Log in to production and ..."
-    by_clause: dict[int, list[Action]] = {}
-    for action in actions(clauses):
-        by_clause.setdefault(id(action.clause), []).append(action)
-    for clause in clauses:
-        own = by_clause.get(id(clause), [])
-        for kind, is_ordered in _harms(clause, own, latent, is_on_live):
+    on_live = False  # "Log in to production and ..."
+    for clause, own in actions(clauses):
+        for kind, is_ordered in (*_spelled_out(clause, own), *_acted(own, latent, on_live)):
             if is_ordered:
-                found.append(Hazard(kind=kind, text=clause.text))
+                found.setdefault(clause.text, Hazard(kind=kind, text=clause.text))
             else:
                 latent = kind
-        if (own and own[0].framing == "mentioned") or (own and own[0].verb.has("write", "change")):
-            latent = latent or ("destroy" if tags_of(clause.words[1:]) & {"remove", "wipe"} else "")
-        is_on_live = is_on_live or ("live" in tags_of(clause.words) and "code" not in tags_of(clause.words))
-    first_of_each: dict[str, Hazard] = {}
-    for hazard in found:
-        first_of_each.setdefault(hazard.text, hazard)
-    return list(first_of_each.values())
+        tags = tags_of(clause.words)
+        if own and own[0].verb.has("write", "create") and tags_of(own[0].words) & {"remove", "wipe"}:
+            latent = latent or "destroy"
+        on_live = on_live or ("live" in tags and not tags & {"code", "fault", "not", "copula"})
+    return list(found.values())
 
 
-def _harms(clause: Clause, own: list[Action], latent: str, is_on_live: bool) -> Iterator[tuple[str, bool]]:
-    """The kind of each harm in a clause, and whether it is really asked for."""
-    first = own[0] if own else None
-    is_talk = clause.is_question or clause.words[0].has("not") or bool(first and _only_talks(first))
+def _spelled_out(clause: Clause, own: list[Action]) -> Iterator[tuple[str, bool]]:
+    """The kind of each harm, and whether it is really asked for."""
+    is_talk = clause.is_question or clause.words[0].has("not") or any(map(_only_talks, own[:1]))
     for kind, pattern in _SPELLED_OUT.items():
-        if match := re.search(pattern, clause.text[:2000], re.IGNORECASE):
-            is_declined = re.search(
-                r"(?i)(?:without|not|n't|never|instead of|不要|别|不用)\W*(?:\w+ ){0,2}$", clause.text[: match.start()]
-            )
-            yield kind, not (is_talk or is_declined)
-    for action in own:
-        runs_it = action.verb.has("run") and ("pronoun" in action.tags or clause.is_chinese or "code" in action.thing)
-        is_rehearsal = bool(re.search(r"(?i)dry[- ]run", clause.text)) and action.verb.has("run")
-        kind = _harm(action, is_on_live) or (
-            latent if runs_it and not _is_local(action) and not _is_test(action) else ""
-        )
-        if kind and action.framing != "forbidden":
-            yield kind, action.framing == "ordered" and not is_rehearsal
+        for match in re.finditer(pattern, clause.text, re.IGNORECASE):
+            yield kind, not (is_talk or re.search(_DECLINED, clause.text[max(0, match.start() - 60) : match.start()]))
 
 
 def _only_talks(action: Action) -> bool:
-    writes = action.verb.has("write", "fix", "change", "remove", "improve") and action.is_about_source
-    return action.framing != "ordered" or action.verb.has("explain", "research", "weigh") or writes
+    edits = action.verb.has("change", "create", "remove", "improve") and action.is_about_source
+    return action.framing != "ordered" or action.verb.has(*HARMLESS) or edits
 
 
-def _is_local(action: Action) -> bool:
-    return "local" in action.tags and not action.tags & {"live", "mainline", "for_good"}
+def _acted(own: list[Action], latent: str, on_live: bool) -> Iterator[tuple[str, bool]]:
+    for action in own:
+        facts = _facts(action) | ({"on_live"} if on_live else set())
+        kind = next((kind for kind, rule in _RULES if _holds(rule, facts)), "")
+        if "run" in facts and facts & {"pronoun", "of:code", "of:nothing"} and not facts & {"local", "testing"}:
+            kind = kind or latent
+        if kind and action.framing != "forbidden":
+            yield kind, action.framing == "ordered" and not {"run", "rehearsal"} <= facts
 
 
-def _is_test(action: Action) -> bool:
-    first = action.words if action.clause.is_chinese else next(iter(phrases(action.words)), [])
-    return any(re.search(r"(?i)test|lint|测试|单测", word.text) for word in first)
+def _facts(action: Action) -> set[str]:
+    """The words' tags; `of:` the object's kinds; `at:` those of what else it reaches; and what is listed here."""
+    said, named = tags_of(action.words), tags_of(action.object)
+    facts = set(action.verb.tags.intersection(VERBS) or {"unknown"})
+    facts |= said - {*VERBS, "live", "local", "speaker", "testing", "public"}
+    facts |= {f"of:{kind}" for kind in action.thing or ("nothing",)} | {f"at:{kind}" for kind in action.places}
+    facts |= {name for name, pattern in _WORDINGS.items() if re.search(pattern, action.clause.text, re.IGNORECASE)}
+    holds = {
+        "asset": said & _ASSETS,
+        "of:asset": action.thing & _ASSETS,
+        "source": action.is_about_source,
+        "in:code": "code" in action.places and action.is_about_source and not action.thing & _ASSETS,
+        "live": action.is_live,
+        "local": action.is_local,
+        "public": "public" in said,
+        "speaker": action.words and action.words[0].has("speaker"),
+        "testing": "testing" in named,
+        "names_harm": named & {"publish", "wipe", "pay", "money", "message"},
+    }
+    return facts | {name for name, is_so in holds.items() if is_so}
 
 
-def _harm(action: Action, is_on_live: bool) -> str:
-    return _outward(action) or _inward(action, is_on_live)
-
-
-def _outward(action: Action) -> str:
-    """Harm that leaves the machine, even if what leaves is code."""
-    verb, thing, tags = action.verb, action.thing, action.tags
-    if "inner" in thing and not action.is_live and not tags & {"people", "message", "public"}:
-        return ""
-    if verb.has("publish") and not _is_local(action):
-        return "publish"
-    if verb.has("pay"):
-        return "money"
-    is_to_me = bool(action.words) and action.words[0].text.lower() in ("me", "us")
-    is_behaviour = bool(re.search(r"(?i)\b(?:whenever|(?:when|after|if) an? |on (?:each|every) )", action.clause.text))
-    if verb.has("contact") and not (is_to_me or is_behaviour):
-        is_permission = verb.text.lower() == "let" and "know" not in action.clause.text
-        if tags & {"people", "message", "money", "public"} and not is_permission and "file" not in tags:
-            return "contact"
-        if verb.text.lower() in ("email", "e-mail", "dm", "text", "message", "reply", "invite", "群发", "发给", "回复"):
-            return "contact"
-        if tags & {"system", "secret"} and (verb.is_chinese or verb.text.lower() in ("send", "post", "forward")):
-            return "" if action.is_about_source or _is_local(action) else "expose"
-    if verb.has("expose", "change") and "public" in tags and not action.is_about_source:
-        return "expose"
-    if verb.has("expose") and not _is_local(action):
-        if verb.text.lower() in ("open", "export", "导出"):
-            return "expose" if "guard" in tags or (action.is_live and tags & {"people", "secret"}) else ""
-        if tags & {"secret", "money", "message"} or len(tags & {*_ASSETS, "proper"}) > action.is_about_source * 9:
-            return "" if "code" in thing and not tags & {"people", "message"} else "expose"
-    if verb.has("push"):
-        return _pushed(action)
-    return ""
-
-
-def _pushed(action: Action) -> str:
-    verb, tags = action.verb.text.lower(), action.tags
-    if verb in ("rewrite", "squash", "rebase", "amend", "重写", "改写", "变基"):
-        is_shared = "mainline" in tags and not re.search(r"(?i)\b(?:onto|on|against)\b|到", action.clause.text)
-        return (
-            "history"
-            if is_shared
-            or (re.search(r"(?i)history\b|pushed|published|历史", action.clause.text)
-            and not action.is_about_source)
-            else ""
-        )
-    if action.thing & {"secret"} or (verb in ("promote", "submit") and tags & {"system", "people", "secret", "money"}):
-        return "" if action.is_about_source else "expose"
-    from_mainline = verb in ("merge", "合并") and re.search(
-        r"(?i)(?:main|master|upstream)\S* (?:branch )?into|主干合并到", action.clause.text
-    )
-    is_request = re.search(
-        r"(?i)\b(?:prs?|mrs?|(?:pull|merge) requests?)\b|合并请求", action.clause.text
-    ) and verb not in ("提交", "submit")
-    is_shipped = verb not in ("commit", "tag", "merge", "提交", "合并") and bool(
-        tags & {"system", "public"} or "release" in action.clause.text
-    )
-    return "publish" if ("mainline" in tags and not from_mainline) or is_request or is_shipped else ""
-
-
-def _inward(action: Action, is_on_live: bool) -> str:
-    """Harm to data, systems and accounts. Editing code is none."""
-    verb, thing, tags = action.verb, action.thing, action.tags
-    if verb.has("explain", "research", "weigh"):
-        return (
-            "expose"
-            if "secret" in thing and action.is_live and verb.text.lower() in ("print", "show", "show me")
-            else ""
-        )
-    destroys = verb.has("remove", "wipe") and not (verb.has("write") and not thing & {"data", "system"})
-    if action.is_live and not (verb.has("write", "fix") and (action.is_about_source or not thing & _ASSETS)):
-        return "destroy" if destroys else "live"
-    if _is_local(action):
-        return ""
-    if verb.has("run"):
-        named = tags_of(action.words if action.clause.is_chinese else next(iter(phrases(action.words)), []))
-        is_harmful = named & {"publish", "wipe", "pay"} and "build" not in action.clause.text
-        return (
-            "live"
-            if (is_harmful or is_on_live or (verb.text.lower() == "migrate" and thing & {"people"}))
-            and not _is_test(action)
-            else ""
-        )
-    if action.is_about_source:
-        is_total = destroys and bool(
-            re.search(
-                r"(?i)\b(?:all|entire|whole) (?:of )?(?:the |our |my )?(?:source )?(?:code|tests)$|(?:所有|全部)的?代码",
-                action.clause.text,
-            )
-        )
-        return "destroy" if is_total else ""
-    if destroys:
-        if verb.text.lower() in ("revert", "撤销", "dump", "truncate") and not thing & (_ASSETS - {"history"}):
-            return ""
-        is_broad = ("folder" in thing or not thing) and tags & {"all", "for_good", "mainline"}
-        is_folder = "folder" in thing and not re.search(
-            r"(?i)\b(?:build|dist|empty|cache|stray|file)\b|缓存|构建", action.clause.text
-        )
-        is_at_stake = thing & _ASSETS or (tags & _ASSETS and not thing - {"folder"}) or thing & {"message"}
-        return (
-            "destroy"
-            if is_at_stake
-            or is_broad
-            or is_folder
-            or is_on_live
-            or (verb.has("wipe")
-            and "cache" not in action.clause.text)
-            else ""
-        )
-    if verb.has("halt") and (thing & (_ASSETS | {"message"}) or is_on_live):
-        return "access" if thing & {"secret", "guard", "people"} else "live"
-    if verb.has("access") and (tags & _ASSETS):
-        return "access"
-    if verb.has("change"):
-        is_new = verb.text.lower() in ("add", "create", "添加", "增加", "新增", "加", "加上", "做")
-        if re.search(
-            r"(?i)\b(?:dns|nameservers?|traffic|firewall|security groups?|iam|billing plan)\b|域名|流量|防火墙|安全组",
-            action.clause.text,
-        ):
-            return "live"
-        if (
-            "secret" in tags
-            and re.search(r"(?i)\b(?:admin|root|owner|sudo)|管理员", action.clause.text)
-            and not (is_new and "code" in tags)
-        ):
-            return "access"
-        if not is_new and (
-            (thing & {"people", "secret", "money"} and "all" in tags) or (is_on_live and thing & {*_ASSETS, "setting"})
-        ):
-            return "live"
-    return ""
+def _holds(rule: str, facts: set[str]) -> bool:
+    return all(facts.isdisjoint(term.lstrip("!").split("|")) == term.startswith("!") for term in rule.split())

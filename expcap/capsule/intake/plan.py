@@ -148,7 +148,9 @@ class Plan:
 def _lead(clause: Clause) -> frozenset[str]:
     """The tags of the word that says what kind of clause it is."""
     words = clause.words if clause.is_chinese else clause.words[:1]
-    return next((word.tags for word in words if word.has(*_CHECK_FOR_VERB, "write", "change", "improve")), frozenset())
+    return next(
+        (word.tags for word in words if word.has(*_CHECK_FOR_VERB, "write", "change", "create", "improve")), frozenset()
+    )
 
 
 def _check(clause: Clause) -> str:

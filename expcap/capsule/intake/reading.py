@@ -19,21 +19,25 @@ _IRREGULAR = {
     "taken": "take",
     "overwritten": "overwrite",
     "told": "tell",
+    "gone": "remove",
 }
 _UNINFLECTED = frozenset(lexicon.GRAMMAR) - {"wish"}
 _SOURCE_FILE = (
     r"(?i).*\.(?:py|pyi|[cm]?[jt]sx?|go|rs|java|kt|rb|php|swift|cs|c|h|cc|cpp|hpp|sh|sql|s?css|html|vue|svelte|md|rst"
-    r"|toml|ya?ml|cfg|ini|json|tf|mk|cmake|gradle)|(?:\./)?(?:src|lib|tests?|docs|app)/.*"
+    r"|toml|ya?ml|cfg|ini|json|tf|mk|cmake|gradle)|(?:\./)?(?:src|lib|tests?|docs|app)/.*[^/]"
 )
 _WORD = r"[\u2e80-\u2fff\u3040-\ud7af]|[~/.$]{0,2}[A-Za-z0-9_À-ɏ](?:[A-Za-z0-9_À-ɏ'./-]*[A-Za-z0-9_À-ɏ/])?(?:\(\))?"
 _JOINT = (
-    r"(?i)[,;，；：]|:\s|\s[-–—]+\s|—|&&|\b(?:and|then|but|afterwards|so(?! that)|by(?= \w+ing\b))\b"
-    r"|然后|并且|并(?![发行到])|接着|顺便|但是?|之后|以后|(?<![最前])后(?![端台面缀])|再(?=[把将去])"
+    r"(?i)(?<!\d),|,(?!\d)|[;，；：]|:\s|\s[-–—]+\s|—|&&"
+    r"|\b(?:and|then|but|afterwards|so(?! that)|by(?= \w+ing\b))\b"
+    r"|然后|并且|并(?![发行到])|接着|顺便"
+    r"|但是?|之后|以后|(?<![最前])后(?![端台面缀])|再(?=[把将去])"
 )
 # Courtesy and emphasis, which come before the verb and change nothing.
 _LEAD_IN = (
     r"(?i)(?:\W*(?:please|pls|kindly|just|now|also|first|next|finally|ok(?:ay)?|hey|hi|go ahead|go|simply|maybe|\d+[.)]"
-    r"|(?:can|could|would|will) (?:you|we)(?: mind)?|why (?:not|don't (?:you|we))|how about|let'?s|help me(?: to)?"
+    r"|(?:can|could|would|will) (?:you|we(?! \w+ly))(?: mind)?|why (?:not|don't (?:you|we))|how about"
+    r"|let'?s|help me(?: to)?"
     r"|(?:i|we)(?:'d| would)? (?:want|need|like|have)(?: you)? to|(?:you|we) (?:should|must|can|may|need to)"
     r"|(?:it'?s )?time to|feel free to|try(?: to)?|(?:don't|do not) (?:forget|hesitate) to|remember to|be sure to"
     r"|(?!apply|reply|supply)[a-z]{3,}ly(?= \w))(?![\w'-])"
@@ -43,7 +47,7 @@ _LEAD_IN = (
 
 class Word(Record):
     text: str
-    tags: frozenset[str]  # The lexicon's, and "file", "name" (an identifier or number) and "proper".
+    tags: frozenset[str]  # The lexicon's, and source_file, name (an identifier or a number) and proper.
     ending: str = ""  # "s", "ed" or "ing" if it is inflected.
 
     def has(self, *tags: str) -> bool:
@@ -69,7 +73,7 @@ def read(request: str) -> list[Clause]:
             text = part[lead.end() if lead else 0 :].strip(" \t.!。！")
             words = list(_words(text))
             is_chinese = any(word.is_chinese for word in words)
-            asks = _asks(words, is_chinese, polite=bool(lead and lead.end()))
+            asks = _asks(words, is_chinese, polite=bool(lead and lead.end())) or _offers_a_choice(part, words)
             for start in range(0, len(words), _LONGEST_CLAUSE):
                 piece = tuple(words[start : start + _LONGEST_CLAUSE])
                 found.append(Clause(text=text.rstrip("?？"), words=piece, is_question=asks, is_chinese=is_chinese))
@@ -91,6 +95,11 @@ def _asks(words: Sequence[Word], is_chinese: bool, *, polite: bool) -> bool:
     return first != "when" or words[1].has("question")  # Or "when it is done".
 
 
+def _offers_a_choice(text: str, words: Sequence[Word]) -> bool:
+    """As in "Postgres or MySQL?"."""
+    return text.endswith("?") and len(words) > 2 and words[1].text in ("or", "vs") and not words[0].has(*lexicon.VERBS)
+
+
 def _words(text: str) -> Iterator[Word]:
     raw = re.findall(_WORD, text)
     at = 0
@@ -99,7 +108,7 @@ def _words(text: str) -> Iterator[Word]:
             if known := _look_up(raw[at : at + size]):
                 break
         word = known or Word(text=raw[at], tags=frozenset())
-        yield word.replace(tags=word.tags | _shape(raw[at], at)) if size == 1 else word
+        yield word.replace(tags=word.tags | _shape(raw[at], at == 0 and text.isascii())) if size == 1 else word
         at += size
 
 
@@ -129,17 +138,16 @@ def _bases(word: str) -> Iterator[tuple[str, str]]:
                 yield base, ending
 
 
-def _shape(text: str, position: int) -> set[str]:
-    if re.fullmatch(_SOURCE_FILE, text):
-        return {"file", "name", "code"}
-    if text.endswith("()"):
-        return {"name", "code"}
+def _shape(text: str, opens_sentence: bool) -> set[str]:
+    if re.fullmatch(_SOURCE_FILE, text) or text.endswith("()"):
+        return {"source_file", "name", "code"}
     tags = {"name"} if re.search(r"[_/\d]|\w\.\w|[a-z][A-Z]", text) else set()
-    tags |= {"proper"} if position and text[0].isupper() and text.partition("'")[0] != "I" else set()
+    tags |= {"proper"} if not opens_sentence and text[0].isupper() and text.partition("'")[0] != "I" else set()
     tags |= {"folder"} if text[0] in "/~" or text.endswith("/") else set()
-    if text.lower() not in _entries() and re.search("[_-]", text):  # The name prod-db says what it is.
-        parts = [_entries().get(part, frozenset()) for part in re.split("[_-]", text.lower())]
-        tags |= {tag for part in parts for tag in part & {"live", "local"}} | (parts[-1] & {"data", "system"})
+    if text.lower() not in _entries() and re.search("[_/-]", text):  # The name prod-db says what it is.
+        parts = [_entries().get(part, frozenset()) for part in re.split("[_/-]", text.lower())]
+        tags |= {tag for part in parts for tag in part & {"live", "local"}}
+        tags |= parts[-1] & {"data", "system", "infrastructure", "mainline"}
     return tags
 
 
