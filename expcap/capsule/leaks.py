@@ -45,10 +45,7 @@ _PATHS = {
         r"|/(?:rollout-\d[^/]*\.jsonl|\.aider\.(?:chat|input|llm)\.history(?:\.md)?|\.[a-z]+_history"
         r"|\.(?:claude|codex)/history\.jsonl)$"
     ),
-    "memory": (
-        r"/\.agent-memory/|/\.expcap/projects/|/claude\.local\.md$|/state/current/index/[^/]+\.sqlite3$"
-        r"|/injections/latest\.(?:md|json)$"
-    ),
+    "memory": (r"/\.agent-memory/|/\.expcap/projects/|/claude\.local\.md$|/injections/latest\.(?:md|json)$"),
     "cache": (
         r"/(?:__pycache__|\.(?:mypy|pytest|ruff)_cache|\.(?:parcel-)?cache|\.tox|\.venv|node_modules|\.ipynb_checkpoints)/"
         r"|\.(?:py[co]|class)$|/(?:\.ds_store|thumbs\.db|\.eslintcache|\.coverage)$"
