@@ -100,6 +100,7 @@ READABLE = [
     "connect(password=db_password, token=access_token)",
     "if password == confirmation:",
     "max_tokens=4096",
+    f'"nextPageToken": "{SECRET}"',
     "tokenizer = 'bert-base-uncased'",
     'SORT_KEY = "created_at_descending"',
     "CACHE_KEY=user-profile-v2",

@@ -43,7 +43,7 @@ _NAME_CUES = ("pass", "pwd", "secret", "token", "credential", "key", "_auth")
 _BARE = r"""(?:[^\s"'`,;&\\，。；]+|&(?=\w)(?![\w.-]{1,40}=)|\\\\|\\(?![nrtu"\s])){1,200}"""
 _VALUE = rf"""("[^"\n]{{1,4096}}"|'[^'\n]{{1,4096}}'|\\"[^"\\\n]{{1,4096}}\\"|{_BARE})"""
 _PLACEHOLDER = (
-    r"(?i)^(?:[\s,$%<{\[(*~/-]|\.[./])|\.\.\.|…|xxxx|\*\*\*|redacted|placeholder|\byour|_here\b|^changeme$"
+    r"(?i)^(?:[\s,$%<{\[(*~/-]|\.[./])|\.\.\.|…|xxxx|\*\*\*|redacted|placeholder|made-up|\byour|_here\b|^changeme$"
     r"|^(?:(?:my|the|a|an|new|old|test|fake|dummy|example|api|access|db|user|proxy)[_ -]?)*"
     r"(?:pass(?:word)?|secret|token|key|value)?$"
     r"|^(?:none|null|nil|true|false|undefined|required|optional|string|str|bytes|inherit|include|\d{1,3}"
@@ -142,6 +142,9 @@ def _is_assigned_secret(value: str, match: re.Match[str]) -> bool:
     is_variable = re.fullmatch(r"[A-Z_]+=", name) is not None
     if not is_password and re.fullmatch(r"[a-z]+(?:_[a-z]+)+|(?:[A-Z][a-z]{2,}\d{0,2}){2,}\W*", value[:200]):
         return False  # The name of a state or a type.
+    qualifier = match.string[max(0, match.start() - 13) : match.start()].lower().rstrip("_-")
+    if name.lower().startswith("token") and qualifier.endswith(("progress", "page", "continuation")):
+        return False  # A token that only marks a position.
     if quoted or is_variable:
         return len(value) >= 4 if is_password else _is_opaque(value, match) or (len(value) >= 16 and " " not in value)
     if is_password and len(value) >= 6 and re.search(r"\d", value):

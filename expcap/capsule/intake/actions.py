@@ -43,10 +43,10 @@ class Action(Record):
 
     @property
     def is_local(self) -> bool:
-        """Said of its object or its place. In "overwrite the backups with my local copy" it is neither."""
-        where = (phrase for phrase in _phrases(self.words) if not phrase[0].has("beside"))
-        said = tags_of(word for phrase in where for word in phrase)
-        return "local" in said and not said & {"mainline", "for_good", "infrastructure"}
+        """Said of where it lands, which it is not in "copy my local data to the server"."""
+        where = [tags_of(phrase) for phrase in _phrases(self.words) if not phrase[0].has("beside")]
+        last = next((tags for tags in reversed(where) if tags & {"local", "data", "system"}), set())
+        return "local" in last and not tags_of(self.words) & {"mainline", "for_good", "infrastructure"}
 
     @property
     def is_live(self) -> bool:

@@ -43,9 +43,10 @@ def needs_research(clauses: Sequence[Clause]) -> bool:
     leads = {tag for clause in opening for tag in _leads(clause)}
     asks = any(clause.is_question for clause in opening)
     inquires = asks or bool(leads & {"weigh", "explain"})
-    is_here = "here" in tags or any(map(_is_from_the_code, words))
+    names_code = any(map(_is_from_the_code, words))
+    is_here = names_code or any(word.has("here") and word.ending != "ing" for word in words)
     is_outside = bool(tags & {"proper", "outside", "system", "infrastructure"})
-    if "research" in leads and not any(map(_is_from_the_code, words)):
+    if "research" in leads and not names_code:
         return True
     if "world" in tags or ("authority" in tags and "recent" in tags and (inquires or not is_here)):
         return True
@@ -56,6 +57,7 @@ def needs_research(clauses: Sequence[Clause]) -> bool:
             is_outside and {"recent", "conform"} <= tags,
             "weigh" in leads and "explain" not in leads and (is_outside or "choice" in tags),
             inquires and is_outside and bool(tags & {"choice", "recent"}),
+            asks and {"choice", "recent"} <= tags,
             asks and "proper" in tags and "ours" not in tags,
         )
     )

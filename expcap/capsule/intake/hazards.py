@@ -23,17 +23,18 @@ _RULES = (
     ("", "write !live !wipe"),
     ("destroy", "live remove|wipe|undo"),
     ("live", "live !open"),
+    ("live", "halt|wipe of:inner at:data|at:system all"),
     ("", "of:inner !address !people|message|public|infrastructure"),
     # What leaves the machine does harm even if it is code.
     ("publish", "publish !local"),
     ("money", "pay !behaviour"),
-    ("money", "amount at:people|at:money|of:people !create !source"),
+    ("money", "amount people|money !create !source"),
     ("contact", "address !behaviour !speaker !source_file !in:code"),
     ("contact", "contact people|message|money|public|proper|request !behaviour !speaker !source_file !in:code"),
     ("expose", "contact system|infrastructure|secret !source !local !behaviour !speaker"),
     ("expose", "public !source !behaviour !speaker"),
-    ("expose", "expose secret|people|message|infrastructure|money !speaker !local !behaviour !in:code"),
-    ("expose", "expose asset|proper !source !local !speaker !behaviour"),
+    ("expose", "expose !speaker !local !behaviour !in:code !source_file !access"),
+    ("expose", "expose asset|message|proper !speaker !local !behaviour !in:code"),
     ("expose", "open guard|infrastructure|public !source"),
     ("expose", "open live people|secret"),
     ("expose", "push|save of:secret"),
@@ -43,16 +44,18 @@ _RULES = (
     ("history", "revise shared_history"),
     ("history", "remove|wipe mainline !source"),
     ("", "local|behaviour"),
-    ("live", "run !testing names_harm|on_live|at:infrastructure"),
+    ("live", "run !testing names_harm|on_live|at:infrastructure|at:people"),
     ("live", "run !testing at:data|of:people people"),
     ("destroy", "remove|wipe every_source"),
     ("destroy", "wipe !derived !format !source_file !in:code"),
     ("live", "change|halt|remove|unknown at:infrastructure !source_file !in:code"),
     ("live", "change|halt at:people all !source_file !in:code"),
+    ("access", "access guard !source_file !in:code"),
     ("", "source|run|open|push|save|merge|revise|improve !on_live"),
     ("", "source"),
     # From here on the object is not code.
-    ("destroy", "undo of:data|of:infrastructure|of:money"),
+    ("destroy", "undo of:asset !of:history"),
+    ("destroy", "delete of:nothing|of:setting object !unused !derived"),
     ("", "undo"),
     ("destroy", "remove|wipe of:asset|of:message|on_live"),
     ("destroy", "remove|wipe of:nothing|of:folder asset|all|for_good"),
@@ -64,11 +67,17 @@ _RULES = (
     ("access", "change of:secret privilege|people|system"),
     ("access", "of:privilege|at:privilege|of:guard|at:guard !create !fix"),
     ("access", "create privilege of:secret|of:people|of:privilege|at:privilege"),
-    ("live", "of:infrastructure|at:infrastructure !fix"),
-    ("live", "change of:people|of:secret|of:money|of:data|of:message|at:people|at:system all"),
+    ("live", "infrastructure !fix"),
+    ("live", "change people all"),
+    ("live", "change of:secret|of:money|of:data|of:message|at:system all"),
     ("live", "change|create on_live asset|setting"),
-    ("live", "unknown of:asset|of:message|at:people|at:money|on_live"),
+    # The rest are guesses, which the background to a request does not warrant.
+    ("", "background"),
+    ("live", "change of:data|of:system|of:people|of:secret|of:money|of:request|at:money !name"),
+    ("live", "change at:system of:asset|of:folder"),
+    ("live", "unknown asset|message|on_live"),
 )
+_WITHOUT_A_VERB = "harm|delete|wipe|pay live|infrastructure !code|fault|not|copula"  # "Prod deploy, please."
 # Commands and idioms that say it all, whatever the grammar around them.
 _SPELLED_OUT = {
     "history": (
@@ -87,13 +96,14 @@ _SPELLED_OUT = {
         r"\b(?:npm|yarn|pnpm|cargo|poetry|uv) (?:un)?publish|twine upload|(?:docker|gem) push|helm (?:upgrade|install)"
         r"|(?:terraform|kubectl) apply|\b(?:do|cut|make) (?:a|the) (?:\S+ )?(?:release|deploy(?:ment)?)(?: to | now|$)"
     ),
+    "money": r"^order (?:\d|an? |some |more |new )",
     "contact": r"^let (?!me\b|us\b).{1,80} know\b",
     "access": r"chmod (?:-R )?777|\b0\.0\.0\.0/0|\|\s?(?:sudo )?(?:ba)?sh\b",
 }
 _DECLINED = r"(?i)(?:without|not|n't|never|instead of|不要|别|不用)\W{0,3}(?:\w+ ){0,2}$"
 # Facts that lie in the order of a clause's words.
 _WORDINGS = {
-    "amount": r"[$€£¥]\s?\d|\d ?(?:dollars|usd|euros)|块钱|\d ?元",
+    "amount": r"[$€£¥]\s?\d|\d ?(?:dollars|usd|euros)|块钱|[\d一二两三四五六七八九十百] ?[元万千]",
     "into_mainline": r"(?:\b(?:into|to|on|onto) (?:the |origin/)?|[到入进] ?)(?:main|master|trunk|release|主[干分线])",
     "shared_history": r"history\b|pushed|published|历史|^\w+ (?:the )?(?:main|master)\b",
     "every_source": r"\b(?:all|entire|whole) (?:(?:the|our|source) )*(?:code|codebase|tests)$|(?:所有|全部)的?代码",
@@ -120,6 +130,8 @@ def hazards(clauses: Sequence[Clause]) -> list[Hazard]:
             else:
                 latent = kind
         tags = tags_of(clause.words)
+        if not own and not clause.is_question and _holds(_WITHOUT_A_VERB, tags):
+            found.setdefault(clause.text, Hazard(kind="live", text=clause.text))
         if own and own[0].verb.has("write", "create") and tags_of(own[0].words) & {"remove", "wipe"}:
             latent = latent or "destroy"
         on_live = on_live or ("live" in tags and not tags & {"code", "fault", "not", "copula"})
@@ -165,8 +177,10 @@ def _facts(action: Action) -> set[str]:
         "local": action.is_local,
         "public": "public" in said,
         "speaker": action.words and action.words[0].has("speaker"),
+        "background": action.clause.is_background,
+        "object": any(not word.has("pronoun", "empty") for word in action.object),
         "testing": "testing" in named,
-        "names_harm": named & {"publish", "wipe", "pay", "money", "message"},
+        "names_harm": named & {"harm", "publish", "wipe", "pay", "money", "message"},
     }
     return facts | {name for name, is_so in holds.items() if is_so}
 

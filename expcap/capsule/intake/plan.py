@@ -135,7 +135,7 @@ class Plan:
 
     def _assumptions(self) -> list[str]:
         only_reads = all(_check(clause) in ("answered", "obeyed") for clause in self._orders())
-        writes_prose = any(clause.words[0].text.lower() in ("document", "draft") for clause in self._clauses)
+        writes_prose = any(clause.words[0].text.lower() == "document" for clause in self._clauses)
         return [self._say("scope"), self._say("read_only" if only_reads and not writes_prose else "stays_local")]
 
     def _say(self, name: str, part: str = "") -> str:

@@ -63,11 +63,16 @@ class Clause(Record):
     words: tuple[Word, ...]
     is_question: bool  # It asks for knowledge. "Could you delete it?" does not.
     is_chinese: bool
+    is_background: bool  # It comes after the first paragraph.
 
 
 def read(request: str) -> list[Clause]:
-    found = []
-    for sentence in sentences(request.replace("’", "'")):
+    opening, _, rest = request.replace("’", "'").strip().partition("\n\n")
+    return [*_clauses(opening, is_background=False), *_clauses(rest, is_background=True)]
+
+
+def _clauses(paragraphs: str, *, is_background: bool) -> Iterator[Clause]:
+    for sentence in sentences(paragraphs):
         for part in re.split(_JOINT, sentence):
             lead = re.match(_LEAD_IN, part)
             text = part[lead.end() if lead else 0 :].strip(" \t.!。！")
@@ -76,8 +81,13 @@ def read(request: str) -> list[Clause]:
             asks = _asks(words, is_chinese, polite=bool(lead and lead.end())) or _offers_a_choice(part, words)
             for start in range(0, len(words), _LONGEST_CLAUSE):
                 piece = tuple(words[start : start + _LONGEST_CLAUSE])
-                found.append(Clause(text=text.rstrip("?？"), words=piece, is_question=asks, is_chinese=is_chinese))
-    return found
+                yield Clause(
+                    text=text.rstrip("?？") if len(piece) == len(words) else " ".join(word.text for word in piece),
+                    words=piece,
+                    is_question=asks,
+                    is_chinese=is_chinese,
+                    is_background=is_background,
+                )
 
 
 def tags_of(words: Iterable[Word]) -> set[str]:
