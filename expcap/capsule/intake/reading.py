@@ -75,7 +75,7 @@ def _clauses(paragraphs: str, *, is_background: bool) -> Iterator[Clause]:
     for sentence in sentences(paragraphs):
         for part in re.split(_JOINT, sentence):
             lead = re.match(_LEAD_IN, part)
-            text = part[lead.end() if lead else 0 :].strip(" \t.!。！")
+            text = part[lead.end() if lead else 0 :].lstrip(" \t*>•-").rstrip(" \t.!。！")
             words = list(_words(text))
             is_chinese = any(word.is_chinese for word in words)
             asks = _asks(words, is_chinese, polite=bool(lead and lead.end())) or _offers_a_choice(part, words)
