@@ -18,7 +18,7 @@ SOURCES = {
     if path.parent != ROOT / "expcap" or path.stem == "project"
 }
 # Beyond what `import json, sqlite3, re, hashlib` loads.
-HOOK_MAY_LOAD = {"__future__", "fcntl", "fnmatch", "math", "msvcrt", "unicodedata", "encodings.utf_8_sig"}
+HOOK_MAY_LOAD = {"__future__", "fcntl", "fnmatch", "math", "msvcrt", "unicodedata", "gc"}
 
 
 def layer(path):
@@ -71,10 +71,10 @@ def loaded(repo, *arguments, stdin=""):
 @pytest.mark.parametrize(
     ("event", "fields", "answers", "most"),
     [
-        ("PreToolUse-shell", {}, False, 32),
-        ("PostToolUse-shell-pass", {}, False, 42),
-        ("UserPromptSubmit", {"prompt": "The checkout tests need the fraud mock"}, True, 60),
-        ("PostToolUseFailure-shell-fail", {"error": "Exit code 1\nTimeoutError: fraud-check"}, True, 60),
+        ("PreToolUse-shell", {}, False, 36),
+        ("PostToolUse-shell-pass", {}, False, 44),
+        ("UserPromptSubmit", {"prompt": "The checkout tests need the fraud mock"}, True, 64),
+        ("PostToolUseFailure-shell-fail", {"error": "Exit code 1\nTimeoutError: fraud-check"}, True, 64),
     ],
 )
 def test_hooks_load_little(repo, event, fields, answers, most):

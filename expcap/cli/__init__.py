@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -15,9 +16,12 @@ def run() -> None:
         os.execv(python, [python, "-X", "utf8", *arguments])
     # Before argparse, which is slow to load and whose usage exit makes hosts discard the user's prompt.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        gc.disable()  # The process is gone before its garbage could matter.
         from expcap.hosts.hook import main as hook
 
         hook(sys.argv[2:])
     from expcap.cli.main import main
 
-    sys.exit(main(sys.argv[1:]))
+    code = main(sys.argv[1:])
+    gc.freeze()  # Spares the interpreter a last collection on its way out.
+    sys.exit(code)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import gc
 import json
 import os
 import sys
@@ -31,6 +32,7 @@ def main(arguments: list[str]) -> NoReturn:
         if "--upkeep" in arguments:
             from expcap.hosts import upkeep
 
+            gc.enable()
             upkeep.run(os.getcwd(), os.environ)
         else:
             _thread.start_new_thread(run.watch, ())
@@ -54,7 +56,7 @@ class _Run:
     def answer(self) -> Json | None:
         adapter = self._adapter()
         data = _read_input()
-        payload = parse_json(data.decode("utf-8-sig", "replace"))
+        payload = parse_json(data.decode(errors="replace").removeprefix("\ufeff"))
         if not isinstance(payload, dict):
             raise ExpcapError("the payload is not a JSON object; check what runs this hook")
         event = adapter.event(payload)

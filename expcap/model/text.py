@@ -6,6 +6,11 @@ import re
 
 from expcap.model.errors import FormatError
 
+try:
+    from _blake2 import blake2b  # What hashlib gives too, but only after loading all of OpenSSL.
+except ImportError:
+    from hashlib import blake2b
+
 CUT = " [cut]"
 _BIDI_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _UNPRINTABLE = dict.fromkeys((*range(9), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, *_BIDI_OVERRIDES))
@@ -13,9 +18,9 @@ _UNPRINTABLE = dict.fromkeys((*range(9), *range(11, 32), *range(0x7F, 0xA0), 0x2
 
 def decode(data: bytes) -> str:
     """Read a text file as people save it: UTF-8, or UTF-16 with a byte order mark, and any line ending."""
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"
     try:
-        text = data.decode(encoding)
+        text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         raise FormatError("not UTF-8 text; save the file as UTF-8", data.count(b"\n", 0, error.start) + 1) from None
     if "\0" in text:
@@ -76,9 +81,8 @@ def sentences(text: str) -> list[str]:
 
 
 def digest(*parts: str, length: int = 16) -> str:
-    import hashlib
-
-    return hashlib.sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()[:length]
+    """Stored ids and fingerprints come from this, so it must never change."""
+    return blake2b("\0".join(parts).encode("utf-8", "replace")).hexdigest()[:length]
 
 
 def slug(text: str, limit: int = 48) -> str:

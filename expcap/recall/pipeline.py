@@ -49,13 +49,13 @@ class Recall:
     def _match(self, query: Query, text: str) -> tuple[list[tuple[Entry, Match]], Selection]:
         index = self.catalog.index
         exact = matching.by_trigger(index, query)
-        worded = matching.by_words(index, text, self.store if query.semantic else None)
+        # Beside an error's own lesson, one that merely resembles the error is noise.
+        is_settled = not query.task and any(match.by == "error" for match in exact.values())
+        worded = matching.by_words(index, "" if is_settled else text, self.store if query.semantic else None)
         # An error's own lesson leads. Among the rest, one that the words also point to comes first.
         order = sorted(exact, key=lambda key: (exact[key].by != "error", key not in worded.matches))
         matches = {key: exact[key] for key in order}
-        if query.task or not any(match.by == "error" for match in exact.values()):
-            # Beside an error's own lesson, one that merely resembles the error is noise.
-            matches |= {key: match for key, match in worded.matches.items() if key not in exact}
+        matches |= {key: match for key, match in worded.matches.items() if key not in exact}
         if query.with_priors:
             priors = matching.by_priority(index)
             matches |= {key: match.replace(confidence=1.0) for key, match in matches.items() if key in priors}

@@ -25,6 +25,17 @@ def command(*arguments: str) -> list[str]:
     return [sys.executable, "-c", start, os.path.dirname(PACKAGE), *arguments]
 
 
+def is_installed(module: str) -> bool:
+    """Whether an extra can be imported. Hooks start without `site`, to save its cost when none is needed."""
+    from importlib.util import find_spec
+
+    if sys.flags.no_site and "site" not in sys.modules:
+        import site
+
+        site.main()
+    return find_spec(module) is not None
+
+
 def link_command() -> str:
     """Shell that puts this copy on PATH."""
     import shlex
