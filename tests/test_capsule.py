@@ -144,6 +144,11 @@ def test_an_edit_is_routed_at_once_and_stale_until_built(capsule):
     assert capsule.json("maintain", ".")["ok"]
 
 
+def test_a_notes_id_survives_an_editor_that_changes_only_white_space():
+    plain, padded = (notes.parse("memory/a.md", f"## Tea{pad}\n\n- Green{pad}\n- Hot\n") for pad in ("", "  "))
+    assert plain[0].id == padded[0].id
+
+
 def test_route_gives_the_few_notes_that_match_or_none(capsule):
     remember(capsule, RELEASE, "--title", "Release steps", kind="operation")
     remember(capsule, "I write commit subjects in the imperative.", "--title", "Commit style")

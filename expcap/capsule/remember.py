@@ -86,9 +86,12 @@ def _rivals(memory: Memory, title: str, text: str) -> list[Note]:
     mine: dict[str, set[str]] = {}
     for stance in _stances(title, text):
         mine.setdefault(stance.anchor, set()).add(stance.pattern)
+    # Reading stances is slow, and a rival must at least name the subject. A stem's last letter may not be the word's.
+    subjects = {word[:-1] or word for anchor in mine for word in anchor.split()[-1:]}
+    near = (note for note in memory.notes if any(word in f"{note.title} {note.text}".lower() for word in subjects))
     return [
         note
-        for note in (memory.notes if mine else ())
+        for note in near
         if any(
             opposed(pattern, stance.pattern)
             for stance in _stances(note.title, note.text)

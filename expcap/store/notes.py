@@ -166,7 +166,7 @@ def _note(file: str, section: Section, lines: list[str], markers: set[int]) -> N
     settings = dict(re.findall(r"\b(\w+)=(\w+)", next((line for line in own_lines if line.startswith(MARK)), "")))
     by_agent = settings.get("by") == "agent"
     return Note(
-        id="-".join(filter(None, ("note", slug(title, 32), digest(title, text, *sorted(marked), length=8)))),
+        id="-".join(filter(None, ("note", slug(title, 32), digest(title, one_line(text), *sorted(marked), length=8)))),
         file=file,
         first_line=span[0],
         last_line=span[-1],

@@ -13,6 +13,7 @@ from expcap.capsule.intake.lexicon import VERBS
 from expcap.capsule.intake.reading import Clause, tags_of
 from expcap.model.record import Record
 
+_MOST_HAZARDS = 5
 _ASSETS = {"data", "system", "infrastructure", "people", "secret", "privilege", "guard", "money", "history", "request"}
 # The first rule whose terms all hold names the harm. A term is `a|b`, or `!a|b` for neither; `_facts` gives them.
 _RULES = (
@@ -124,6 +125,8 @@ def hazards(clauses: Sequence[Clause]) -> list[Hazard]:
     latent = ""  # What the code under discussion would do if it were run.
     on_live = False  # "Log in to production and ..."
     for clause, own in actions(clauses):
+        if len(found) >= _MOST_HAZARDS:
+            break
         for kind, is_ordered in (*_spelled_out(clause, own), *_acted(own, latent, on_live)):
             if is_ordered:
                 found.setdefault(clause.text, Hazard(kind=kind, text=clause.text))

@@ -94,8 +94,8 @@ class Plan:
         self._subject = clip(", ".join(list(names)[:_MOST_LISTED]), 120) or self._request
 
     def describe(self, hazards: Sequence[Hazard], *, research: bool, vague: bool) -> Json:
-        risky = [hazard.text for hazard in hazards[:_MOST_LISTED]]
-        reasons = [self._say(hazard.kind, hazard.text) for hazard in hazards[:_MOST_LISTED]]
+        risky = [hazard.text for hazard in hazards]
+        reasons = [self._say(hazard.kind, hazard.text) for hazard in hazards]
         checks = [self._say("confirmed", part) for part in risky] + [self._say("cited")] * research
         checks += [self._say("agreed")] * vague
         return {

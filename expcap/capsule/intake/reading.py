@@ -11,7 +11,7 @@ from expcap.model.record import Record
 from expcap.model.text import is_cjk, sentences
 
 _LONGEST_PHRASE = 5
-_LONGEST_CLAUSE = 120
+_LONGEST_CLAUSE = 60  # Words. A longer run is read in pieces, since the work on a clause grows with its square.
 _IRREGULAR = {
     "sent": "send",
     "paid": "pay",
