@@ -170,7 +170,9 @@ def _remember(call: Call, capsule: Capsule, draft: Draft) -> Result:
     }
     text = f"{'Remembered' if written else 'Already known:'} {bold(note.title)} at {note.place}."
     if note.conflict_lines:
-        reason = f"It contradicts another note; a person must settle the CONFLICT at {note.file}:{note.conflict_lines[0]}."
+        reason = (
+            f"It contradicts another note; a person must settle the CONFLICT at {note.file}:{note.conflict_lines[0]}."
+        )
         return Result(
             data={**data, "reason": reason}, text=f"{text}\n{yellow(reason)}", exit_code=NeedsPerson.exit_code
         )
