@@ -158,6 +158,11 @@ def test_spellings_of_one_thing_meet(first, second):
     assert terms(first) == terms(second)
 
 
+def test_the_evidence_quotes_words_as_they_were_typed():
+    (match,) = by_words(indexed(("校验用户身份失败 in migrations",)), "用户身份不对, (Migrating)").matches.values()
+    assert match.evidence == "shares the words Migrating, 用户身份"
+
+
 def test_stems():
     words = "caresses ponies agreed hopping filing happy relational digitizer hopefulness adoption controlling"
     assert [stem(word) for word in words.split()] == (

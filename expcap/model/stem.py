@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 _DERIVED = {
     "ational": "ate", "tional": "tion", "enci": "ence", "anci": "ance", "izer": "ize", "bli": "ble", "alli": "al",
     "entli": "ent", "eli": "e", "ousli": "ous", "ization": "ize", "ation": "ate", "ator": "ate", "alism": "al",
@@ -18,6 +20,7 @@ _STEPS = [
 _SHAPES = str.maketrans("abcdefghijklmnopqrstuvwxz", "vcccvcccvcccccvcccccvcccc")
 
 
+@lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     """`word` is in lower case. Anything but a plain English word comes back as it is."""
     if not (2 < len(word) < 40 and word.isascii() and word.isalpha()):

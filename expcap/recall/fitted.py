@@ -20,5 +20,25 @@ GATE = {
     "lone_term": -1.54,
     "identifiers": 1.9,
 }
-RANK_WITH_MEANING: dict[str, float] = {}
-GATE_WITH_MEANING: dict[str, float] = {}
+RANK_WITH_MEANING = {
+    "bm25": 2.79,
+    "title_covered": 1.86,
+    "head_covered": 1.76,
+    "head_in_title": -0.88,
+    "title_subject": 0.62,
+    "phrases": 0.68,
+    "spelling": 2.61,
+    "meaning": 6.44,
+}
+GATE_WITH_MEANING = {
+    "bias": -12.58,
+    "score": 0.29,
+    "margin": 0.43,
+    "log_margin": 1.93,
+    "cosine": 3.0,
+    "title_evidence": 2.66,
+    "title_subject": 0.25,
+    "lone_term": -1.11,
+    "identifiers": 1.96,
+    "meaning": 4.26,
+}

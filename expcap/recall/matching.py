@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
 from expcap.model.record import Record
 from expcap.model.text import clip, clip_middle
 from expcap.recall.query import MAX_TEXT, Match, Query
+from expcap.store.index import VECTOR_STATE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from expcap.store.index import Index
     from expcap.store.store import Store
@@ -51,19 +54,34 @@ def by_trigger(index: Index, query: Query) -> dict[int, Match]:
 
 def by_words(index: Index, text: str, store: Store | None = None) -> Worded:
     """Given a `store`, its vector index may add to the shortlist."""
+    if store and _may_use_vectors(store):
+        from expcap.recall.vectors.search import Searcher
+
+        searcher = index.database.attach("vectors", lambda: Searcher(store, index))
+        return searcher.search(text)
+    return by_words_and_meaning(index, text, {})
+
+
+def by_words_and_meaning(index: Index, text: str, similarities: Mapping[int, float]) -> Worded:
     if not text or not index.size()[0]:
         return Worded(matches={})
     from expcap.recall.gate import admit
     from expcap.recall.question import Question
     from expcap.recall.rank import RANKED, rank
+    from expcap.recall.terms import as_typed
 
     question = Question(index, text)
-    ranked = rank(index, question)
+    ranked = rank(index, question, similarities)
     holders = index.holders([candidate.key for candidate in ranked[:RANKED]], _MOST_COPIES)
     found: dict[int, Match] = {}
     for candidate, confidence in admit(question, ranked):
         telling = sorted(candidate.counts, key=lambda term: -question.weights[term])[:_MOST_WORDS_SHOWN]
-        match = Match(by="text", evidence=f"shares the words {_as_typed(telling, text)}", confidence=confidence)
+        near = candidate.key in similarities
+        reasons = ["is near in meaning"] * near + [f"shares the words {', '.join(as_typed(telling, text))}"] * bool(
+            telling
+        )
+        by = "vector" if near and len(telling) < 2 else "text"
+        match = Match(by=by, evidence=" and ".join(reasons), confidence=confidence)
         found |= dict.fromkeys(holders[candidate.key], match)
     return Worded(matches=found, ranked=tuple(key for keys in holders.values() for key in keys)[:RANKED])
 
@@ -82,6 +100,11 @@ def commands(index: Index, kind: str, lines: Sequence[str]) -> list[tuple[int, s
     parsed = [command for line in lines for command in shell.parse(line)]
     programs = {"", *(name for command in parsed for name in (command.program, *command.wrappers))}
     return [hit for hit in index.triggered(kind, programs) if any(command.matches(hit[1]) for command in parsed)]
+
+
+def _may_use_vectors(store: Store) -> bool:
+    named = store.settings.retrieval_backend
+    return named != "sqlite" and bool(named or os.path.exists(os.path.join(store.runtime, VECTOR_STATE)))
 
 
 def _errors(index: Index, query: Query) -> list[tuple[int, str]]:
@@ -103,14 +126,3 @@ def _paths(index: Index, query: Query) -> list[tuple[int, str]]:
     from expcap.model import globs
 
     return [hit for hit in hits if any(globs.matches(hit[1], path) for path in paths)]
-
-
-def _as_typed(stems: Sequence[str], text: str) -> str:
-    from expcap.recall.terms import terms
-
-    typed: dict[str, str] = {}
-    for word in text.split()[:400]:
-        word = word.strip("\"'`()[],.;:?!")
-        for term in terms(word) if word.isascii() and len(word) < 30 else ():
-            typed.setdefault(term, word)
-    return ", ".join(dict.fromkeys(typed.get(stem, stem) for stem in stems))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 RANKED = 10
 SHORTLIST = 30
+_FINALISTS = 14  # Of the shortlist, by BM25. Only they are worth the other signals.
 _MAX_POSTINGS = 4000
 _MAX_SHORTLIST_TERMS = 200
 _K1, _B = 1.2, 0.85  # BM25's saturation and length normalisation.
@@ -32,9 +33,8 @@ class Candidate:
         self.key, title, body, self.wording = text
         self.title, self.body = title.split(), body.split()
         self.counts = Counter(filter(question.counts.__contains__, self.title * 2 + self.body))  # Of shared terms.
-        self.pairs = {
-            pair for part in (self.title, self.body) for pair in question.pairs.keys() & zip(part, part[1:])
-        } if len(self.counts) > 1 else set()  # fmt: skip
+        in_order = [*self.title, "", *self.body]
+        self.pairs = question.pairs.keys() & zip(in_order, in_order[1:])
         self.signals: dict[str, float] = {}
         self.score = 0.0
 
@@ -43,20 +43,28 @@ def rank(index: Index, question: Question, similarities: Mapping[int, float] | N
     """The shortlist, best first. `similarities` holds the texts that are nearest in meaning, from 0 to 1."""
     keys = {*_shortlist(index, question), *(similarities or ())}
     candidates = [Candidate(question, text) for text in index.texts(keys)]
-    question.weights.learn({term for candidate in candidates for term in candidate.title})
     pair_holders = Counter(pair for candidate in candidates for pair in candidate.pairs)
+    for candidate in candidates:
+        candidate.score = _bm25(question, candidate, pair_holders)
+    if not similarities:
+        candidates = _best_first(candidates)[:_FINALISTS]
+    question.weights.learn({term for candidate in candidates for term in candidate.title})
     head_letters = _letters(question.head)
     least = min(similarities.values()) if similarities else 0
     for candidate in candidates:
-        candidate.signals = _signals(question, candidate, pair_holders, head_letters)
+        candidate.signals = _signals(question, candidate, candidate.score, head_letters)
         if similarities:
             candidate.signals["meaning"] = similarities.get(candidate.key, least)
         candidate.score = weigh(candidate.signals, fitted.RANK_WITH_MEANING if similarities else fitted.RANK)
-    return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.key))
+    return _best_first(candidates)
 
 
 def weigh(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
     return sum(weight * signals[name] for name, weight in weights.items())
+
+
+def _best_first(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.key))
 
 
 def _shortlist(index: Index, question: Question) -> list[int]:
@@ -76,15 +84,13 @@ def _emphasis(question: Question, entry: str) -> int:
     return question.emphasis[entry.lstrip(IN_TITLE)]
 
 
-def _signals(
-    question: Question, candidate: Candidate, pair_holders: Mapping[tuple[str, str], int], head_letters: set[str]
-) -> dict[str, float]:
+def _signals(question: Question, candidate: Candidate, bm25: float, head_letters: set[str]) -> dict[str, float]:
     weights, title = question.weights, set(candidate.title)
     words = candidate.wording.split()
     letters = _letters(title)
     opening = question.head.intersection(candidate.title + candidate.body[:_OPENING])
     return {
-        "bm25": math.log1p(_bm25(question, candidate, pair_holders)),
+        "bm25": math.log1p(bm25),
         "title_covered": weights.total(title & candidate.counts.keys()) / (weights.total(title) or 1),
         "head_covered": weights.total(opening) / (question.head_weight or 1),
         "head_in_title": math.log1p(weights.total(question.head & title)),

@@ -8,6 +8,10 @@ from expcap.model.stem import stem
 from expcap.model.text import is_cjk
 from expcap.model.words import STOP_WORDS
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 _WORD = re.compile(r"\w+")
 _MAX_WORD = 60
 _MOST_REMEMBERED = 200_000
@@ -58,9 +62,29 @@ def wording(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
+def as_typed(wanted: Sequence[str], text: str) -> list[str]:
+    """The words of the text that gave these terms. Overlapping pairs of characters are joined again."""
+    typed: dict[str, str] = {}
+    for word in _WORD.findall(text):
+        for term in set(terms(word)).intersection(wanted).difference(typed):
+            typed[term] = _spanning(term, word, wanted) if is_dense(term) else word if len(word) < 40 else term
+        if len(typed) == len(wanted):
+            break
+    return list(dict.fromkeys(typed.get(term, term) for term in wanted))
+
+
 def is_dense(term: str) -> bool:
     """Whether it is a pair of characters, which is less than a word."""
     return not term.isascii() and is_cjk(term[0])
+
+
+def _spanning(pair: str, run: str, pairs: Sequence[str]) -> str:
+    start = end = run.find(pair)
+    while start > 0 and run[start - 1 : start + 1] in pairs:
+        start -= 1
+    while end >= 0 and run[end + 1 : end + 3] in pairs and end - start < _MAX_WORD:
+        end += 1
+    return run[start : end + len(pair)] if start >= 0 else pair
 
 
 def _fold(text: str) -> str:

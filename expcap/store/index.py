@@ -16,7 +16,12 @@ from expcap.store.database import Database
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
+    from typing import Any, Protocol, TypeVar
 
+    class Closable(Protocol):
+        def close(self) -> None: ...
+
+    C = TypeVar("C", bound=Closable)
     Text = tuple[int, str, str, str]  # Key, title terms, body terms and wording, each joined by spaces.
 
 _SCHEMA = (
@@ -34,6 +39,7 @@ _SCHEMA = (
 )
 _FTS = """CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(
     terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_^'")"""
+VECTOR_STATE = "milvus.json"  # In the runtime root. Named here so that looking for it imports nothing.
 IN_TITLE = "^"  # Before a term, it makes one that only titles hold.
 
 
@@ -74,9 +80,26 @@ class Change(Record):
     problem: str = ""
 
 
+class _IndexDatabase(Database):
+    """What is attached to it is closed with it, so a vector index is not held past the end of a command."""
+
+    def __init__(self, path: str, warn: Callable[[str], None], wait: float) -> None:
+        super().__init__(path, _SCHEMA, warn, wait)
+        self._attached: dict[str, Any] = {}
+
+    def attach(self, name: str, make: Callable[[], C]) -> C:
+        attached: C = self._attached.get(name) or self._attached.setdefault(name, make())
+        return attached
+
+    def close(self) -> None:
+        while self._attached:
+            self._attached.popitem()[1].close()
+        super().close()
+
+
 class Index:
     def __init__(self, path: str, warn: Callable[[str], None], wait: float = 60) -> None:
-        self.database = Database(path, _SCHEMA, warn, wait)
+        self.database = _IndexDatabase(path, warn, wait)
 
     def stamps(self, source: str) -> dict[str, str]:
         return dict(self.database.rows("SELECT file, stamp FROM files WHERE source = ?", (source,)))
@@ -118,6 +141,14 @@ class Index:
         """For each text, the keys of the first lessons that have it."""
         sql = "SELECT key FROM lessons WHERE text = ? ORDER BY key LIMIT ?"
         return {text: [key for (key,) in self.database.rows(sql, (text, limit))] for text in texts}
+
+    def texts_of(self, keys: Iterable[int]) -> dict[int, int]:
+        """For each lesson, the key of its text."""
+        return dict(self.database.rows_among("SELECT key, text FROM lessons WHERE key IN ({})", keys))
+
+    def keys_of(self, sources: Iterable[str]) -> list[tuple[int, int]]:
+        """The key of each lesson of these sources, and that of its text."""
+        return self.database.rows_among("SELECT key, text FROM lessons WHERE source IN ({})", sources)
 
     def triggered(self, kind: str, anchors: Iterable[str] = ("",)) -> list[tuple[int, str]]:
         """Key and pattern of each trigger with one of these anchors."""

@@ -1,7 +1,7 @@
-"""Fit the weights in expcap/recall/fitted.py: python tests/bench/fit_recall.py DATA [--write] [--model FOLDER]
+"""Fit the weights in expcap/recall/fitted.py: python tests/bench/fit_recall.py DATA [--write] [--meaning]
 
-Needs numpy. Prints the figures of the fit, then those of each set under weights fitted without it. With --model (see
-embedding_server.py) it fits the weights that apply beside real embeddings.
+Needs numpy. Prints the figures of the fit, then those of each set under weights fitted without it. With --meaning,
+which needs what embedding_server.py does, it fits the weights that apply beside real embeddings.
 """
 
 import argparse
@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 
 from expcap.model.lesson import Lesson  # noqa: E402
-from expcap.recall import fitted, gate, rank  # noqa: E402
+from expcap.recall import fitted, gate, meaning, rank  # noqa: E402
 from expcap.recall.documents import document  # noqa: E402
 from expcap.recall.question import Question  # noqa: E402
 from expcap.store.index import Change, Index  # noqa: E402
@@ -81,16 +81,32 @@ def stores(data):
             yield name, "of 1", 0.3, alone, [query], []
 
 
-def cases(data, meaning=None):
+def model():
+    from embedding_server import encoder
+
+    return encoder()
+
+
+def nearest(encode, text, vectors, keys):
+    """What a vector index would answer."""
+    cosines = vectors @ encode(meaning.of_query(text))
+    baseline = meaning.baseline([encode(text).tolist() for text in meaning.UNRELATED])
+    return {
+        keys[at]: meaning.similarity(float(cosines[at]), baseline) for at in (-cosines).argsort()[: meaning.NEAREST]
+    }
+
+
+def cases(data, encode=None):
     for source, situation, importance, rows, queries, unrelated in stores(data):
         lessons = [Lesson(id=row["id"], title=row["title"], hint=row["content"]) for row in rows]
         index = Index("", print)
         index.apply("set", [Change(file=item.id, stamp="1", documents=(document(item),)) for item in lessons])
         texts = dict(index.database.rows("SELECT id, text FROM lessons"))
+        keys = [texts[item.id] for item in lessons]
+        vectors = encode and np.array([encode(meaning.of_lesson(item)) for item in lessons])
         for number, query in enumerate(queries + unrelated):
             question = Question(index, query["text"])
-            nearest = meaning(query["text"], lessons) if meaning else {}
-            candidates = rank.rank(index, question, {texts[name]: value for name, value in nearest.items()})
+            candidates = rank.rank(index, question, encode and nearest(encode, query["text"], vectors, keys))
             right = {texts[name] for name in query["relevant"]}
             group = f"{source} {situation}"
             yield Case(source, group, importance, number >= len(queries), bool(right), question, candidates, right)
@@ -193,10 +209,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--write", action="store_true")
-    parser.add_argument("--model")
+    parser.add_argument("--meaning", action="store_true")
     args = parser.parse_args()
-    suffix = "_WITH_MEANING" if args.model else ""
-    everything = list(cases(args.data))
+    suffix = "_WITH_MEANING" if args.meaning else ""
+    everything = list(cases(args.data, model() if args.meaning else None))
     fit(everything, everything, suffix)
     print("Fitted on every set")
     report(everything)

@@ -1,0 +1,191 @@
+"""One project's vectors in Milvus Lite or on a server, reached through a worker process."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+
+from expcap.model.record import Json, Record
+from expcap.store import files, resources
+from expcap.store.vectors.embeddings import folder
+from expcap.store.vectors.limits import Unavailable, time_left, within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import Popen
+    from typing import Any
+
+    from expcap.store.store import Store
+
+LITE, HOSTED = "milvus-lite", "milvus"
+_CONNECT_SECONDS = 3
+_SEARCH_SECONDS = 4
+_SLOW_SECONDS = 60  # For importing pymilvus, opening Lite's files, and writing.
+_TURN_SECONDS = 10  # How long to queue behind another expcap process.
+
+
+class Location(Record):
+    backend: str
+    uri: str  # For Lite, a folder.
+    collection: str
+
+    @classmethod
+    def of(cls, store: Store, profile: str) -> Location:
+        """Each embedding profile has a collection of its own, so that two kinds of vector never meet."""
+        settings = store.settings
+        uri = settings.retrieval_index_uri
+        collection = re.sub(r"\W", "_", f"{settings.milvus_collection or 'expcap'}_{profile}", flags=re.ASCII)
+        if settings.retrieval_backend == HOSTED or ("://" in uri and settings.retrieval_backend != LITE):
+            return cls(backend=HOSTED, uri=uri, collection=collection)
+        path = os.path.join(folder(store), f"{profile}.db") if not uri or "://" in uri else os.path.expanduser(uri)
+        return cls(backend=LITE, uri=path, collection=collection)
+
+    @property
+    def shown(self) -> str:
+        """Without credentials."""
+        return re.sub(r"(?<=://).*@|[?#].*", "", self.uri) if self.backend == HOSTED else self.uri
+
+    def check(self) -> None:
+        """Raise what can be seen to be wrong without contacting anything."""
+        if self.backend == HOSTED and not self.uri.startswith(("http://", "https://", "tcp://")):
+            raise Unavailable("EXPCAP_RETRIEVAL_INDEX_URI names no Milvus server", "set it to http(s)://HOST:PORT")
+        if self.backend == LITE and not (os.path.isabs(self.uri) and self.uri.endswith(".db")):
+            cure = "unset it, or give a full path that ends in .db"
+            raise Unavailable("EXPCAP_RETRIEVAL_INDEX_URI names no Milvus Lite folder", cure)
+        for module in ("pymilvus", "milvus_lite") if self.backend == LITE else ("pymilvus",):
+            if not find_spec(module):
+                cure = "run `pip install '.[milvus]'` in expcap's checkout, or set EXPCAP_RETRIEVAL_BACKEND=sqlite"
+                raise Unavailable(f"the milvus extra is not installed (no {module})", cure)
+
+
+class Milvus:
+    """Every method raises Unavailable rather than outlast its time, or the store's deadline."""
+
+    def __init__(self, store: Store, location: Location) -> None:
+        self._store = store
+        self._location = location
+        self._held = ExitStack()
+        self._worker: Popen[bytes] | None = None
+
+    def open(self, dimensions: int) -> set[str]:
+        """The ids of this project's rows."""
+        location, settings = self._location, self._store.settings
+        location.check()
+        is_lite = location.backend == LITE
+        if is_lite:
+            self._take_turn()
+        self._start()
+        token, database = ("", "") if is_lite else (settings.retrieval_index_token, settings.milvus_db_name)
+        seconds = _SLOW_SECONDS if is_lite else _CONNECT_SECONDS
+        project = self._store.workspace.project_id
+        if not self._ask(seconds + 1, "connect", location.uri, token, database, location.collection, project, seconds):
+            self._ask(_SLOW_SECONDS, "create", dimensions)
+        return set(self._ask(_SLOW_SECONDS, "ids"))
+
+    def add(self, rows: list[Json]) -> None:
+        self._ask(_SLOW_SECONDS, "add", rows)
+
+    def remove(self, ids: list[str]) -> None:
+        self._ask(_SLOW_SECONDS, "remove", ids)
+
+    def settle(self) -> None:
+        """Lite searches new rows slowly until they are flushed. A server decides for itself."""
+        if self._location.backend == LITE:
+            self._ask(_SLOW_SECONDS, "flush")
+
+    def search(self, vector: list[float], limit: int) -> list[tuple[str, float]]:
+        """Row ids and cosines, nearest first."""
+        return [(row, cosine) for row, cosine in self._ask(_SEARCH_SECONDS, "search", vector, limit)]
+
+    def close(self) -> None:
+        from subprocess import TimeoutExpired
+
+        if worker := self._worker:
+            self._worker = None
+            try:
+                worker.communicate(timeout=time_left(_SEARCH_SECONDS, self._store.deadline))
+            except (TimeoutExpired, OSError):
+                worker.kill()  # Lite loses no acknowledged row to this.
+                worker.wait()
+        self._held.close()
+
+    def _take_turn(self) -> None:
+        """Lite serves one process at a time. Ours queue on a lock of their own, and anyone else's is reported."""
+        path = self._location.uri
+        if not files.make_private(path):
+            raise Unavailable(f"{path} is not a folder that can be written", "check it, or move it away")
+        queue, lock = f"{path}.queue", os.path.join(path, "LOCK")
+        try:
+            self._held.enter_context(files.Lock(queue, 0 if self._store.deadline else _TURN_SECONDS))
+            with files.Lock(lock, 0 if self._store.deadline else 1):
+                return
+        except files.Busy:
+            holder = _holder(lock) or _holder(queue) or "another process"
+            cure = "wait for that process or stop it; the lock goes when it ends, so never delete the LOCK file"
+            raise Unavailable(f"Milvus Lite is locked by {holder} ({lock})", cure) from None
+
+    def _start(self) -> None:
+        import subprocess
+
+        environ = self._store.environ
+        self._worker = subprocess.Popen(
+            [sys.executable, "-I", os.path.join(resources.PACKAGE, "store", "vectors", "worker.py")],
+            cwd=resources.PACKAGE,
+            env={name: value for name, value in environ.items() if not name.startswith(("MILVUS_", "OPENAI_"))},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        # `python -m` puts the working folder on the path, and a cloned repository must not supply modules.
+        untrusted = (os.getcwd(), self._store.workspace.root)
+        self._ask(_SLOW_SECONDS, "start", [path for path in sys.path if os.path.realpath(path) not in untrusted])
+
+    def _ask(self, seconds: float, action: str, *arguments: object) -> Any:
+        worker = self._worker
+        assert worker
+
+        def exchange() -> Json:
+            assert worker.stdin and worker.stdout
+            worker.stdin.write(json.dumps([action, arguments]).encode() + b"\n")
+            worker.stdin.flush()
+            return dict(json.loads(worker.stdout.readline()))
+
+        try:
+            reply = within(time_left(seconds, self._store.deadline), exchange)
+        except (OSError, ValueError) as error:
+            worker.kill()
+            worker.wait()
+            with suppress(OSError):
+                worker.communicate()
+            self._worker = None
+            raise self._failure("did not answer in time" if isinstance(error, TimeoutError) else "stopped") from None
+        if "error" in reply:
+            raise self._failure(f"failed to {action} ({self._without_secrets(reply['error'])})")
+        return reply["result"]
+
+    def _without_secrets(self, text: str) -> str:
+        text = text.replace(self._location.uri, self._location.shown)
+        token = self._store.settings.retrieval_index_token
+        return text.replace(token, "…") if token else text
+
+    def _failure(self, what: str) -> Unavailable:
+        if self._store.deadline:
+            cure = "hooks have about a second, which may be less than pymilvus takes to load; run `expcap doctor`"
+        elif self._location.backend == LITE:
+            cure = "if it keeps happening, delete that folder and run `expcap sync-milvus`"
+        else:
+            cure = "check that it is running, and the EXPCAP_RETRIEVAL_INDEX_* and EXPCAP_MILVUS_* settings"
+        return Unavailable(f"Milvus at {self._location.shown} {what}", cure)
+
+
+def _holder(lock: str) -> str:
+    """The process that holds a lock file, where the system says."""
+    with suppress(OSError), open("/proc/locks") as locks:
+        if held := re.search(rf"(?m)^\d+: FLOCK +\w+ +\w+ +(\d+) \w+:\w+:{os.stat(lock).st_ino} ", locks.read()):
+            with open(f"/proc/{held[1]}/comm") as name:
+                return f"process {held[1]}, {name.read().strip()}"
+    return ""

@@ -1,0 +1,50 @@
+"""Whether Milvus is on for this project, and how it last went. It holds no text of a lesson or a prompt."""
+
+from __future__ import annotations
+
+import os
+
+from expcap.model.errors import ExpcapError, FormatError
+from expcap.model.record import Record
+from expcap.store import files
+from expcap.store.index import VECTOR_STATE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from expcap.store.store import Store
+
+
+class Benchmark(Record):
+    """The hit rates count only if there were samples to judge, and Milvus's only if it answered."""
+
+    at: str = ""
+    backend: str = ""
+    embedding_profile: str = ""
+    fallback: str = ""
+    judged: int = 0
+    milvus_hits: int = 0
+    fts_hits: int = 0
+
+
+class State(Record):
+    synced_at: str = ""  # Set by `sync-milvus`, which turns Milvus on.
+    include_shared: bool = False
+    failure: str = ""  # Why the last attempt fell back.
+    hook_failure: str = ""  # The same for hooks, which have less time.
+    hook_failed_at: str = ""
+    benchmark: Benchmark = Benchmark()
+
+
+def read(store: Store) -> State:
+    path = os.path.join(store.runtime, VECTOR_STATE)
+    try:
+        return State.from_json(files.read_document(path, "Milvus state"))
+    except FormatError as error:
+        raise ExpcapError(f"{path}: {error}; delete the file and run `expcap sync-milvus`") from None
+
+
+def update(store: Store, **changes: object) -> None:
+    if store.writable and read(store) != read(store).replace(**changes):
+        with store.lock("milvus-state"):
+            document = {"format_version": 1, **read(store).replace(**changes).to_json()}
+            files.write_json(os.path.join(store.runtime, VECTOR_STATE), document)

@@ -1,0 +1,84 @@
+"""The only code that imports pymilvus. It runs as a process of its own: one JSON request a line, one reply a line.
+
+In the caller's process pymilvus would read `.env` files, print to the terminal, keep Milvus Lite's lock after closing,
+and could not be stopped at a deadline.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from types import ModuleType
+from typing import Any
+
+_PAGE = 4000
+_WRITE_SECONDS = 60
+
+
+class Collection:
+    """One project's rows in one collection."""
+
+    def start(self, search_path: list[str]) -> None:
+        sys.path[:] = search_path
+        no_dotenv = sys.modules["dotenv"] = ModuleType("dotenv")
+        vars(no_dotenv)["load_dotenv"] = lambda *_, **__: False
+        import pymilvus
+
+        self._pymilvus = pymilvus
+
+    def connect(self, uri: str, token: str, database: str, name: str, project: str, seconds: float) -> bool:
+        """True if the collection exists."""
+        self._client = self._pymilvus.MilvusClient(uri, token=token, db_name=database, timeout=seconds)
+        self._name, self._project = name, project
+        self._own = f"project_id == {json.dumps(project, ensure_ascii=False)}"  # Lite has no filter templates.
+        return bool(self._client.has_collection(name, timeout=seconds))
+
+    def create(self, dimensions: int) -> None:
+        kinds = self._pymilvus.DataType
+        schema = self._client.create_schema()
+        schema.add_field("id", kinds.VARCHAR, is_primary=True, max_length=64)
+        schema.add_field("project_id", kinds.VARCHAR, max_length=1024)
+        schema.add_field("asset_id", kinds.VARCHAR, max_length=1024)
+        schema.add_field("vector", kinds.FLOAT_VECTOR, dim=dimensions)
+        index = self._client.prepare_index_params()
+        index.add_index("vector", index_type="FLAT", metric_type="COSINE")  # Exact; the default misses neighbours.
+        self._client.create_collection(
+            self._name, schema=schema, index_params=index, consistency_level="Strong", timeout=_WRITE_SECONDS
+        )
+
+    def ids(self) -> list[str]:
+        self._client.load_collection(self._name, timeout=_WRITE_SECONDS)
+        pages = self._client.query_iterator(self._name, _PAGE, filter=self._own, output_fields=["id"])
+        return [row["id"] for page in iter(lambda: list(pages.next()), []) for row in page]
+
+    def add(self, rows: list[dict[str, Any]]) -> None:
+        rows = [{**row, "project_id": self._project} for row in rows]
+        self._client.upsert(self._name, rows, timeout=_WRITE_SECONDS)
+
+    def remove(self, ids: list[str]) -> None:
+        self._client.delete(self._name, ids=ids, timeout=_WRITE_SECONDS)
+
+    def flush(self) -> None:
+        self._client.flush(self._name, timeout=_WRITE_SECONDS)
+
+    def search(self, vector: list[float], limit: int) -> list[tuple[str, float]]:
+        (hits,) = self._client.search(self._name, [vector], filter=self._own, limit=limit, output_fields=["asset_id"])
+        return [(hit["id"], hit["distance"]) for hit in hits]  # For COSINE, the "distance" is the similarity.
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Whatever the libraries print is no reply.
+    collection = Collection()
+    for line in sys.stdin.buffer:
+        action, arguments = json.loads(line)
+        try:
+            reply = {"result": getattr(collection, action)(*arguments)}
+        except Exception as error:
+            reply = {"error": str(getattr(error, "message", "") or error) or type(error).__name__}
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()
