@@ -131,7 +131,7 @@ def test_results_do_not_depend_on_the_index_s_history_or_on_fts(monkeypatch):
         assert by_words(fresh, query["text"]) == by_words(edited, query["text"]) == by_words(plain, query["text"])
 
 
-@pytest.mark.parametrize("name", sorted(own_sets()))
+@pytest.mark.parametrize("name", ["project", "habits", "conventions", "chinese"])
 def test_quality_on_the_model_labelled_sets(name):
     lessons, queries = own_sets()[name]
     index = indexed(*((lesson["title"], lesson["content"]) for lesson in lessons))

@@ -1,24 +1,24 @@
 """The weight of each signal in `rank` and `gate`. Written by tests/bench/fit_recall.py."""
 
 RANK = {
-    "bm25": 4.14,
-    "title_covered": 2.38,
-    "head_covered": 2.06,
-    "head_in_title": -1.27,
-    "title_subject": 0.86,
-    "phrases": 0.68,
-    "spelling": 2.81,
+    "bm25": 4.18,
+    "title_covered": 2.42,
+    "head_covered": 2.03,
+    "head_in_title": -1.1,
+    "title_subject": 0.9,
+    "phrases": 0.74,
+    "spelling": 2.78,
 }
 GATE = {
-    "bias": -12.1,
-    "score": 0.35,
+    "bias": -12.03,
+    "score": 0.33,
     "margin": 0.27,
-    "log_margin": 2.01,
-    "cosine": 5.49,
-    "title_evidence": 2.35,
-    "title_subject": 0.41,
-    "lone_term": -1.54,
-    "identifiers": 1.9,
+    "log_margin": 1.95,
+    "cosine": 5.52,
+    "title_evidence": 2.3,
+    "title_subject": 0.38,
+    "lone_term": -1.51,
+    "identifiers": 1.95,
 }
 RANK_WITH_MEANING = {
     "bm25": 2.79,
@@ -39,6 +39,6 @@ GATE_WITH_MEANING = {
     "title_evidence": 2.66,
     "title_subject": 0.25,
     "lone_term": -1.11,
-    "identifiers": 1.96,
+    "identifiers": 1.97,
     "meaning": 4.26,
 }

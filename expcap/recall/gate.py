@@ -16,12 +16,15 @@ CERTAIN = 0.7  # Below this a lesson goes out on the conservative route.
 CLOSE = 1.7  # A score this near the best may as well be the best.
 MOST_ADMITTED = 3
 _BACKGROUND = 9
+_NEAR_IN_MEANING = 0.35
+_CLEARLY_NEAREST = 0.25  # Ahead of the mean of the next few.
+_NEXT_FEW = 5
 
 
 def admit(question: Question, ranked: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
     """The best if it is likely enough, any that are close to it, and any that surely answer another part of it."""
     if not ranked or (best := confidence(question, ranked, ranked[0])) < DELIVER:
-        return []
+        return _by_meaning_alone(ranked)
     admitted = [(ranked[0], best)]
     for candidate in ranked[1:MOST_ADMITTED]:
         close = candidate.score > ranked[0].score - CLOSE
@@ -45,7 +48,8 @@ def confidence(question: Question, ranked: Sequence[Candidate], candidate: Candi
 
 def signals(question: Question, ranked: Sequence[Candidate], candidate: Candidate) -> dict[str, float]:
     weights, shared, title = question.weights, candidate.counts.keys(), set(candidate.title)
-    margin = candidate.score - sum(other.score for other in ranked[1 : 1 + _BACKGROUND]) / _BACKGROUND
+    others = ranked[1 : 1 + _BACKGROUND]
+    margin = candidate.score - sum(other.score for other in others) / _BACKGROUND
     return {
         **candidate.signals,
         "bias": 1,
@@ -57,6 +61,19 @@ def signals(question: Question, ranked: Sequence[Candidate], candidate: Candidat
         "lone_term": len(shared) <= 1,
         "identifiers": weights.total(term for term in shared if not term.isalpha()) / question.scale,
     }
+
+
+def _by_meaning_alone(ranked: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
+    """A prompt in other words than its lesson's, which the fitted signals would never let through."""
+    if not ranked:
+        return []
+    nearest, *others = sorted(ranked, key=_meaning, reverse=True)
+    lead = _meaning(nearest) - sum(map(_meaning, others[:_NEXT_FEW])) / _NEXT_FEW
+    return [(nearest, _meaning(nearest))] if _meaning(nearest) > _NEAR_IN_MEANING and lead > _CLEARLY_NEAREST else []
+
+
+def _meaning(candidate: Candidate) -> float:
+    return candidate.signals.get("meaning", 0)
 
 
 def _shares_only_small_talk(candidate: Candidate) -> bool:

@@ -72,9 +72,11 @@ def by_words_and_meaning(index: Index, text: str, similarities: Mapping[int, flo
 
     question = Question(index, text)
     ranked = rank(index, question, similarities)
-    holders = index.holders([candidate.key for candidate in ranked[:RANKED]], _MOST_COPIES)
+    admitted = admit(question, ranked)
+    best = [*(candidate for candidate, _ in admitted), *ranked[:RANKED]]
+    holders = index.holders(dict.fromkeys(candidate.key for candidate in best), _MOST_COPIES)
     found: dict[int, Match] = {}
-    for candidate, confidence in admit(question, ranked):
+    for candidate, confidence in admitted:
         telling = sorted(candidate.counts, key=lambda term: -question.weights[term])[:_MOST_WORDS_SHOWN]
         near = candidate.key in similarities
         reasons = ["is near in meaning"] * near + [f"shares the words {', '.join(as_typed(telling, text))}"] * bool(

@@ -177,6 +177,7 @@ def sigmoid(values):
 
 def fit(training, everything, suffix):
     """Fit on `training`, and put the weights in force for `everything`."""
+    training = [case for case in training if case.source != "reworded"]  # Words cannot answer it.
     extra = ("meaning",) if suffix else ()
     setattr(fitted, f"RANK{suffix}", weights := fit_rank(training, RANK + extra))
     reorder(everything, weights)
@@ -192,8 +193,9 @@ def report(cases):
         off = [bool(items) for case, items in sent if case.off_topic]
         hit = np.mean([any(item.key in case.right for item in case.candidates[:3]) for case in asked])
         print(
-            f"  {name:24} hit@3 {hit:.3f}  precision {right / len(given):.3f}  recall {right / len(asked):.3f}"
-            f"  F1 {2 * right / (len(given) + len(asked)):.3f}  lessons {np.mean([len(i) for _, i in given]):.2f}"
+            f"  {name:24} hit@3 {hit:.3f}  precision {right / max(1, len(given)):.3f}  recall {right / len(asked):.3f}"
+            f"  F1 {2 * right / (len(given) + len(asked)):.3f}"
+            f"  lessons {sum(len(items) for _, items in given) / max(1, len(given)):.2f}"
             + (f"  off-topic {np.mean(off):.3f}" if off else "")
         )
 

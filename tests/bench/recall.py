@@ -1,8 +1,8 @@
 """Score `expcap search --batch`: python tests/bench/recall.py [DATA]
 
-It scores the model-labelled sets in sets/ and, given DATA, each set under DATA/recall, as one store and as stores of 20
-lessons. A delivery is right if it holds a relevant lesson. Precision is over deliveries, recall over answerable
-queries. EXPCAP_RETRIEVAL_*, EXPCAP_EMBEDDING_* and EXPCAP_OPENAI_* variables are passed on.
+It scores the model-labelled sets in sets/ and, given DATA, each set under DATA/recall, as one store and, if it is
+large, as stores of 20 lessons. A delivery is right if it holds a relevant lesson. Precision is over deliveries, recall
+over answerable queries. EXPCAP_RETRIEVAL_*, EXPCAP_EMBEDDING_* and EXPCAP_OPENAI_* variables are passed on.
 """
 
 import json
@@ -12,7 +12,7 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
-from recall_sets import off_topic, own_sets, public_sets, small_stores
+from recall_sets import SMALL_STORE, off_topic, own_sets, public_sets, small_stores
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
@@ -58,6 +58,8 @@ def measure(on_topic, unrelated):
 
 def score(machine, name, lessons, queries, unrelated):
     yield "whole", measure(*ask(machine, name, lessons, queries, unrelated))
+    if len(lessons) < SMALL_STORES * SMALL_STORE:
+        return
     on, off = [], []
     for number, store in enumerate(islice(small_stores(lessons, queries, unrelated), SMALL_STORES)):
         answered, strays = ask(machine, f"{name}-{number}", *store)
