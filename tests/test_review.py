@@ -227,6 +227,15 @@ def test_a_candidate_decided_in_another_terminal_is_passed_over(repo):
         assert "1 skipped, 1 settled meanwhile" in terminal.press("s")
 
 
+def test_under_a_trusted_ref_the_review_says_that_decisions_await_a_commit(repo):
+    repo.lesson("seed", "Seed with the script", cites=["seed.py"])
+    repo.commit()
+    propose(repo, MOCKS)
+    with review(repo, EXPCAP_TRUSTED_REF="main") as terminal:
+        assert "make mocks" in terminal.press("k")
+        assert "on main; until then they have no authority" in terminal.press("a")
+
+
 def test_an_agent_on_a_terminal_gets_only_the_listing(repo):
     name = propose(repo, MOCKS)
     with review(repo, **AGENT) as terminal:

@@ -8,6 +8,9 @@ import pytest
 from example import days_ago
 
 from expcap.cli import layout
+from expcap.report.status import status
+from expcap.store import index
+from expcap.store.store import Store
 
 LESSON = "Run `make mocks` before the checkout tests. A bigger connection pool does not help."
 ERROR = "TimeoutError: fraud-check timed out after 30s"
@@ -101,6 +104,16 @@ def test_status_works_and_says_so_when_the_home_cannot_be_written(repo):
     report = repo.json("status", env={"EXPCAP_HOME": os.path.join(os.devnull, "home")})
     assert report["counts"]["assets"] == 1
     assert "read-only" in report["problems"][0]
+
+
+def test_status_names_a_missing_fts5_and_failing_hooks(repo, monkeypatch):
+    monkeypatch.setattr(index, "_FTS", "CREATE VIRTUAL TABLE search USING absent(terms)")
+    repo.lesson("mocks", "Start the mocks")
+    repo.run("hook", "--host", "claude", stdin="{not JSON")
+    with Store(str(repo.path), repo.machine.env) as store:
+        scan, hooks = status(store)["problems"]
+    assert "no FTS5" in scan
+    assert "hooks failed 1 time" in hooks
 
 
 def test_the_status_line_is_one_plain_line_in_a_pipe(repo):

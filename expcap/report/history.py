@@ -14,7 +14,7 @@ from expcap.store.ledger import Ledger
 SIGNALS = {
     "supported_strong": "helped",
     "supported_weak": "helped a little",
-    "unclear": "outcome unclear",
+    "unclear": "unclear",
     "harmed": "did harm",
 }
 ORIGINS = {
