@@ -88,6 +88,7 @@ def test_errors_that_recur_are_counted_and_rates_wait_for_enough_tasks(repo):
     [
         ({"EXPCAP_TRUSTED_REF": "origin/gone"}, "origin/gone is missing"),
         ({"EXPCAP_STORAGE_PROFILE": "hybrid"}, "EXPCAP_ASSET_STORE_URI"),
+        ({"EXPCAP_RETRIEVAL_BACKEND": "milvus"}, "without Milvus"),
         ({}, "broken.md:2"),
     ],
 )

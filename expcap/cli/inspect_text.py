@@ -147,7 +147,7 @@ def _lesson(data: Json) -> str:
 def _activation(data: Json) -> str:
     delivered, occasion = data["delivered"], _TRIGGERS.get(data["trigger"], data["trigger"])
     did = f"Delivered {plural(len(delivered), 'lesson')}" if delivered else "Stayed silent"
-    none_approved = not (delivered or data["withheld"] or data["lesson_count"])
+    none_approved = not (delivered or data["withheld"] or data["has_lessons"])
     earlier = data.get("last_delivery") if not delivered else ""
     return blocks(
         rows(

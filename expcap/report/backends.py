@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from expcap.model.record import Json
 from expcap.model.text import plural
+from expcap.recall import vectors
 from expcap.report.survey import Survey
 from expcap.store import incidents, team
 
@@ -11,7 +12,7 @@ from expcap.store import incidents, team
 def describe(survey: Survey) -> Json:
     """The back ends' part of `status`, with its `problems`."""
     store, index = survey.store, survey.catalog.index
-    retrieval = {"configured": store.settings.retrieval_backend or "sqlite", "fallback": "", "benchmark": None}
+    retrieval = vectors.describe(store)
     storage = team.describe(store)
     benchmark = retrieval.pop("benchmark")
     scans = bool(index.size()[0]) and not index.uses_fts()

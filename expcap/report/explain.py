@@ -90,7 +90,7 @@ def _event(survey: Survey, event: Event) -> Json:
         verdicts = {item.asset_id: item for item in ledger.about(Feedback, event.id)}
         found["delivered"] = [_delivery(survey, item, verdicts.get(item.asset_id)) for item in event.delivered]
         found["rendered_context"] = _injected(survey.store, event)
-        found["lesson_count"] = survey.catalog.index.size()[0]
+        found["has_lessons"] = bool(survey.catalog.index.size()[0])
     elif isinstance(event, (Trace, Episode)):
         trace_id = event.trace_id if isinstance(event, Episode) else event.id
         found["candidate_ids"] = list(dict.fromkeys(item.candidate_id for item in ledger.about(Proposal, trace_id)))

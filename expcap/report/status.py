@@ -57,7 +57,7 @@ def line(store: Store) -> str:
     if project_status(store) == "inactive":
         return "expcap: inactive"
     index = Catalog.of_lessons(store, RESCAN_IN_HOOKS).index
-    lessons, waiting = index.size()[0], len(candidates.pending(store, index))
+    lessons, waiting = int(index.database.meta().get("lessons", 0)), len(candidates.pending(store, index))
     recent = tally.recalls(store.ledger, since=clock.shifted(clock.now(), days=-1))
     helped = outcomes([delivery for recall in recent for delivery in recall.delivered])["helped"]
     if not (lessons or waiting):
