@@ -102,20 +102,22 @@ class Cause(Record):
 
     def triggers(self, output: str, particulars: Sequence[str]) -> tuple[str, ...]:
         """The part of the error that will read the same next time. `particulars` are this one command's operands."""
-        line = _untagged(self.line)
+        line = re.sub(r"(?<=\.\.\./)[^\s:]{30,}", "*", _untagged(self.line))
         if missing := re.fullmatch(r"([\w.+-]+): (?:command )?not found|command not found: ([\w.+-]+)", line):
             name = missing[1] or missing[2]  # Each shell has its own way to say it.
             return tuple(dict.fromkeys((line, f"{name}: command not found", f"command not found: {name}")))
         incidental = self.kind in ("permission", "network")
         runs: list[list[str]] = [[]]
         for word in line.split():
-            is_particular = self.kind not in ("usage", "rule") and any(name in word for name in particulars if name[3:])
+            is_particular = self.kind not in ("usage", "rule") and any(
+                name in word for name in particulars if name.strip("./")[3:]
+            )
             if "://" in word or is_particular or (incidental and "/" in word and "./" not in word):
                 runs.append([])
             else:
-                runs[-1].append(re.sub(r"(?<=\.\.\./)[^\s:]{30,}", "*", word))
+                runs[-1].append(word)
         parts = sorted(map(" ".join, runs), key=lambda part: (self.phrase not in part.lower(), -len(part)))
-        found = (signature(re.sub(r"(?: at| in| for| to| from|[:,])$", "", part)) for part in parts)
+        found = (signature(re.sub(r"(?: at| in| for| to| from|[:,])$", "", part)) for part in (*parts, line))
         portable = (part for part in found if len(normalize(part).split()) >= 3 and ErrorText(output).matches(part))
         error = next(portable, "") or signature(self.line) or signature(output)
         return (error,) if error else ()

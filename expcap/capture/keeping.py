@@ -64,7 +64,9 @@ def _is_expcap(goal: tuple[str, ...]) -> bool:
 
 def _verdict(step: Step) -> str:
     """How a check or a build ended. What other commands print is mostly the project's own text."""
-    ending = _ends(step.output, 0, MAX_ENDING) if any(action.purpose for action in actions(step.text)) else ""
+    if not (step.output and any(action.purpose for action in actions(step.text))):
+        return ""
+    ending = _ends(step.output, 0, MAX_ENDING)
     return "" if ending != step.output and has_failed(step.replace(output=ending)) else ending
 
 
@@ -73,7 +75,7 @@ def _ends(text: str, head: int, tail: int) -> str:
     if len(text) <= head + tail:
         return text
     start, end = text[: max(0, head - len(_GAP))].rpartition("\n")[0], text[len(text) - tail :].partition("\n")[2]
-    if "PRIVATE KEY" in text or len(start) + len(end) < (head + tail) // 2:
+    if "PRIVATE KEY" in text or not (start or end.strip()):
         text = sanitize(text, 2 * max(head, tail) + len(_GAP))
         if len(text) <= head + tail:
             return text

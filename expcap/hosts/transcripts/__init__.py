@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MAX_LINE_BYTES = 16_000_000
 _READERS: tuple[type[Reader], ...] = (CodexReader, ClaudeReader, GeminiReader)
 _HEAD_LINES = 200
+_NOISE = (b'"payload":{"type":"reasoning"', b'"payload":{"type":"token_count"', b'"type":"progress","data"')
 
 
 def read_steps(path: str, offset: int = 0, line: int = 0) -> tuple[list[Step], int, int]:
@@ -86,7 +87,7 @@ class Transcript:
             file.seek(max(0, self.offset - len(newline)))
             resumed = bool(self.offset) and file.read(len(newline)) != newline
             while data := _read_line(file, newline):
-                record = _parse(data, encoding)
+                record = {} if data.endswith(b"}\n") and _is_noise(data[:500]) else _parse(data, encoding)
                 if record is None:
                     self.skipped["unreadable"] += 1
                     if not data.endswith(newline):
@@ -125,6 +126,11 @@ def _read_line(file: BinaryIO, newline: bytes) -> bytes:
             break
         line += (data := file.readline(MAX_LINE_BYTES))
     return bytes(line)
+
+
+def _is_noise(start: bytes) -> bool:
+    """Up to half of all lines, which are not worth parsing."""
+    return any(map(start.__contains__, _NOISE))
 
 
 def _parse(data: bytes, encoding: str) -> Json | None:

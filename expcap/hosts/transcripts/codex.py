@@ -61,8 +61,6 @@ class CodexReader(Reader):
 
     def read(self, record: Json, line: int) -> Iterable[Step]:
         kind, payload = record.get("type"), mapping(record.get("payload"))
-        if payload.get("type") in ("token_count", "reasoning"):  # A third of all lines.
-            return ()
         if "payload" not in record and (kind or self.recognizes(record)):
             self._bare = self._bare or not kind
             self.conversation = self.conversation or ("" if kind else string(record.get("id")))
