@@ -1,13 +1,15 @@
 """Which failures teach something, across ecosystems. Every conversation here is made up."""
 
 # ruff: noqa: E501
+import random
+
 import pytest
 from conversations import edit, fail, ok, user
 
 from expcap.capture import advice
 from expcap.capture.fixes import find_fixes
 from expcap.capture.outcome import has_failed
-from expcap.model.signature import ErrorText
+from expcap.model.signature import ErrorText, signature
 
 ASSERTION = "FAILED tests/test_cart.py::test_total - assert 4 == 5\n1 failed, 3 passed in 0.2s"
 NO_DATABASE = 'E   psycopg.OperationalError: connection to server at "localhost", port 5432 failed: Connection refused'
@@ -151,6 +153,14 @@ def test_a_transferable_fix_is_one_lesson_that_its_error_brings_up(case):
 @pytest.mark.parametrize("name", ROUTINE)
 def test_routine_work_teaches_nothing(name):
     assert lessons(*ROUTINE[name]) == []
+
+
+def test_an_error_always_matches_its_own_signature():
+    draw = random.Random(5)
+    words = [word for case in TRANSFERABLE for word in case[1].output.split(" ")]
+    for _ in range(1000):
+        output = " ".join(draw.choices(words, k=draw.randrange(1, 40)))
+        assert not signature(output) or ErrorText(output).matches(signature(output)), output
 
 
 def test_what_did_not_help_is_named():

@@ -75,7 +75,7 @@ def _ends(text: str, head: int, tail: int) -> str:
     if len(text) <= head + tail:
         return text
     start, end = text[: max(0, head - len(_GAP))].rpartition("\n")[0], text[len(text) - tail :].partition("\n")[2]
-    if "PRIVATE KEY" in text or not (start or end.strip()):
+    if "PRIVATE KEY" in text or len(start) < head // 4 or not (start or end.strip()):
         text = sanitize(text, 2 * max(head, tail) + len(_GAP))
         if len(text) <= head + tail:
             return text

@@ -115,7 +115,9 @@ def _words(text: str, *, file_names: bool) -> list[str]:
         kept.append(token)
     joined = " ".join(kept).translate(_WORD_BREAKS)
     if not joined.isascii():
-        joined = "".join(f" {char} " if is_cjk(char) else char if char.isalnum() else " " for char in joined)
+        joined = "".join(
+            f" {char} " if is_cjk(char) else char if char.isalnum() or char == "_" else " " for char in joined
+        )
     words = joined.split()
     return [word for word, before in zip(words, ["", *words]) if before in _CODE_LABELS or not _is_volatile(word)]
 
