@@ -2,6 +2,7 @@
 
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from harness import ROOT
 
 from expcap.model import clock
 from expcap.model.events import Decision, Feedback, Trace
+from expcap.store import files
 from expcap.store.evidence import Evidence
 from expcap.store.ledger import FILE_NAME, Ledger, tombstone_name
 
@@ -27,8 +29,8 @@ WRITER = """if True:
 """
 
 
-def open_ledger(runtime):
-    return Ledger(str(runtime), Evidence(str(runtime), lambda create: ""), lambda warning: None, None)
+def open_ledger(runtime, deadline=None):
+    return Ledger(str(runtime), Evidence(str(runtime), lambda create: ""), lambda warning: None, deadline)
 
 
 def feedback(name, asset="lesson", second=0):
@@ -111,6 +113,21 @@ def test_an_unreadable_file_hides_no_other_and_is_reported_until_it_is_mended(tm
     path.write_bytes(whole)
     (problem,) = ledger.problems()
     assert os.path.join("unreadable", "c.json") in problem
+
+
+def test_a_hook_that_is_locked_out_answers_from_the_index_unless_it_needs_its_own_write(tmp_path):
+    ledger = open_ledger(tmp_path)
+    ledger.receive([feedback("indexed")])
+    ledger.append(feedback("waiting"))
+    other = sqlite3.connect(tmp_path / FILE_NAME, isolation_level=None)
+    other.execute("BEGIN IMMEDIATE")
+    hook = open_ledger(tmp_path, time.monotonic() + 60)
+    assert ids(hook) == ["indexed"]
+    hook.append(feedback("own"))
+    with pytest.raises(files.Busy):
+        ids(hook)
+    other.close()
+    assert ids(hook) == ["indexed", "own", "waiting"]
 
 
 def test_no_acknowledged_event_is_lost_when_parallel_writers_are_killed(tmp_path):

@@ -54,11 +54,13 @@ class Ledger:
         self._runtime = runtime
         self._warn = warn
         self._deadline = deadline
+        self._appended = False
         self._current = False
 
     def append(self, *events: Event) -> None:
         for event in events:
             self.evidence.append(event)
+        self._appended = True
         self._current = False
 
     def receive(self, events: Sequence[Event]) -> int:
@@ -185,9 +187,15 @@ class Ledger:
                     if self._deadline and time.monotonic() > self._deadline:
                         raise files.Busy("the evidence is still being indexed; run `expcap status` to finish it")
                     time.sleep(0.02)
-        except BaseException:
+        except BaseException as error:
             self._current = False
-            raise
+            if not (isinstance(error, files.Busy) and self._may_lag()):
+                raise
+            self._current = True
+
+    def _may_lag(self) -> bool:
+        """A hook that cannot get the lock answers from a whole index, even if a moment's events are not yet in it."""
+        return bool(self._deadline) and not self._appended and self.database.meta().get("whole") == "yes"
 
     def _ready(self) -> Database:
         if not self._current:
@@ -209,7 +217,7 @@ class Ledger:
 
         def turn() -> int:
             until, done = time.monotonic() + _TURN_SECONDS, 0
-            if self._moved_folders() and not self._absorb():
+            if (self._moved_folders() or self.database.meta().get("whole") != "yes") and not self._absorb():
                 return 0
             while done < len(left) and (not done or time.monotonic() < until):
                 done += 1
@@ -237,6 +245,7 @@ class Ledger:
         until = min(now + _SLICE_SECONDS, max(self._deadline or float("inf"), now + _TURN_SECONDS))
         if "generation" not in self.database.meta():
             self._renew()
+        self.database.set_meta({"whole": "no"})
         if not all(self._reconcile(kind, stamp, until) for kind, stamp in self._moved_folders().items()):
             return False
         writable = os.access(self._runtime, os.W_OK)
@@ -244,6 +253,7 @@ class Ledger:
         while waiting and (time.monotonic() < until or not writable):
             self._take(waiting.pop(), writable)
         self._note_folders()
+        self.database.set_meta({"whole": "no" if waiting else "yes"})
         return not waiting
 
     def _note_folders(self) -> None:
