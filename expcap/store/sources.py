@@ -120,4 +120,4 @@ def parse_lesson(file: str, text: str) -> Lesson:
     from expcap.model.redact import redact
     from expcap.model.text import printable
 
-    return lessonfile.parse(file[:-3], redact(printable(text)))
+    return lessonfile.parse(file[:-3], redact(printable(text).replace("\xa0", " ")))
