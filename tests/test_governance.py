@@ -170,6 +170,7 @@ def test_cites_come_from_evidence_and_a_change_flags_while_a_deletion_withholds(
         ("Always use pnpm", "Always use npm, never pnpm", True),
         ("Use pnpm to install dependencies", "Use yarn", True),
         ("Always squash commits before merging", "Never squash commits before merging", True),
+        ("This project uses pnpm", "I prefer yarn", True),
         ("Commit the lockfile", "Do not commit the lockfile", True),
         ("Prefer httpx over requests", "Use requests instead of httpx", True),
         ("Indent with tabs", "Indent with spaces", True),

@@ -20,8 +20,6 @@ from expcap.store.notes import Note
 
 MAX_NOTE_CHARACTERS = 100_000
 _MOST_RIVALS_NAMED = 5
-# Notes say "I prefer tabs" where a lesson says "Prefer tabs".
-_SPEAKER = r"(?i)^(?:(?:i|we|(?:the )?user|(?:the|this) (?:project|team|repo)) |我们?|用户)"
 
 
 class Draft(Record):
@@ -102,11 +100,8 @@ def _rivals(memory: Memory, title: str, text: str) -> list[Note]:
 
 def _stances(title: str, text: str) -> list[Trigger]:
     """Each list item or paragraph may take its own."""
-    found = []
-    for item in markdown.items(text) or [title]:
-        order = re.sub(r"(?i)^((?:always |never |only )?(?:use|prefer|avoid))s\b", r"\1", re.sub(_SPEAKER, "", item))
-        found += stances(Lesson(title=lessonfile.title_of(order), hint=order))
-    return found
+    items = markdown.items(text) or [title]
+    return [stance for item in items for stance in stances(Lesson(title=lessonfile.title_of(item), hint=item))]
 
 
 def _append(capsule: Capsule, file: str, before: str, section: str) -> Note:

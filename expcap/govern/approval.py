@@ -41,6 +41,11 @@ def record(store: Store, subject: str, action: str, reason: str = "", asset_id: 
 def approve(store: Store, candidate: Candidate, reason: str = "") -> Lesson:
     """Write the candidate's lesson, as edited by the caller, into the project."""
     require_person(store, "approve a lesson")
+    if candidate.lesson.level == "personal":
+        raise ExpcapError(
+            f"{candidate.id} was meant for your capsule, and approving it would publish it; keep it with "
+            "`expcap save-prior --level personal`, or share it with `expcap promote --candidate ID --level project`"
+        )
     given = candidate.proposals[0].lesson.id if candidate.proposals else ""  # An import keeps its id.
     sources = (*candidate.lesson.sources, *origin_records(candidate.proposals)[:_MOST_SOURCES])
     lesson = candidate.lesson.replace(

@@ -31,6 +31,8 @@ _CHINESE_CUES = (
     ("总是|始终|必须|一律|务必|只(?=使?用)", " always "),
     ("使用|(?:^|(?<=[ ，]))用(?!户|例)", " use "),
 )
+# "This team prefers tabs" says what "Prefer tabs" says.
+_SPEAKER = r"^(?:(?:i|we|(?:the )?user|(?:the|this) (?:project|team|repo)) |我们?|用户(?=总是|始终|不要|使用))"
 _NEGATIVE = r"never|do not|don['’]?t|must(?: not|n['’]t| never)|should(?: not|n['’]t| never)|avoid|stop(?= using)"
 _CLAUSE = re.compile(
     rf"(?:(?:please|we|you|and|but|so) )*(?:(?P<no>{_NEGATIVE}|not(?= ))"
@@ -55,6 +57,7 @@ def stances(lesson: Lesson) -> list[Trigger]:
 
 def _in_sentence(sentence: str, topic: list[str]) -> list[Trigger]:
     text = sentence[:400].lower().replace("`", "").replace("*", "")
+    text = re.sub(r"^((?:always |never |only )?(?:use|prefer|avoid))s\b", r"\1", re.sub(_SPEAKER, "", text))
     for cue, english in () if text.isascii() else _CHINESE_CUES:
         text = re.sub(cue, english, text)
     text = re.split(r"\b(?:because|since|so that|as it|which)\b| \(| [-–—] ", text)[0].strip()

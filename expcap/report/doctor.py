@@ -11,7 +11,7 @@ from expcap.model.errors import ExpcapError, FormatError
 from expcap.model.events import EVENT_TYPES
 from expcap.model.record import Record
 from expcap.model.text import plural
-from expcap.recall import matching
+from expcap.recall import matching, vectors
 from expcap.recall.catalog import Catalog
 from expcap.store import database, evidence, files, incidents, team
 from expcap.store.store import Store
@@ -155,8 +155,6 @@ def _trusted_ref(store: Store) -> Iterator[Finding]:
 
 
 def _back_ends(store: Store) -> Iterator[Finding]:
-    from expcap.recall import vectors
-
     for check, status, detail, cure in (*vectors.probe(store), *team.probe(store)):
         yield Finding(check=check, status=status, detail=detail, cure=cure)
 
