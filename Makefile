@@ -34,6 +34,7 @@ test-browser: $(VENV)/dev.installed
 	$(PYTEST) -q -m browser
 
 test-backends: $(VENV)/backends.installed
+	sh tests/install-servers.sh
 	$(PYTEST) -q -m backends
 
 # The command reference and the schemas of the typed records.
