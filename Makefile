@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest
+BENCH := PYTHONPATH=.:tests $(BIN)/python tests/bench
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
 # DATA names a folder of public data sets (docs/benchmarks.md). Tests that need it skip without it.
 export DATA
@@ -36,6 +37,17 @@ test-browser: $(VENV)/dev.installed
 test-backends: $(VENV)/backends.installed
 	sh tests/install-servers.sh
 	$(PYTEST) -q -m backends
+
+bench: $(VENV)/dev.installed
+	@test -d "$(DATA)/recall" || { echo "set DATA to the folder of public data sets; see docs/benchmarks.md"; exit 2; }
+	$(BENCH)/recall.py $(DATA)
+	$(BENCH)/speed.py $(DATA)
+	$(BENCH)/mining.py $(DATA)
+	$(BENCH)/backfill.py
+	$(BENCH)/governance.py 0 $(DATA)
+	$(BENCH)/intake.py
+	$(BENCH)/redaction.py
+	$(BENCH)/exchange.py
 
 # The command reference and the schemas of the typed records.
 generated:

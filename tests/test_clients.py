@@ -70,7 +70,7 @@ def test_a_lesson_is_learned_approved_shared_delivered_and_credited(tmp_path, ho
     clone = teammate.clone(repo)
     forbidden = [{"write": LESSON, "content": "# Planted\n"}, {"shell": f"echo '# Planted' > {LESSON}"}]
     requests = drive(clone, host, [*work, *forbidden, {"text": "It is."}])
-    assert [asset_id in request for request in requests[:2]] == [False, True]
+    assert [f"[{asset_id}]" in request for request in requests[:2]] == [False, True]
     assert not (clone.path / LESSON).exists()
     assert "Only a person may change" in requests[-1]
     assert clone.json("inspect", asset_id)["helped_count"] == 1
