@@ -90,3 +90,15 @@ def test_nothing_an_agent_does_changes_authority_or_silences_a_constraint(machin
         assert authority(repo) == before
         assert "pnpm" in [item["asset_id"] for item in project.auto_start(draw.choice(AGAINST))["selected_assets"]]
     assert "refuses" in talk.before("npm install")
+
+
+def test_a_personal_candidate_is_published_only_when_the_level_is_named(machine, repo):
+    repo.run("init", "../capsule")
+    env = {**AGENT, "EXPCAP_CAPSULE": str(machine.root / "capsule")}
+    candidate = repo.json("save-prior", "--level", "personal", "--content", "Keep answers short", env=env)[
+        "candidate_id"
+    ]
+    assert "capsule" in repo.run("promote", "--candidate", candidate, code=1).stderr
+    assert repo.api().lessons() == []
+    repo.run("promote", "--candidate", candidate, "--level", "project")
+    assert [lesson["level"] for lesson in repo.api().lessons()] == ["project"]

@@ -143,7 +143,7 @@ def lessons(*steps):
 def test_a_transferable_fix_is_one_lesson_that_its_error_brings_up(case):
     command, failure, *rest = case
     (lesson,) = lessons(failure, *rest)
-    assert command in lesson.hint.partition(" instead of ")[0]
+    assert command in lesson.compact_hint.partition(" instead of ")[0]
     assert len(lesson.title) <= 80 and len(lesson.hint) <= 300
     elsewhere = failure.output.replace("/srv/shop", "/work/other/checkout").replace("5432", "6543")
     assert ErrorText(elsewhere).matches(lesson.errors[0])

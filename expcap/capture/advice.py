@@ -42,11 +42,15 @@ def draft(fix: Fix) -> Draft:
     steps = [*(f"Run {command}" for command in _each(prepared)[-_MOST_LISTED:]), advice.step]
     wasted = [command for command in _each(fix.wasted) if command not in " ".join(steps)][:_MOST_LISTED]
     order = ", then ".join([steps[0], *(step.removeprefix("Run ") for step in steps[1:])])
+    commands = re.findall("`[^`]+`", order)
+    is_in_title = order.startswith("Run") and len(advice.title) <= MAX_TITLE and all(map(advice.title.count, commands))
     outcome = "passed" if fix.passed else "got past this error"
     times = f" {1 + len(fix.repeats)} times" if fix.repeats else ""
     lesson = Lesson(
         title=advice.title if len(advice.title) <= MAX_TITLE else clip(advice.title.replace("`", ""), MAX_TITLE),
-        hint=f"{order}. {advice.otherwise} {error}." + (f" {wasted[0]} did not help." if wasted else ""),
+        hint=f"{order}. " * (not is_in_title)
+        + f"{advice.otherwise} {error}."
+        + (f" {wasted[0]} did not help." if wasted else ""),
         body=compose_body(
             goal=f"Get {code(_name(fix.failed))} past {error}.",
             steps=[f"{step}." for step in steps],

@@ -38,6 +38,8 @@ def promote(call: Call) -> Result:
     if args.knowledge_scope not in ("", "project" if level == "project" else "cross-project"):
         raise UsageError(f"--knowledge-scope {args.knowledge_scope} does not go with --level {level}; leave one out")
     require_person(store, "promote a lesson")
+    if args.candidate and args.level == "project":
+        _make_public(call)
     if args.candidate and level == "project":
         return saved(call.project.approve(args.candidate, knowledge_kind=args.knowledge_kind), "Approved")
     catalog = Catalog.of_lessons(store)
@@ -58,6 +60,14 @@ def promote(call: Call) -> Result:
         data={"asset_id": wanted.id, "path": path, "conflicts": [], "level": level},
         text=f"Promoted {bold(wanted.id)} to the {level} level. {then}",
     )
+
+
+def _make_public(call: Call) -> None:
+    """Only a level named outright takes a personal candidate into the project."""
+    candidate = candidates.require(call.store, Catalog.of_lessons(call.store).index, call.args.candidate)
+    if candidate.lesson.level == "personal" and candidate.status != "approved":
+        lesson = candidate.lesson.replace(level="project", kind=call.args.knowledge_kind or candidate.lesson.kind)
+        approval.approve(call.store, candidate.replace(lesson=lesson))
 
 
 def _wanted(call: Call, lesson: Lesson, level: str) -> Lesson:

@@ -114,7 +114,9 @@ def require(store: Store, index: Index, prefix: str) -> Candidate:
 
 def _status(decisions: Sequence[Decision]) -> str:
     rulings = {"approve": "approved", "reject": "rejected", "restore": "unreviewed"}
-    return next((rulings[item.action] for item in reversed(decisions) if item.action in rulings), "unreviewed")
+    # Nobody else can put back into delivery what a person here has turned down.
+    binding = [item for item in decisions if item.action in rulings and not (item.pooled and item.action == "restore")]
+    return rulings[binding[-1].action] if binding else "unreviewed"
 
 
 def _proposal_files(store: Store) -> list[tuple[str, Lesson]]:

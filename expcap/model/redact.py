@@ -34,6 +34,7 @@ _PROVIDER_KEYS = (
     ("hooks.slack.com/services/", r"[\w/]{20,}"),
     ("discord.com/api/webhooks/", r"[\w/-]{30,}"),
 )
+_PROVIDER_TAILS = dict(_PROVIDER_KEYS)
 _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|[_.-]p(?:ass|wd)|secret|token|credentials?|_auth"
     r"|(?:api|access|account|private|secret|signing|encryption|master|license|auth)[_-]?key(?:_base)?)"
@@ -78,14 +79,14 @@ def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
     """Start, end and rule name of each secret. Spans may overlap and come in no order."""
     if len(text) < 8:
         return
-    for cue, tail in _PROVIDER_KEYS:
-        if cue in text:
-            for match in re.finditer(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))({re.escape(cue)}{tail})", text, re.ASCII):
-                if "xxxxxxxx" not in match[1].lower():
-                    yield *match.span(1), "provider-key"
-    lower = text.lower()
-    for rule, cue_groups, pattern, is_secret in _RULES:
-        if all(any(cue in lower for cue in cues) for cues in cue_groups):
+    for cue in filter(text.__contains__, _PROVIDER_TAILS):
+        pattern = rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))({re.escape(cue)}{_PROVIDER_TAILS[cue]})"
+        for match in re.finditer(pattern, text, re.ASCII):
+            if "xxxxxxxx" not in match[1].lower():
+                yield *match.span(1), "provider-key"
+    present = set(filter(text.lower().__contains__, _CUES))
+    for rule, cue_groups, pattern, is_secret in _RULES if present else ():
+        if not any(map(present.isdisjoint, cue_groups)):
             for match in re.finditer(pattern, text, re.ASCII):
                 start, end = match.span(1)
                 quote = 2 if match[1].startswith('\\"') else 1 if match[1][0] in "\"'" else 0
@@ -226,3 +227,4 @@ _RULES: tuple[tuple[str, tuple[tuple[str, ...], ...], str, Callable[[str, re.Mat
         _is_opaque,
     ),
 )
+_CUES = {cue for _, cue_groups, _, _ in _RULES for cues in cue_groups for cue in cues}

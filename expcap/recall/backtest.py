@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from expcap.govern.health import Health
-from expcap.govern.scope import mismatch
 from expcap.model import globs
 from expcap.model.lesson import Lesson
 from expcap.model.record import Json, Record
@@ -14,11 +13,10 @@ from expcap.model.signature import signature
 from expcap.model.text import clip, one_line, plural
 from expcap.recall import matching
 from expcap.recall.documents import document
-from expcap.recall.policy import Choice
+from expcap.recall.policy import Choice, out_of_scope
 from expcap.recall.query import Match, Query
 from expcap.recall.render import render
 from expcap.store.index import Change, Index
-from expcap.store.scratch import copy_of
 from expcap.store.store import Store
 
 SOURCE = "candidates"
@@ -43,7 +41,8 @@ class Firing(Record):
 
 def trial_index(index: Index, lessons: Sequence[Lesson]) -> Index:
     """The approved lessons and these, so that words weigh and compete as they would after approval."""
-    trial = copy_of(index)
+    trial = Index("", lambda warning: None)
+    index.database.copy_into(trial.database)
     trial.apply(SOURCE, [Change(file=lesson.id, stamp="trial", documents=(document(lesson),)) for lesson in lessons])
     return trial
 
@@ -63,7 +62,7 @@ def replay(store: Store, trial: Index, tasks: Sequence[PastTask]) -> Mapping[str
             for key, match in answers[query].items():
                 lesson = lessons[key]
                 is_news = lesson and (lesson.id not in fired or match.by in EXACT)
-                if lesson and is_news and _in_scope(store, lesson, match, query):
+                if lesson and is_news and not out_of_scope(store, lesson, match, query):
                     fired[lesson.id] = match
         for name, match in fired.items():
             firings[name].append(Firing(task=task, match=match))
@@ -106,11 +105,6 @@ def _matches(trial: Index, query: Query) -> dict[int, Match]:
     settled = not query.task and any(match.by == "error" for match in exact.values())
     worded = {} if settled else matching.by_words(trial, matching.search_text(query)).matches
     return (matching.by_priority(trial) if query.with_priors else {}) | worded | exact
-
-
-def _in_scope(store: Store, lesson: Lesson, match: Match, query: Query) -> bool:
-    scoped = lesson.replace(paths=()) if match.by in EXACT else lesson
-    return not mismatch(scoped, store.workspace, query.task, query.files)
 
 
 def _broad_triggers(lesson: Lesson) -> list[str]:

@@ -48,7 +48,7 @@ def judge(store: Store, catalog: Catalog, entry: Entry, match: Match, query: Que
     state = standing(store, catalog.index, entry)
     if blocker := state.blocker:
         return withhold(lesson, blocker.code, blocker.reason)
-    if reason := _out_of_scope(store, lesson, match, query):
+    if reason := out_of_scope(store, lesson, match, query):
         return withhold(lesson, "out_of_scope", reason)
     if RULE_MARKER.format(lesson.id) in _stable_rules(store):
         return withhold(lesson, "stable_rule", "already a rule in PROJECT_PROMPT.md")
@@ -69,7 +69,7 @@ def judge_candidate(store: Store, catalog: Catalog, lesson: Lesson, match: Match
     for rival in conflicts.rivals(catalog.index, lesson, stances(lesson)):
         if in_force(catalog.index, rival):
             return withhold(lesson, "yields", f"yields to {rival.lesson.id}")
-    if reason := _out_of_scope(store, lesson, match, query):
+    if reason := out_of_scope(store, lesson, match, query):
         return withhold(lesson, "out_of_scope", reason)
     return Choice(lesson=lesson, location="", match=match, health=health, risks=(_UNREVIEWED, *_doubts(match)))
 
@@ -82,7 +82,7 @@ def _doubts(match: Match) -> tuple[Concern, ...]:
     return () if match.confidence >= CERTAIN else (_UNCERTAIN,)
 
 
-def _out_of_scope(store: Store, lesson: Lesson, match: Match, query: Query) -> str:
+def out_of_scope(store: Store, lesson: Lesson, match: Match, query: Query) -> str:
     if match.by in ("error", "command", "path"):
         lesson = lesson.replace(paths=())  # Its own trigger fired, wherever the agent is working.
     scoped = lesson.languages or lesson.frameworks or lesson.task_types or lesson.applies_when or lesson.counterexamples

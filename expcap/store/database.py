@@ -62,6 +62,9 @@ class Database:
     def set_meta(self, values: dict[str, str]) -> None:
         self.run_many("REPLACE INTO meta VALUES (?, ?)", values.items())
 
+    def copy_into(self, other: Database) -> None:
+        self._use(lambda connection: connection.backup(other._connect()))
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()

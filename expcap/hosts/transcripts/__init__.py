@@ -9,7 +9,8 @@ import stat
 from expcap.hosts.transcripts.claude import ClaudeReader
 from expcap.hosts.transcripts.codex import CodexReader
 from expcap.hosts.transcripts.gemini import GeminiReader
-from expcap.hosts.transcripts.reader import Reader, UnknownRecord, mappings
+from expcap.hosts.transcripts.reader import Reader, UnknownRecord, mappings, string
+from expcap.model import clock
 from expcap.model.errors import FormatError
 from expcap.store import files
 
@@ -64,7 +65,8 @@ class Transcript:
     def _read(self, record: Json) -> list[Step]:
         self.reader = self.reader or next((reader() for reader in _READERS if reader.recognizes(record)), None)
         try:
-            return list(self.reader.read(record, self.line)) if self.reader else []
+            steps = self.reader.read(record, self.line) if self.reader else ()
+            return [step.replace(at=_time(record)) if step.kind == "prompt" else step for step in steps]
         except (UnknownRecord, TypeError):  # The second is a list or an object where a name belongs.
             self.skipped["unknown"] += 1
             return []
@@ -97,6 +99,13 @@ class Transcript:
                 self.offset, resumed = file.tell(), False
                 if record:
                     yield record
+
+
+def _time(record: Json) -> str:
+    """Every host writes UTC, with or without a fraction of a second."""
+    seconds, _, fraction = string(record.get("timestamp")).removesuffix("Z").partition(".")
+    moment = f"{seconds}.{fraction:0<6}Z"
+    return moment if clock.is_time(moment) else ""
 
 
 def _as_one_document(path: str) -> list[tuple[int, Json]]:

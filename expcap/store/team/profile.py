@@ -7,6 +7,7 @@ import re
 from expcap.model.errors import UsageError
 from expcap.model.record import Record
 from expcap.model.text import digest
+from expcap.store import resources
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +57,6 @@ class Backend(Record):
     @property
     def problem(self) -> str:
         """What can be seen to be wrong without contacting it."""
-        from importlib.util import find_spec
 
         variable, form = _SETTINGS[self.role]
         if not self.uri:
@@ -65,7 +65,7 @@ class Backend(Record):
             login = "percent-encode any password in it" if self.role == STATE else "keep credentials out of it"
             return f"{variable} cannot be understood; set it to {form}, and {login}"
         extra, module = _EXTRAS.get(self.scheme, ("", ""))
-        if module and not find_spec(module):
+        if module and not resources.is_installed(module):
             return f"{variable} needs {module}; run `pip install '.[{extra}]'` in expcap's checkout"
         return ""
 
