@@ -50,77 +50,77 @@ TIERS = (
     express extendedcontext extra extract factori fallback fast fd feed fetch filesystem fill filter finder finish
     fixer flush focu fold font foo forc formatt forward fraction framework fullnam gnu grammar graphic great grid
     guarante gzip hard hash head height hierarchi high highlight hold hook hostnam howev icon idea ident ie iff
-    immedi increment indent individu infin inherit insid instruct intend interact ip iso join json keyerror known
-    kwarg label languag later layout lead leaf least leav lemburg len less limit lineno liter littl loader lock
-    logic longer lookup low lower mac made mailbox maintain mal mani manipul marc matcher max maximum mechan memori
-    merg meta metadata micsft mime minor minut mix mock model modif month mous multi na nan nest network newlin nice
-    numer obj obtain occurr offset omit operand optim org orient oserror outsid overridden pack pad particular
-    password pathnam peopl pep pickl pipe pixel plain plan plu po polici pop posix post pre preced precis prepar
-    press prevent printabl privat probabl prompt proper properti proxi public pull purpos push pyc queri question
-    quit random rather reach readabl reader readi readlin readm real reason recent recogn recommend reduc registri
-    regular rel relat releas remain report repr reserv reset resolv resp respect restor retriev revers round routin
-    row rpc rule runtim runtimeerror safe sampl save sax scale schedul scheme scope scroll scrollbar seek selector
-    semant sent serv servic sever shape shell short side sign signal signatur silent similar simpli site skip slow
-    smtp split squar ss ssl stat statement static statu stderr stdout strict strip structur sub subprocess subsequ
-    subset substitut subtyp subwidget success suffix suit suitabl summari switch symlink syntax tabl tagorid
-    takefocu taken tar target tarinfo tcl team templat temporari theme though three timeout timer timestamp titl
-    tkinter todai togeth toggl tool total trace trail transfer transform translat transport travers treat tri
-    truncat ttk turn turtlescreen typ typeerror typic typo unchang undefin unicod uniqu unit unknown unlik upgrad
-    upon usual utf util variou vendor verbos via view virtual visibl week whitespac writer wsgi xxx year zip
+    immedi increment indent individu infin inherit insid instruct intend interact ip ipv iso join json keyerror
+    known kwarg label languag later layout lead leaf least leav lemburg len less limit lineno liter littl loader
+    lock logic longer lookup low lower mac made mailbox maintain mal mani manipul marc matcher max maximum mechan
+    memori merg meta metadata micsft mime minor minut mix mock model modif month mous multi na nan nest network
+    newlin nice numer obj obtain occurr offset omit operand optim org orient oserror outsid overridden pack pad
+    particular password pathnam peopl pep pickl pipe pixel plain plan plu po polici pop posix post pre preced precis
+    prepar press prevent printabl privat probabl prompt proper properti proxi public pull purpos push pyc queri
+    question quit random rather reach readabl reader readi readlin readm real reason recent recogn recommend reduc
+    registri regular rel relat releas remain report repr reserv reset resolv resp respect restor retriev revers
+    round routin row rpc rule runtim runtimeerror safe sampl save sax scale schedul scheme scope scroll scrollbar
+    seek selector semant sent serv servic sever shape shell short side sign signal signatur silent similar simpli
+    site skip slow smtp split squar ss ssl stat statement static statu stderr stdout strict strip structur sub
+    subprocess subsequ subset substitut subtyp subwidget success suffix suit suitabl summari switch symlink syntax
+    tabl tagorid takefocu taken tar target tarinfo tcl team templat temporari theme though three timeout timer
+    timestamp titl tkinter todai togeth toggl tool total trace trail transfer transform translat transport travers
+    treat tri truncat ttk turn turtlescreen typ typeerror typic typo unchang undefin unicod uniqu unit unknown unlik
+    upgrad upon usual utf util variou vendor verbos via view virtual visibl week whitespac writer wsgi xxx year zip
     任务 列表 变量 字段 对象 属性 开发 手动 打开 按钮 接口 提交 服务 样式 模式 求 注释 状态 环境 目录 程序 自动
     记录 重构""",
     """abbrevi abcd abcs abort across activebackground addition addressvalueerror advanc af afterward aix aka aliv
     alloc almost along alpha alphabet alter although among amount anim anywher apart apis appl approach approxim
     area arithmet arrang arrow articl aspect assertequal asserttrue ast asyncio atom attrib attributeerror audio
     augment author auto automaton awai awar backslash backup bad bare barrier basenam basi basicconfig baz bc bcc bd
-    bdb behav belong beyond bg bin bitmap blue bold borderwidth boundari bracket builder bunch bytearrai calendar
-    cancellederror candid canon capabl captur care catch categori caught caution ccompiler cell center certif
-    chainmap channel checkbutton choic chosen circl circular classic clipboard clock clone closer closest cmp cnri
-    co coeffici col collaps colon colormap colormod combobox come comma commonli commun compact complex compliant
-    complic compound compresslevel concaten concurr conf configparser conflict conform confus consol const contextu
-    convent cook core corner correctli cover cpython critic crlf cte ctype cumul cycl daemon dataclass datagram dbm
-    dd deal decid decrement deep defect deleg delta denomin depth descend dest destin detach develop deviat devic
-    diff digest disabledforeground disassembl discov disposit dist distanc distinct distinguish divis dll dn do dom
-    drag drawn drive driven driver drop dry dst dtd due dummi dynam earlier easier east editorwindow effici egg ehlo
-    elimin ellipsi emax emin emul encapsul enclos endian engin enhanc enough entiti entrypoint enumer envelop eo
-    eoferror epoch eq esmtp especi essenti establish eval ever ex examin exce exclus executor exhaust exp expat
-    expir explicit export expos ext extern face facil fact famili fanci far faster fault fc fg fifo figur filelist
-    fileno fileobj finit fit five flatten flexibl flow foreground forev fork formal former four fp fragment
-    framesummary free frequenc front frozen ftp fulli fun functool garbag gcc geometri getattr getitem getopt gif
-    glob gmt goe got grab graph greater green greet guess gui gz half hand handi handshak hardwar hashabl hello helo
-    hex hexadecim hi hidden hide hierarch higher highlightbackground highlightcolor highlightthick hint histori hit
-    holder home horizont hour htest htt human iana idleconf idlelib impli implicit importerror importlib inclus
-    incom incompat incomplet incorrectli increas independ inet inexact inf infer infinit inplac inputsource insensit
-    inspect integr interest interior intermedi interpol interrupt interv introspect invari invoc involv isinst
-    issubclass jan jar java jso jsonencoder jump junk justifi kept keybind kill kind knowledg kw labelframe lambda
-    lang larger latter launch launcher legaci legal let letter linear linesep linker linux listbox listen live
-    localhost localtim login logo logrecord longest lost lot lowercas ls lt lzma machin macro magic mail mailcap
-    maildir mainli maintyp major makefil manual marker marshal mask math matter maxsiz mbox meaning meant measur
-    mention menubutton metaclass mh microsecond microsoft middl millisecond min minim minimum minu misc mixin mm
-    mmdf monitor mostli movement ms mtime mu multipart multipli multiprocess mutabl mutat namedtupl nativ natur
-    ndiff near nearest necessarili neither netmask newer newli newtag nicer nonzero normaldist notat notebook notic
-    notif notifi notimplementederror notion nowait ns nt null num ob obsolet octet od odd offer often older op opcod
-    opt optionflag optionmenu optionparser ordin ordinari other outlin overflow overlap overload overview overwrit
-    own owner padi padx pane panedwindow paragraph paramspec paren parenthes parti partial past patch pathlike paus
-    payload pc peer pem pen percent perhap period perman permiss pgen phrase physic pi pick pickler pid piec pipelin
-    placehold plist pointer poll polygon pool popen popul popup portabl portion potenti pow power prec predic
-    prepend presenc preserv presum pretti previous primari primarili prior prioriti proce processor profil prog
-    propag properli proto provision pure pydoc pyshel qnan qualifi quickli quiet radiobutton ratio ration rawturtle
-    rb rectangl red redirect ref referenc reflect reformat regardless regex region relev reli reliabl relief reload
-    remaind rememb remot render repeat repeatedli repli resiz resolut rest restart restrict resum retain returncod
-    reus rewrit rfcs rgb robot rollov rotat rt runner sai satisfi scan searchdialogbase secur seen segment
-    selectbackground selectforeground semaphor sens sentinel sep seq sequencematcher sequenti serial session shallow
-    shapes shift shortcut shorthand shot shown shutdown sidebar sig sigma signific similarli simplest simplifi
-    simultan singleton situat slash slave slice slider slightli slot smaller smallest smt snan snapshot sock
-    socketio softwar sometim soon spam span spawn speed spinbox splitlin src sslcontext stamp startup statist stdin
-    stmt stopiteration struct stuff subdirectori subel subject submodul subnorm subpart substr subtract successfulli
-    sum sun super suppos suppress surrogateescap surround synchron syntaxerror tagnam tail tarfile targetpath tb tc
-    tdemo tear term testcase testsuite textiowrapper textual textvari themselv therefor third throw thu ti timedelta
-    timeouterror timezon tip tix tl tooltip toplevel toward track tracker transmit transpar trap trigger tripl
-    turtleshap twice typevar tzinfo uid unam unbind uncompress underlin underscor understand undo unexpect unifi
-    union unittest univers unlink unlock unmap unmodifi unpack unpickl unquot unregist unsaf unspecifi unsupport
-    unus upper uri urllib usabl usercfg usernam usr utc utest uuid val vari varianc variant vector verifi vertic
-    viewer visual wake walk warranti watcher wb weak web weekdai weight whatev wheel whenev white whole wide
-    wildcard wish wm worker world writabl www xff xm xmlparser xmlreader xmlrp xpath xscrollcommand zipimporterror
-    zipinfo zone""",
+    bdb behav belong beyond bg bin bitmap blue bold borderwidth boundari bracket builder bunch bytearrai bzip
+    calendar cancellederror candid canon capabl captur care catch categori caught caution ccompiler cell center
+    certif chainmap channel checkbutton choic chosen circl circular classic clipboard clock clone closer closest cmp
+    cnri co coeffici col collaps colon colormap colormod combobox come comma commonli commun compact complex
+    compliant complic compound compresslevel concaten concurr conf configparser conflict conform confus consol const
+    contextu convent cook core corner correctli cover cpython critic crlf cte ctype cumul cycl daemon dataclass
+    datagram dbm dd deal decid decrement deep defect deleg delta denomin depth descend dest destin detach develop
+    deviat devic diff digest disabledforeground disassembl discov disposit dist distanc distinct distinguish divis
+    dll dn do dom drag drawn drive driven driver drop dry dst dtd due dummi dynam earlier easier east editorwindow
+    effici egg ehlo elimin ellipsi emax emin emul encapsul enclos endian engin enhanc enough entiti entrypoint
+    enumer envelop eo eoferror epoch eq esmtp especi essenti establish eval ever ex examin exce exclus executor
+    exhaust exp expat expir explicit export expos ext extern face facil fact famili fanci far faster fault fc fg
+    fifo figur filelist fileno fileobj finit fit five flatten flexibl flow foreground forev fork formal former four
+    fp fragment framesummary free frequenc front frozen ftp fulli fun functool garbag gcc geometri getattr getitem
+    getopt gif glob gmt goe got grab graph greater green greet guess gui gz half hand handi handshak hardwar hashabl
+    hello helo hex hexadecim hi hidden hide hierarch higher highlightbackground highlightcolor highlightthick hint
+    histori hit holder home horizont hour htest htt human iana idleconf idlelib imap impli implicit importerror
+    importlib inclus incom incompat incomplet incorrectli increas independ inet inexact inf infer infinit inplac
+    inputsource insensit inspect integr interest interior intermedi interpol interrupt interv introspect invari
+    invoc involv isinst issubclass jan jar java jso jsonencoder jump junk justifi kept keybind kill kind knowledg kw
+    labelframe lambda lang larger latter launch launcher legaci legal let letter linear linesep linker linux listbox
+    listen live localhost localtim login logo logrecord longest lost lot lowercas ls lt lzma machin macro magic mail
+    mailcap maildir mainli maintyp major makefil manual marker marshal mask math matter maxsiz mbox meaning meant
+    measur mention menubutton metaclass mh microsecond microsoft middl millisecond min minim minimum minu misc mixin
+    mm mmdf mod monitor mostli movement ms mtime mu multipart multipli multiprocess mutabl mutat namedtupl nativ
+    natur ndiff near nearest necessarili neither netmask newer newli newtag nicer nonzero normaldist notat notebook
+    notic notif notifi notimplementederror notion nowait ns nt null num ob obsolet octet od odd offer often older op
+    opcod opt optionflag optionmenu optionparser ordin ordinari other outlin overflow overlap overload overview
+    overwrit own owner padi padx pane panedwindow paragraph paramspec paren parenthes parti partial past patch
+    pathlike paus payload pc peer pem pen percent perhap period perman permiss pgen phrase physic pi pick pickler
+    pid piec pipelin placehold plist pointer poll polygon pool popen popul popup portabl portion potenti pow power
+    prec predic prepend presenc preserv presum pretti previous primari primarili prior prioriti proce processor
+    profil prog propag properli proto provision pure pydoc pyshel qnan qualifi quickli quiet radiobutton ratio
+    ration rawturtle rb rectangl red redirect ref referenc reflect reformat regardless regex region relev reli
+    reliabl relief reload remaind rememb remot render repeat repeatedli repli resiz resolut rest restart restrict
+    resum retain returncod reus rewrit rfcs rgb robot rollov rotat rt runner sai satisfi scan searchdialogbase secur
+    seen segment selectbackground selectforeground semaphor sens sentinel sep seq sequencematcher sequenti serial
+    session shallow shapes shift shortcut shorthand shot shown shutdown sidebar sig sigma signific similarli
+    simplest simplifi simultan singleton situat slash slave slice slider slightli slot smaller smallest smt snan
+    snapshot sock socketio softwar sometim soon spam span spawn speed spinbox splitlin src sslcontext stamp startup
+    statist stdin stmt stopiteration struct stuff subdirectori subel subject submodul subnorm subpart substr
+    subtract successfulli sum sun super suppos suppress surrogateescap surround synchron syntaxerror tagnam tail
+    tarfile targetpath tb tc tdemo tear term testcase testsuite textiowrapper textual textvari themselv therefor
+    third throw thu ti timedelta timeouterror timezon tip tix tl tooltip toplevel toward track tracker transmit
+    transpar trap trigger tripl turtleshap twice typevar tzinfo uid unam unbind uncompress underlin underscor
+    understand undo unexpect unifi union unittest univers unlink unlock unmap unmodifi unpack unpickl unquot
+    unregist unsaf unspecifi unsupport unus upper uri urllib usabl usercfg usernam usr utc utest uuid val vari
+    varianc variant vector verifi vertic viewer visual wake walk warranti watcher wb weak web weekdai weight whatev
+    wheel whenev white whole wide wildcard win wish wm worker world writabl www xff xm xmlparser xmlreader xmlrp
+    xpath xscrollcommand zipimporterror zipinfo zone""",
 )

@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from expcap.recall.question import Question
     from expcap.recall.rank import Candidate
 
-DELIVER = 0.3
+DELIVER = 0.2
 CERTAIN = 0.7  # Below this a lesson goes out on the conservative route.
-CLOSE = 1.7  # A score this near the best may as well be the best.
-MOST_ADMITTED = 3
+_NOT_HOPELESS = 0.005
+_MOST_ADMITTED = 3
+_CLOSE_SHARES = (0.58, 0.3)  # Of the best score's margin, for the second lesson and for the third.
+_CLOSE_RANGE = (1.0, 5.0)
 _BACKGROUND = 9
 _NEAR_IN_MEANING = 0.35
 _CLEARLY_NEAREST = 0.25  # Ahead of the mean of the next few.
@@ -26,13 +28,21 @@ def admit(question: Question, ranked: Sequence[Candidate]) -> list[tuple[Candida
     if not ranked or (best := confidence(question, ranked, ranked[0])) < DELIVER:
         return _by_meaning_alone(ranked)
     admitted = [(ranked[0], best)]
-    for candidate in ranked[1:MOST_ADMITTED]:
-        close = candidate.score > ranked[0].score - CLOSE
+    for candidate in ranked[1:_MOST_ADMITTED]:
+        close = candidate in close_to_best(ranked)
         if close or _has_own_subject(question, candidate, ranked[0]):
             likelihood = confidence(question, ranked, candidate)
-            if close or likelihood >= CERTAIN:
+            if likelihood >= (_NOT_HOPELESS if close else CERTAIN):
                 admitted.append((candidate, likelihood))
     return admitted
+
+
+def close_to_best(ranked: Sequence[Candidate]) -> list[Candidate]:
+    """Those that may as well be the best, given how far it stands out."""
+    least, most = _CLOSE_RANGE
+    best, *others = ranked
+    gaps = (min(max(least, share * _margin(ranked, best)), most) for share in _CLOSE_SHARES)
+    return [best, *(other for other, gap in zip(others, gaps) if other.score > best.score - gap)]
 
 
 def confidence(question: Question, ranked: Sequence[Candidate], candidate: Candidate) -> float:
@@ -47,9 +57,8 @@ def confidence(question: Question, ranked: Sequence[Candidate], candidate: Candi
 
 
 def signals(question: Question, ranked: Sequence[Candidate], candidate: Candidate) -> dict[str, float]:
-    weights, shared, title = question.weights, candidate.counts.keys(), set(candidate.title)
-    others = ranked[1 : 1 + _BACKGROUND]
-    margin = candidate.score - sum(other.score for other in others) / _BACKGROUND
+    weights, shared = question.weights, candidate.counts.keys()
+    margin = _margin(ranked, candidate)
     return {
         **candidate.signals,
         "bias": 1,
@@ -57,10 +66,14 @@ def signals(question: Question, ranked: Sequence[Candidate], candidate: Candidat
         "margin": margin,
         "log_margin": math.log1p(max(0, margin)),
         "cosine": math.sqrt(_cosine(question, candidate)),
-        "title_evidence": weights.total(title & shared) / (weights.total(title) + 1),
+        "question_covered": weights.total(shared) / (weights.total(question.counts) or 1),
         "lone_term": len(shared) <= 1,
         "identifiers": weights.total(term for term in shared if not term.isalpha()) / question.scale,
     }
+
+
+def _margin(ranked: Sequence[Candidate], candidate: Candidate) -> float:
+    return candidate.score - sum(other.score for other in ranked[1 : 1 + _BACKGROUND]) / _BACKGROUND
 
 
 def _by_meaning_alone(ranked: Sequence[Candidate]) -> list[tuple[Candidate, float]]:

@@ -24,7 +24,7 @@ _TIER_SHARES = (0.12, 0.03, 0.008, 0.0025)
 _RARE_SHARE = 0.0003
 _EXPECTED = {term: share for tier, share in zip(TIERS, _TIER_SHARES) for term in tier.split()}
 _STORE_TRUST = 0.8
-_SMALL_STORE = 300
+_SMALL_STORE = 200
 _DENSE_WORTH = 0.6
 
 

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 
 from expcap.recall import fitted
+from expcap.recall.question import is_everyday
 from expcap.recall.terms import is_dense
 from expcap.store.index import IN_TITLE
 
@@ -94,7 +95,7 @@ def _signals(question: Question, candidate: Candidate, bm25: float, head_letters
         "title_covered": weights.total(title & candidate.counts.keys()) / (weights.total(title) or 1),
         "head_covered": weights.total(opening) / (question.head_weight or 1),
         "head_in_title": math.log1p(weights.total(question.head & title)),
-        "title_subject": float(bool(title) and candidate.title[0] in candidate.counts),
+        "title_subject": next((term for term in candidate.title if not is_everyday(term)), "") in candidate.counts,
         "phrases": len(question.phrases.intersection(zip(words, words[1:]))) / question.scale,
         "spelling": len(head_letters & letters) / math.sqrt(len(head_letters) * len(letters) + 1),
     }

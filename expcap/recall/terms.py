@@ -101,9 +101,9 @@ def _split(word: str) -> tuple[str, ...]:
     if not 1 < len(lower) <= _MAX_WORD or lower in STOP_WORDS:
         return ()
     if "_" not in lower and (word[1:].islower() or word.isupper() or word.isdigit()):
-        return (_root(lower),)
+        return _roots(lower)
     parts = _humps(word).casefold().split("_")
-    roots = [_root(part) for part in parts if len(part) > 1 and part not in STOP_WORDS]
+    roots = [root for part in parts if len(part) > 1 and part not in STOP_WORDS for root in _roots(part)]
     return (lower, *roots) if len(parts) > 1 else tuple(roots)
 
 
@@ -115,6 +115,13 @@ def _humps(word: str) -> str:
         starts = word[at].isupper() and (not word[at - 1].isupper() or (after.isalpha() and after[1:].islower()))
         marked += "_" + word[at] if starts else word[at]
     return marked
+
+
+def _roots(word: str) -> tuple[str, ...]:
+    """A numbered name such as sha256 gives its name and its number too."""
+    name = word.rstrip("0123456789")
+    parts = (name, word[len(name) :]) if name != word and name.isalpha() else ()
+    return (_root(word), *(_root(part) for part in parts if len(part) > 2))
 
 
 def _root(word: str) -> str:

@@ -29,7 +29,7 @@ GATE = (
     "margin",
     "log_margin",
     "cosine",
-    "title_evidence",
+    "question_covered",
     "title_subject",
     "lone_term",
     "identifiers",
@@ -38,6 +38,7 @@ OFF_TOPIC_COST = (
     0.6  # In F1, for each share of off-topic prompts that get a lesson. Four times that above the allowance.
 )
 OFF_TOPIC_ALLOWANCE = 0.02
+RECALL_WEIGHT = 1.6  # Beside precision, for words alone, which miss more. A doubtful lesson is marked as uncertain.
 CALIBRATION = 0.2  # How much true probabilities count beside F1.
 
 
@@ -58,7 +59,7 @@ def stores(data):
     for name, (lessons, queries) in public.items():
         yield name, "large", 3, lessons, queries, unrelated
         for store in small_stores(lessons, queries, unrelated):
-            yield name, "small", 1, *store
+            yield name, "small", 1.5, *store
     draw = random.Random(0)
     filler = draw.sample([lesson for lessons, _ in public.values() for lesson in lessons], 500)
     foreign = [{**query, "relevant": []} for _, queries in public.values() for query in draw.sample(queries, 100)]
@@ -137,7 +138,7 @@ def reorder(cases, weights):
         case.candidates.sort(key=lambda item: (-item.score, item.key))
 
 
-def fit_gate(cases, names, steps=600):
+def fit_gate(cases, names, recall_weight, steps=600):
     """Gradient ascent on a smooth F1 in each group, less the cost of off-topic deliveries, plus some likelihood."""
     groups = {case.group: case.importance for case in cases}
     number = {name: at for at, name in enumerate(groups)}
@@ -150,12 +151,12 @@ def fit_gate(cases, names, steps=600):
     raw = np.array([[row[name] for name in names] for row in rows], float)
     mean, spread = np.r_[0, raw.mean(0)[1:]], np.r_[1, raw.std(0)[1:]]
     signals = (raw - mean) / spread
-    right = np.array([any(item.key in case.right for item in close_to_best(case.candidates)) for case in cases])
+    right = np.array([any(item.key in case.right for item in gate.close_to_best(case.candidates)) for case in cases])
     weights, velocity, energy = np.zeros(len(names)), 0, 0
     for step in range(steps):
         logit = signals @ weights
         sent = sigmoid(2.5 * (logit - np.log(gate.DELIVER / (1 - gate.DELIVER))))
-        total = np.bincount(group, sent * ~off) + answerable
+        total = np.bincount(group, sent * ~off) + recall_weight * answerable
         f1 = 2 * np.bincount(group, sent * right) / total
         cost = OFF_TOPIC_COST * np.where(np.bincount(group, sent * off) / unrelated > OFF_TOPIC_ALLOWANCE, 4, 1)
         gain = importance[group] * np.where(off, -(cost / unrelated)[group], (2 * right - f1[group]) / total[group])
@@ -165,10 +166,6 @@ def fit_gate(cases, names, steps=600):
     weights /= spread
     weights[0] -= weights @ mean
     return dict(zip(names, weights.round(2).tolist()))
-
-
-def close_to_best(ranked):
-    return [item for item in ranked[: gate.MOST_ADMITTED] if item.score > ranked[0].score - gate.CLOSE]
 
 
 def sigmoid(values):
@@ -181,7 +178,7 @@ def fit(training, everything, suffix):
     extra = ("meaning",) if suffix else ()
     setattr(fitted, f"RANK{suffix}", weights := fit_rank(training, RANK + extra))
     reorder(everything, weights)
-    setattr(fitted, f"GATE{suffix}", fit_gate(training, GATE + extra))
+    setattr(fitted, f"GATE{suffix}", fit_gate(training, GATE + extra, 1 if suffix else RECALL_WEIGHT))
 
 
 def report(cases):
