@@ -16,7 +16,8 @@ def document(lesson: Lesson) -> Document:
     body = lesson.body
     for heading in _SECTION_HEADINGS:
         body = body.replace(f"## {heading}\n", "")
-    text = "\n".join((lesson.hint.removeprefix(lesson.title), body, *lesson.errors, *lesson.commands, *lesson.examples))
+    # Not its `examples`: they test the lesson, and would always find themselves.
+    text = "\n".join((lesson.hint.removeprefix(lesson.title), body, *lesson.errors, *lesson.commands))
     return Document(
         lesson=lesson,
         title_terms=tuple(terms(lesson.title)),
