@@ -99,11 +99,18 @@ def test_each_host_is_refused_in_the_form_it_obeys(repo, host):
 
 
 def test_deny_patterns_come_only_from_approved_lessons_in_force(repo):
-    repo.lesson("pnpm", "Install with pnpm", "npm rewrites the lockfile.", deny=["npm install", "git push --force*"])
+    repo.lesson(
+        "pnpm",
+        "Install with pnpm",
+        "npm rewrites the lockfile.",
+        deny=["npm install", "git push --force*", "pip install"],
+    )
     repo.write(".expcap/state/candidates/x.md", "---\ndeny: [ls]\n---\n# No listing\n")
     talk = Conversation(repo)
     assert "npm rewrites the lockfile" in talk.before("cd web && CI=1 npm install left-pad")
-    assert talk.before("git push origin main --force-with-lease")
+    assert all(
+        map(talk.before, ("git push origin main --force-with-lease", "sudo pip3 install a", "python3 -m pip install a"))
+    )
     assert [talk.before(command) for command in ("pnpm install", "echo 'npm install'", "npm test", "ls")] == [""] * 4
     repo.run("retire", "pnpm", "--reason", "We moved on")
     assert talk.before("npm install") == ""

@@ -281,3 +281,17 @@ def test_mangled_payloads_never_give_an_invalid_reply(repo, mocks, host):
             payload[key] = draw.choice([None, 7, [], {"command": {}}, "\ud800\0../x", "", True])
         assert set(talk.reply(payload)) <= {"hookSpecificOutput", "systemMessage"}
     assert notes(repo) == []
+
+
+def test_a_correction_keeps_its_rule_alone_and_fires_on_the_command_it_turned_down(repo):
+    talk = Conversation(repo)
+    talk.prompt("The API test is failing, fix it")
+    talk.run("npm install left-pad", "added 1 package")
+    talk.prompt("We use pnpm here, not npm. Please delete that package-lock.json.")
+    talk.stop()
+    (candidate,) = repo.api().candidates()
+    assert (candidate["compact_hint"], candidate["goal"]) == ("We use pnpm here, not npm.", "")
+    repo.api().approve(candidate["candidate_id"])
+    later = Conversation(repo)
+    assert later.prompt("Why is the API test failing?") == later.run("pnpm add lodash") == ""
+    assert "pnpm" in later.run("npm install lodash")

@@ -42,6 +42,7 @@ Run `make mocks` first.
                 ('["TimeoutError: fraud-check"]', "TimeoutError: fraud-check"),
                 ('["TimeoutError: fraud-check"]', "[“TimeoutError: fraud-check”]"),
                 ('["TimeoutError: fraud-check"]', ">-\n  TimeoutError:\n  fraud-check"),
+                ("paths: [tests/checkout/**]", "path: tests/checkout/**"),
                 ("valid_until", "validUntil"),
                 ("valid_until", "Valid Until"),
                 *(

@@ -7,9 +7,10 @@ import pytest
 from conversations import edit, fail, ok, user
 
 from expcap.capture import advice
+from expcap.capture.causes import diagnose, signature
 from expcap.capture.fixes import find_fixes
 from expcap.capture.outcome import has_failed
-from expcap.model.signature import ErrorText, signature
+from expcap.model.signature import ErrorText
 
 ASSERTION = "FAILED tests/test_cart.py::test_total - assert 4 == 5\n1 failed, 3 passed in 0.2s"
 NO_DATABASE = 'E   psycopg.OperationalError: connection to server at "localhost", port 5432 failed: Connection refused'
@@ -212,3 +213,28 @@ def test_output_is_only_ever_a_short_quotation():
 )
 def test_whether_a_command_really_failed(step, failed):
     assert has_failed(step) is failed
+
+
+@pytest.mark.parametrize(
+    ("output", "error"),
+    [
+        (
+            "TAP version 13\n#   throw err;\n#   ^\n# Error: Cannot find module './generated/client'\nnot ok 1\n"
+            "  error: 'test failed'\n  code: 'ERR_TEST_FAILURE'\n",
+            "Error: Cannot find module './generated/client'",
+        ),
+        (
+            'seed.js:1\nif (!key) { throw new Error("API_KEY is not set") }\n            ^\n\nError: API_KEY is not set\n',
+            "Error: API_KEY is not set",
+        ),
+        (
+            "#8 [3/4] RUN pip install .\n#8 0.52 ModuleNotFoundError: No module named 'yaml'\n",
+            "ModuleNotFoundError: No module named 'yaml'",
+        ),
+        ("db-1   | ready\nweb-1  | KeyError: 'DATABASE_URL'\n", "KeyError: 'DATABASE_URL'"),
+    ],
+)
+def test_the_trigger_is_what_the_program_said_and_not_its_runner_or_source(output, error):
+    cause = diagnose(output)
+    assert signature(output) == cause.line == error
+    assert cause.triggers(output, ()) == (error,)

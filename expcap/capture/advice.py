@@ -56,7 +56,7 @@ def draft(fix: Fix) -> Draft:
             steps=[f"{step}." for step in steps],
             avoid=[f"{command} did not help." for command in wasted],
             success=f"{code(_name(fix.worked))} {outcome}.",
-            evidence=f"{code(_typed(fix.failed))} failed{times}. In the end {code(_typed(fix.worked))} {outcome}.",
+            evidence=f"{code(_typed(fix.failed))} failed{times}. With the steps above, it {outcome}.",
         ),
         errors=triggers,
         cites=(*advice.cites, *_scripts(prepared)),

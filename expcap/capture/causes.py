@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from expcap.model.record import Record
-from expcap.model.signature import ErrorText, normalize, readable, signature
+from expcap.model.signature import ErrorText, normalize, readable, signature, spoken_lines
 from expcap.model.text import clip, clip_middle, printable
 
 TYPE_CHECKING = False
@@ -129,7 +129,7 @@ def diagnose(output: str, *, linting: bool = False) -> Cause:
         return rule
     lower = text.lower()
     signs = [(kind, parts) for kind, parts in _SIGNS if parts[0] in lower and parts[-1] in lower]
-    lines = [line[:_MAX_LINE] for line in text.split("\n")] if signs else []
+    lines = [line[:_MAX_LINE] for line in spoken_lines(text)] if signs else []
     for kind, parts in signs:
         for line in (line for line in lines if parts[0] in line.lower()):
             found = re.search(".{0,60}?".join(map(re.escape, parts)), line.lower())

@@ -66,6 +66,10 @@ def directs(text: str) -> bool:
     return bool(_BINDING.search(said) or _ADVISING.search(said)) or any(map(_commands, sentences(lines)))
 
 
+def is_order(sentence: str) -> bool:
+    return _commands(plain(sentence).lower())
+
+
 def is_understood(text: str) -> bool:
     """Whether the text is in a language that these rules know."""
     sample = plain(text[:20_000]).lower()

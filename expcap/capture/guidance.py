@@ -8,10 +8,10 @@ from itertools import takewhile
 from expcap.capture.actions import actions
 from expcap.capture.advice import MAX_TITLE, code
 from expcap.capture.corrections import is_correction, is_durable, is_objection
+from expcap.capture.directives import is_order
 from expcap.capture.phrases import own_words
 from expcap.capture.propose import Draft
 from expcap.model.lesson import Lesson, compose_body
-from expcap.model.lessonfile import title_of
 from expcap.model.record import Record
 from expcap.model.step import Step
 from expcap.model.text import clip, one_line, sentences
@@ -55,11 +55,9 @@ class Correction(Record):
     step: Step
     about: Step | None = None  # What the agent had just done, or was about to do.
     after: tuple[Step, ...] = ()
-    task: str = ""
 
 
 def find_corrections(steps: Sequence[Step]) -> Iterator[Correction]:
-    task = ""
     previous: Step | None = None
     acted: Step | None = None
     for at, step in enumerate(steps):
@@ -71,9 +69,7 @@ def find_corrections(steps: Sequence[Step]) -> Iterator[Correction]:
             asked = bool(previous and previous.kind == "reply" and previous.text.endswith(("?", "？")))
             if (previous or refused) and is_correction(step.text, refusing=bool(refused), answering=asked):
                 after = tuple(steps[at + 1 : at + _NEARBY])
-                yield Correction(step=step, about=refused or acted, after=after, task=task)
-            elif step.kind == "prompt" and len(step.text) > 20:
-                task = title_of(own_words(step.text))
+                yield Correction(step=step, about=refused or acted, after=after)
             acted = None
         elif step.kind in ("edit", "command"):
             acted = step
@@ -91,22 +87,42 @@ def draft(correction: Correction) -> Draft | None:
         return None
     chosen = min(usable, key=lambda at: not is_objection(said[at]))
     rule = rules[chosen]
-    reasons = [item for item in said[chosen + 1 : chosen + 3] if item[-1] not in "?？" and len(_specifics(item)) > 1]
+    reasons = list(filter(_explains, said[chosen + 1 : chosen + 3]))
     example = _as_followed(rule, correction.after)
     hint = " ".join(map(_as_sentence, (f"{rule}, as in {example}" if example else rule, *reasons)))
     lesson = Lesson(
         title=clip(rule, MAX_TITLE),
         hint=clip(hint, _MAX_RULE),
         body=compose_body(
-            goal=correction.task,
             steps=[] if re.match(_FORBIDS, rule) else [_as_sentence(rule)],
             avoid=[_as_sentence(rule)] if re.match(_FORBIDS, rule) else [],
             evidence=f'{_occasion(correction.about)} said: "{clip(one_line(correction.step.text), _MAX_RULE)}"',
         ),
         kind="dont_repeat" if re.match(_FORBIDS, rule) else "preference",
+        commands=_declined_commands(rule, correction.about),
     )
     key = " ".join(["correction", *content_words(re.sub(_CONTRAST, " contrast ", rule))])
     return Draft(lesson=lesson, origin="correction", key=key)
+
+
+def _explains(sentence: str) -> bool:
+    """A reason or a further rule. A question, or an order for the task at hand, is neither."""
+    is_one_off = is_order(_plainly(sentence)) and not is_durable(sentence)
+    return sentence[-1] not in "?？" and len(_specifics(sentence)) > 1 and not is_one_off
+
+
+def _declined_commands(rule: str, about: Step | None) -> tuple[str, ...]:
+    """The command that the agent had just run, as far as the rule turns it down by name."""
+    wanted, *rest = re.split(_CONTRAST, rule.replace("`", ""), maxsplit=1)
+    declined = f" {' '.join(re.findall(r'[^ ,;]+', ''.join(rest)))} "
+    line = "" if not about or about.paths else about.output if about.kind == "rejection" else about.text
+    for action in actions(line):
+        for size in range(len(action.command.argv[:4]), 0, -1):
+            name = " ".join(action.command.argv[:size])
+            is_whole = size > 1 or declined.split()[:2] in ([name], ["use", name], [name, "here"])
+            if f" {name} " in declined and is_whole and f" {name} " not in f" {wanted} ":
+                return (name,)
+    return ()
 
 
 def _specifics(text: str) -> set[str]:

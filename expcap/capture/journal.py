@@ -174,8 +174,9 @@ def _propose_keepers(store: Store, proposer: Proposer, task: Task, filed: dict[s
         if entry.tier == WORKING_ONLY:
             outcomes.append({"title": lesson.title, "tier": WORKING_ONLY, "reason": "it holds for this task only"})
             continue
-        occasion = f"task-{task.task_id}"
-        candidate = proposer.propose(Draft(lesson=lesson, origin="journal"), occasion=occasion)
+        # The stop hook mines the same correction from the same conversation, which must count once.
+        draft = Draft(lesson=lesson, origin="journal", sighting=f"task-{task.task_id}")
+        candidate = proposer.propose(draft, occasion=store.caller.conversation or draft.sighting)
         outcomes.append(_write_proposal(store, filed.get(candidate.id, candidate)))
     lines = [f"- {item['title']} ({item['tier']}): {item.get('path') or item['reason']}" for item in outcomes]
     if lines:

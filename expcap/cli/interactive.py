@@ -193,6 +193,7 @@ class Review:
             cites = tuple(cite for cite in entry.lesson.cites if cite not in gone)
             approval.amend(self._store, entry, {"cites": cites})
             entry = entry.replace(lesson=entry.lesson.replace(cites=cites))
+            say(f"It no longer cites {', '.join(gone)}.")
         approval.restore(self._store, entry, self._reason or "kept at review")
         return self._settled(item, "kept")
 

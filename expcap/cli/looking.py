@@ -51,7 +51,7 @@ def search(call: Call) -> Result:
 
 def _listed(asset: Json) -> str:
     health = (
-        f"{asset['quality_band']}, {asset['state']}, helped {asset['helped_count']}, harmed {asset['harmed_count']}"
+        f"{asset['quality_band']}, {asset['temperature']}, helped {asset['helped_count']}, harmed {asset['harmed_count']}"
     )
     concerns = "".join(f"  {yellow(concern['reason'])}" for concern in asset["concerns"])
     return f"{asset['title']}\n  {dim(asset['asset_id'] + '  ' + health)}{concerns}"
@@ -59,9 +59,10 @@ def _listed(asset: Json) -> str:
 
 def _answered(answer: Json, heading: str) -> str:
     lines = [
-        f"{green('deliver') if name in answer['delivered'] else dim('      -')}  {answer['titles'][name]}  {dim(name)}"
+        f"{green('deliver') if name in answer['delivered'] else dim('similar')}  {answer['titles'][name]}  {dim(name)}"
         for name in dict.fromkeys((*answer["delivered"], *answer["ranked"]))
     ]
+    lines += ["Nothing would be delivered."] if lines and not answer["delivered"] else []
     return heading + ("\n".join(lines) or "No lesson matches.")
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _INTERRUPTED = 130
+_MEANT = {"approve": "review-candidates", "reject": "review-candidates", "show": "inspect", "recall": "auto-start"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -126,7 +127,10 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
     if name not in COMMANDS:
         import difflib
 
-        near = difflib.get_close_matches(name[:40], COMMANDS, 1) or [known for known in COMMANDS if name in known]
+        meant = [_MEANT[name]] if name in _MEANT else []
+        near = (
+            meant or difflib.get_close_matches(name[:40], COMMANDS, 1) or [known for known in COMMANDS if name in known]
+        )
         cure = f"did you mean `expcap {near[0]}`?" if near else "`expcap --help` lists them"
         raise UsageError(f"there is no command {clip(name, 40)!r}; {cure}")
     return name, argv[:position] + argv[position + 1 :]

@@ -60,6 +60,8 @@ def forget(call: Call) -> Result:
     sources = erasure.derived_candidates(store.ledger, target) if isinstance(target, Event) else []
     data = erasure.forget(store, target, call.args.reason, [entry for name in sources if (entry := catalog.get(name))])
     background.sync_soon(store)
+    if isinstance(target, Entry) and target.source == "project" and store.workspace.trusted_ref:
+        store.warn(f"{data['id']} is still delivered until its removal is committed on {store.workspace.trusted_ref}")
     lines = [f"Erased {data['id']}: {plural(data['erased_records'], 'record')}, the indexes and the injection files."]
     lines += [f"It had reached {', '.join(data['activations'])}."] if data["activations"] else []
     lines += [

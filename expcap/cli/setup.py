@@ -47,9 +47,9 @@ def uninstall_project(call: Call) -> Result:
     plan = Installer(call.store)
     plan.uninstall()
     changed = plan.finish(dry_run=call.args.dry_run)
-    return Result(
-        data={"changed": changed, "dry_run": call.args.dry_run}, text="\n".join(_changes(changed, call.args.dry_run))
-    )
+    kept = f"Any lessons stay in .expcap/, and the evidence in {call.store.runtime}. Delete those to remove everything."
+    text = "\n".join([*_changes(changed, call.args.dry_run), kept])
+    return Result(data={"changed": changed, "dry_run": call.args.dry_run}, text=text)
 
 
 @command(
@@ -98,16 +98,16 @@ def quickstart(call: Call) -> Result:
         item for item in examine(store, diagnosis.examine) if item.status != "ok" and not item.check.endswith(" trust")
     ]
     steps = _steps(store, hosts, local, changed)
-    steps += [] if hosts else ["No agent was found. For hooks, add `--host claude` (or codex, or gemini)."]
+    steps[:0] = [] if hosts else ["No agent was found, so there are no hooks. Add `--host claude`, codex or gemini."]
     review = f"Review {plural(waiting, 'candidate')}: `expcap review-candidates`."
     steps.append(review if waiting else "Work as usual. `expcap status` shows what has been learned.")
     served = ", ".join(host.title for host in hosts) or "any agent that reads AGENTS.md"
     read = plural(history["transcripts"], "past conversation")
-    verdict = plural(len(troubles), "finding") if troubles else "all well"
+    verdict = plural(len(troubles), "finding") if troubles else "they work"
     lines = [
         f"{bold('Installed')} for {served}: {plural(len(changed), 'file')} changed.",
         f"{bold('Learned')} from {read}: {plural(len(history['candidates']), 'candidate')}.",
-        f"{bold('Checked')} {'the hooks and ' if hosts else ''}the store: {verdict}.",
+        f"{bold('Checked')} {'the hooks, ' if hosts else ''}the store and search: {verdict}.",
     ]
     healthy = all(item.status != "fail" for item in troubles)
     data = {
@@ -132,16 +132,14 @@ def _steps(store: Store, hosts: Sequence[Adapter], local: bool, changed: Sequenc
     trust = [(host, diagnosis.trust_step(store, host, local)) for host in hosts]
     steps = [f"{host.title} skips the hooks until you {step}." for host, step in trust if step]
     if not shutil.which("expcap", path=store.environ.get("PATH", "")):
-        steps.append(
-            f"Hooks work as it is, but `expcap` is not on PATH for you or the agent. Add it: {resources.link_command()}"
-        )
+        steps.append(f"Put `expcap` on PATH, so that you and the agent can call it: {resources.link_command()}")
     return steps + (
         ["Commit the new files, so that the team gets them too."] if changed and store.workspace.repository else []
     )
 
 
 def _changes(changed: Sequence[str], dry_run: bool) -> list[str]:
-    heading = "Would change:" if dry_run else "Changed:"
+    heading = "Would write or remove:" if dry_run else "Wrote or removed:"
     return [heading, *(f"  {path}" for path in changed)] if changed else ["Nothing to change."]
 
 

@@ -15,6 +15,7 @@ _CONCERNS = {"conflict": "in conflict", "retired": "harmful", "watch": "on watch
 def project(report: Json) -> str:
     activity, action, problems = report["project_activity"], report["next_action"], report["problems"]
     summary = green(report["summary"]) if report["stage"] == "helping" else report["summary"]
+    summary += " expcap is not installed here." if report["stage"] == "helping" and not activity["installed"] else ""
     more = len(problems) - _MOST_PROBLEMS
     figures = (
         row("Lessons", *_lessons(report)),
@@ -83,7 +84,7 @@ def _tasks(report: Json) -> str:
     activity, traces = report["project_activity"], report["counts"]["traces"]
     own = f"{traces:,} recorded, {activity['traces_this_week']:,} in the last week." if traces else "None recorded yet."
     pooled = activity["pooled_events"]
-    return f"{own} Teammates shared {plural(pooled, 'record')}." if pooled else own
+    return f"{own} {plural(pooled, 'record')} came by sync or import." if pooled else own
 
 
 def _recall(report: Json) -> str:

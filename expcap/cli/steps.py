@@ -37,8 +37,10 @@ def ingest(call: Call) -> Result:
     return Result(data=data, text=f"Recorded {trace.id}. Next: expcap review --input {trace.id}")
 
 
-@command(option("--input", "a trace's id or file", required=True, metavar="TRACE"))
+@command(option("--input", "a trace's id or file", metavar="TRACE"))
 def review(call: Call) -> Result:
+    if not call.args.input:
+        raise UsageError("give --input TRACE; to go through what is waiting, run `expcap review-candidates`")
     trace = _record(call, call.args.input)
     if not isinstance(trace, Trace):
         raise ExpcapError(f"{call.args.input!r} is not the id or file of a trace; `expcap ingest` makes one")

@@ -76,6 +76,8 @@ def save(store: Store, lesson: Lesson) -> Lesson:
         fingerprints=staleness.fingerprints(workspace, lesson.cites),
         approved_by=tuple(dict.fromkeys((*lesson.approved_by, redact(person(store))))),
     )
+    for message in lessonfile.misspellings(lesson).values():
+        store.warn(message)
     text = lessonfile.render(lesson)
     if len(text.encode()) > lessonfile.MAX_BYTES:
         raise ExpcapError(f"the lesson is larger than the limit of {lessonfile.MAX_BYTES:,} bytes; shorten it")
@@ -94,8 +96,6 @@ def outcome(store: Store, index: Index, asset_id: str) -> Json:
     """Where a lesson that was just written stands. `index` must be up to date."""
     workspace = store.workspace
     entry = next((entry for entry in index.with_id(asset_id) if entry.source == "project"), None)
-    if not entry and workspace.trusted_ref:
-        store.warn(f"{asset_id} has no authority until it is committed on {workspace.trusted_ref}")
     concerns = standing(store, index, entry).concerns if entry else ()
     return {
         "asset_id": asset_id,

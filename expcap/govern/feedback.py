@@ -61,8 +61,11 @@ def find_activation(ledger: Ledger, prefix: str, asset_ids: Sequence[str], conve
     seen = [item for item in recent if item.delivered or item.trigger == "task"]
     own = [item for item in seen if conversation and item.conversation == conversation]
     if not seen:
-        what = f"delivered {asset_ids[0]!r}" if asset_ids else "happened"
-        raise ExpcapError(f"no recent activation has {what}; run `expcap auto-start --task ...` first")
+        raise ExpcapError(
+            f"no recent activation delivered {asset_ids[0]!r}; to take a lesson out of use, run `expcap quarantine`"
+            if asset_ids
+            else "nothing has been recalled yet; run `expcap auto-start --task ...` first"
+        )
     return (own or seen)[0]
 
 

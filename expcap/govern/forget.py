@@ -5,10 +5,10 @@ from __future__ import annotations
 from expcap.govern import approval
 from expcap.govern.authority import person, require_person
 from expcap.govern.candidates import Candidate
-from expcap.model import clock
+from expcap.model import clock, journal, markdown
 from expcap.model.events import EVENT_TYPES, Activation, Decision, Episode, Event, Feedback, Proposal, Trace
 from expcap.model.record import Json
-from expcap.store import files
+from expcap.store import files, tasks
 from expcap.store.index import Entry
 from expcap.store.ledger import Ledger, tombstone_name
 from expcap.store.purge import purge_derived
@@ -31,6 +31,8 @@ def forget(store: Store, target: Entry | Candidate | Event, reason: str, lessons
     )
     doomed, reached = _copies(ledger, seeds, subjects)
     path = approval.path_of(store, target) if isinstance(target, Entry) else _proposal_path(store, target)
+    proposed = [event.lesson for name in doomed if (event := ledger.get(Proposal, name))]
+    _erase_from_journals(store, {lesson.title for lesson in proposed})
     erased = (*doomed, *map(tombstone_name, subjects))
     tombstone = Decision(id=clock.new_id("dec"), at=clock.now(), subject=tombstone_name(name), action="forget")
     ledger.append(tombstone.replace(reason=reason, by=person(store), erased=erased))
@@ -84,6 +86,22 @@ def _copies(ledger: Ledger, seeds: list[Event], subjects: tuple[str, ...]) -> tu
             doomed |= {event.id: event for event in (activation, *answers)}
         reached += [activation.id] if delivered else []
     return sorted(doomed), reached
+
+
+def _erase_from_journals(store: Store, titles: set[str]) -> None:
+    """Remove the journal entries that these lessons were proposed from, and the constraints that they made."""
+    with store.lock("tasks"):
+        for name in tasks.names(store) if titles else ():
+            sections = markdown.sections(tasks.read_file(store, name, tasks.JOURNAL))
+            entries = {section: entry for section in sections for entry in journal.parse(section.text)}
+            doomed = {section: entry.constraint for section, entry in entries.items() if entry.lesson().title in titles}
+            if doomed:
+                task = tasks.read(store, name)
+                kept = tuple(text for text in task.active_constraints if text not in doomed.values())
+                tasks.save(store, task.replace(active_constraints=kept))
+                files.remove(store.workspace.path(tasks.location(name, tasks.PROPOSED)))
+                text = "\n".join(section.text for section in sections if section not in doomed)
+                tasks.write_file(store, name, tasks.JOURNAL, text)
 
 
 def _proposal_path(store: Store, target: Candidate | Event) -> str:

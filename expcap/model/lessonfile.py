@@ -16,6 +16,9 @@ CHOICES = {"kind": KINDS, "priority": PRIORITIES, "status": STATUSES, "level": L
 
 def parse(lesson_id: str, text: str) -> Lesson:
     entries, content = frontmatter.split(text)
+    keys = {entry.key for entry in entries}
+    singular = {key[:-1]: key for key in KEYS if key.endswith("s") and Lesson.FIELDS[key] != "str" and key not in keys}
+    entries = [entry.replace(key=singular.get(entry.key, entry.key)) for entry in entries]
     values: dict[str, object] = {}
     for entry in entries:
         if entry.key == "format" and entry.values() != [str(FORMAT)]:
@@ -36,6 +39,15 @@ def render(lesson: Lesson) -> str:
     front += _unknown(frontmatter.entries("\n".join(lesson.other_keys).split("\n")))
     text = "\n\n".join(filter(None, (f"# {one_line(lesson.title)}", lesson.hint, lesson.body)))
     return "\n".join([*(["---", *front, "---"] if front else []), text, ""])
+
+
+def misspellings(lesson: Lesson) -> dict[str, str]:
+    """Unknown keys are allowed, but one that is a letter away from a real key was surely meant as that."""
+    import difflib
+
+    unknown = [entry.key for entry in frontmatter.entries(lesson.other_keys)]
+    near = {key: difflib.get_close_matches(key, KEYS, 1, 0.85) for key in unknown}
+    return {key: f"{key} has no effect; did you mean {meant[0]}?" for key, meant in near.items() if meant}
 
 
 def split_hint(text: str) -> tuple[str, str]:

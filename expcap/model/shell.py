@@ -10,6 +10,7 @@ from expcap.model.record import Record
 MAX_LENGTH = 1_000_000
 _MAX_DEPTH = 4
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_VERSIONED = ("python", "pip")
 _KEYWORDS = ("{", "}", "!", "if", "then", "elif", "else", "fi", "while", "until", "do", "done")
 # Programs that run the rest of their arguments, and their options that take a value.
 _WRAPPERS = {
@@ -45,14 +46,25 @@ class Command(Record):
     def program(self) -> str:
         return base_name(self.argv[0]) if self.argv else ""
 
+    def forms(self) -> list[tuple[str, ...]]:
+        """The ways to name it: `sudo python3 -m pip` is also `python -m pip` and `pip`."""
+        found = [self.argv, (*self.wrappers, *self.argv)]
+        if self.program.startswith("python") and self.argv[1:2] == ("-m",):
+            found.append(self.argv[2:])
+        if self.program in ("npx", "bunx", "uvx"):
+            found.append(self.argv[1:])
+        named = [(base_name(argv[0]), *argv[1:]) for argv in found if argv]
+        return named + [(argv[0].rstrip("0123456789."), *argv[1:]) for argv in named if argv[0].startswith(_VERSIONED)]
+
     def matches(self, pattern: str) -> bool:
         """Whether it runs the pattern's program with the pattern's words, in order. Words may be globs."""
         first, *words = pattern.split() or [""]
-        for argv in (self.argv, (*self.wrappers, *self.argv)):
-            if argv and fnmatchcase(base_name(argv[0]), base_name(first)):
-                remaining = iter(argv[1:])
-                if all(word == "*" or any(fnmatchcase(given, word) for given in remaining) for word in words):
-                    return True
+        for program, *arguments in self.forms():
+            remaining = iter(arguments)
+            if fnmatchcase(program, base_name(first)) and all(
+                word == "*" or any(fnmatchcase(given, word) for given in remaining) for word in words
+            ):
+                return True
         return False
 
 

@@ -44,7 +44,7 @@ _ERROR_LINES = (
 _NOT_THE_ERROR = (
     r"(?i)^(?:at |file \"|traceback|warn(?:ing)?\b|npm warn|note:|help:|hint:|usage:|\d*\s*\||[-=>^~_+$#]|raise |exit "
     r"(?:code|status)|ok\b|\(pass\)|pass(?:ed)?\b|g?make(?:\[\d+\])?: \*\*\* \[)|exited with code|aborting due to"
-    r"|^failure: build failed|^build failed in"
+    r"|^(?:code|failuretype): '(?:err_)?test|^failure: build failed|^build failed in"
     r"|could not compile|for more information|complete log of this run|\b0 (?:errors?|fail)"
 )
 
@@ -52,7 +52,7 @@ _NOT_THE_ERROR = (
 @lru_cache(maxsize=256)  # Mining and the episode ask about the same failures.
 def signature(output: str) -> str:
     """The one line that best identifies this error, still readable. Empty if no line is distinctive."""
-    lines = [line.strip()[:600] for line in printable(clip_middle(output, _SCANNED)).split("\n")]
+    lines = [line.strip()[:600] for line in spoken_lines(printable(clip_middle(output, _SCANNED)))]
     if any(line.startswith("Traceback (") for line in lines):
         lines.reverse()  # Python ends with the error, where most tools begin with it.
     lines = list(dict.fromkeys(filter(None, lines)))
@@ -63,6 +63,14 @@ def signature(output: str) -> str:
             if not _GENERIC.issuperset(word for word in normalize(line).split() if not word.isdigit()):
                 return _within_limit(readable(line))
     return ""
+
+
+def spoken_lines(text: str) -> list[str]:
+    """What the program itself said: without a runner's mark before each line, or the source line over a caret."""
+    if "\n#" in text or text.startswith("#") or "  | " in text:
+        text = re.sub(r"(?m)^(?:#\d+ \d+\.\d+ |[\w.-]{1,60}[-_]\d+ +\| |# (?=\w*Error\b))", "", text)
+    lines = text.split("\n")
+    return [line for line, below in zip(lines, [*lines[1:], ""]) if "^" not in below or below.strip("^~ ")]
 
 
 def normalize(pattern: str) -> str:

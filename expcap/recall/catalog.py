@@ -5,8 +5,10 @@ from __future__ import annotations
 import time
 
 from expcap.model.errors import ExpcapError, FormatError, UsageError
+from expcap.model.text import clip
 from expcap.store import files
 from expcap.store.index import Change, Entry, Index
+from expcap.store.workspace import LESSONS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,10 +40,8 @@ class Catalog:
         catalog.refresh(rescan_up_to)
         for problem in () if store.deadline else catalog.index.problems()[:_MOST_WARNINGS]:
             store.warn(f"skipped {problem}")
-        if store.workspace.trusted_ref and not store.workspace.trusted_commit:
-            store.warn(
-                f"trusted_ref {store.workspace.trusted_ref} is missing, so no lesson has authority; run `git fetch`"
-            )
+        if store.workspace.trusted_ref:
+            _warn_of_untrusted(store, catalog.index, thorough=rescan_up_to > RESCAN_IN_RECALL)
         return catalog
 
     def refresh(self, rescan_up_to: float = float("inf")) -> None:
@@ -128,6 +128,19 @@ class Catalog:
                 source.prefetch(dict(changed[number : number + _PREFETCHED]))
             batch.append(_read(source, file, stamp))
         self.index.apply(source.name, batch)
+
+
+def _warn_of_untrusted(store: Store, index: Index, *, thorough: bool) -> None:
+    ref = store.workspace.trusted_ref
+    if not store.workspace.trusted_commit:
+        store.warn(
+            f"trusted_ref {ref} is missing, so no lesson has authority; "
+            "run `git fetch`, or correct the name and run `expcap doctor --unpin`"
+        )
+    elif thorough and (
+        new := sorted(set(files.names(store.workspace.path(LESSONS), ".md")) - {*index.stamps("project"), "README.md"})
+    ):
+        store.warn(f"no authority until committed on {ref}: {clip(', '.join(new), 200)}")
 
 
 def _unfinished() -> files.Busy:

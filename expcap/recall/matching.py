@@ -100,7 +100,7 @@ def commands(index: Index, kind: str, lines: Sequence[str]) -> list[tuple[int, s
     from expcap.model import shell
 
     parsed = [command for line in lines for command in shell.parse(line)]
-    programs = {"", *(name for command in parsed for name in (command.program, *command.wrappers))}
+    programs = {"", *(form[0] for command in parsed for form in command.forms())}
     return [hit for hit in index.triggered(kind, programs) if any(command.matches(hit[1]) for command in parsed)]
 
 

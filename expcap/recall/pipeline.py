@@ -116,12 +116,13 @@ def _fill(choices: list[Choice]) -> tuple[list[Choice], list[Withheld]]:
     chosen: list[Choice] = []
     left_out = []
     own = {choice.lesson.compact_hint for choice in choices if choice.lesson.level == "project"}
+    has_approved_answer = any(item.match.by == "error" and item.lesson.level != "candidate" for item in choices)
     for choice in sorted(choices, key=place):
         hint = choice.lesson.compact_hint
-        if (choice.lesson.level != "project" and hint in own) or any(
-            hint == other.lesson.compact_hint for other in chosen
-        ):
-            left_out.append(withhold(choice.lesson, "duplicate", "another lesson says the same"))
+        is_answered = choice.lesson.level == "candidate" and choice.match.by == "error" and has_approved_answer
+        is_repeat = any(hint == other.lesson.compact_hint for other in chosen)
+        if is_answered or is_repeat or (choice.lesson.level != "project" and hint in own):
+            left_out.append(withhold(choice.lesson, "duplicate", "another lesson covers it"))
         elif len(chosen) == MOST_DELIVERED:
             left_out.append(withhold(choice.lesson, "over_limit", f"at most {MOST_DELIVERED} lessons go out at a time"))
         else:

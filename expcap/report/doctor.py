@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from expcap.model import lessonfile
 from expcap.model.errors import ExpcapError, FormatError
 from expcap.model.events import EVENT_TYPES
 from expcap.model.record import Record
@@ -122,6 +123,9 @@ def _lessons(store: Store) -> Iterator[Finding]:
     index = catalog.index
     for problem in index.problems()[:_MOST_LISTED]:
         yield fail("lessons", f"unreadable lesson {problem}", "correct that line; until then the lesson is skipped")
+    typos = [(entry, text) for entry in catalog.all() for text in lessonfile.misspellings(entry.lesson).values()]
+    for entry, message in typos[:_MOST_LISTED]:
+        yield warn("lessons", f"{catalog.locate(entry)}: {message}", "correct the key")
     if store.settings.shared_asset_store_uri and not os.path.isdir(store.library):
         yield warn(
             "library", f"{store.library} does not exist", "check EXPCAP_SHARED_ASSET_STORE_URI, or run `expcap sync`"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 from collections.abc import Iterator
 
@@ -49,23 +48,21 @@ def lint(workspace: Workspace) -> tuple[list[Problem], int]:
 
 def _files(folder: LessonFolder) -> Iterator[Problem]:
     for name in files.names(folder.folder):
-        if os.path.isdir(os.path.join(folder.folder, name)):
-            yield Problem(file=folder.locate(name), message="lessons in a subfolder are not read; move them up")
+        if not name.lower().endswith(".md"):
+            yield Problem(file=folder.locate(name), message="is not read; a lesson is a .md file in this very folder")
     for name in folder.listing():
         file = folder.locate(name)
         try:
-            folder.read(name)
+            (lesson,) = folder.read(name)
             text = files.read_text(os.path.join(folder.folder, name))
         except (FormatError, OSError) as error:
             yield Problem(file=file, line=getattr(error, "line", 1), message=str(error))
             continue
         yield from _unsafe_lines(file, text)
+        meant = lessonfile.misspellings(lesson)
         for item in frontmatter.split(text)[0]:
-            # Other keys are allowed, but one a letter away from a real key was surely meant as that.
-            if item.key not in lessonfile.KEYS and (
-                meant := difflib.get_close_matches(item.key, lessonfile.KEYS, 1, 0.85)
-            ):
-                yield Problem(file=file, line=item.line, message=f"{item.key} has no effect; did you mean {meant[0]}?")
+            if item.key in meant:
+                yield Problem(file=file, line=item.line, message=meant[item.key])
 
 
 def _unsafe_lines(file: str, text: str) -> Iterator[Problem]:
