@@ -70,7 +70,8 @@ def open_store(repo, deadline=None, **env):
 
 def test_sync_turns_lite_on_and_is_incremental(shop):
     shop.write(".env", "MILVUS_URI=not an address\nMILVUS_CONN_TIMEOUT=never\n")
-    done = shop.run("sync-milvus")
+    with socket.create_server(("127.0.0.1", 0)) as proxy:  # It never answers, so Lite must not go through it.
+        done = shop.run("sync-milvus", env={"http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}"})
     assert (json.loads(done.stdout)["added"], done.stderr) == (2, "")
     assert start(shop) == (["checkout"], "milvus-lite", "")
     assert start(shop, env={"EXPCAP_RETRIEVAL_BACKEND": "sqlite"}) == (["checkout"], "sqlite", "")

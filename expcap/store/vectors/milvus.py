@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from expcap.store.store import Store
 
 LITE, HOSTED = "milvus-lite", "milvus"
+_NOT_PASSED_ON = ("MILVUS_", "OPENAI_")
 _CONNECT_SECONDS = 3
 _SEARCH_SECONDS = 4
 _SLOW_SECONDS = 60  # For importing pymilvus, opening Lite's files, and writing.
@@ -131,11 +132,13 @@ class Milvus:
     def _start(self) -> None:
         import subprocess
 
-        environ = self._store.environ
+        environ = {name: value for name, value in self._store.environ.items() if not name.startswith(_NOT_PASSED_ON)}
+        direct = environ.get("no_grpc_proxy") or environ.get("no_proxy")  # Lite is reached over the loopback.
+        environ["no_grpc_proxy"] = ",".join(filter(None, ("127.0.0.1", "localhost", direct)))
         self._worker = subprocess.Popen(
             [sys.executable, "-I", os.path.join(resources.PACKAGE, "store", "vectors", "worker.py")],
             cwd=resources.PACKAGE,
-            env={name: value for name, value in environ.items() if not name.startswith(("MILVUS_", "OPENAI_"))},
+            env=environ,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
