@@ -2,6 +2,7 @@ import json
 
 import pytest
 from harness import AGENT, made_up
+from hosts import Conversation
 
 from expcap.govern.health import assess
 from expcap.model import clock
@@ -177,6 +178,16 @@ def test_cites_come_from_evidence_and_a_change_flags_while_a_deletion_withholds(
         ("Tests must always mock the database", "Tests must never mock the database", True),
         ("Always run migrations before deploying", "Don't run migrations before deploying.", True),
         ("始终使用 pnpm", "不要使用 pnpm", True),
+        ("Always run `pnpm install`", "Always run `npm install`", True),
+        ("Use black for formatting", "Use ruff format, not black", True),
+        ("Enable strict mode in tsconfig", "Disable strict mode in tsconfig", True),
+        ("Use single quotes in JavaScript", "Use double quotes in JavaScript", True),
+        ("Use pytest for tests", "Use unittest.mock to patch the clock in tests", False),
+        ("Use uv for dependencies", "Use pip-audit to scan for vulnerabilities", False),
+        ("Always use pnpm", "Use Bun as the runtime for edge functions", False),
+        ("Use pnpm", "Use `npm publish` to release the package", False),
+        ("Use tabs in Makefiles", "Use spaces for indentation", False),
+        ("Use LF line endings", "Use CRLF line endings for .bat files", False),
         ("Always use pnpm", "Use pnpm, not npm", False),
         ("Always use pnpm", "Never use npm", False),
         ("Use pnpm in the frontend", "Use npm in the backend", False),
@@ -207,6 +218,8 @@ def test_a_declared_conflict_binds_both_sides_and_separate_paths_do_not(repo):
     repo.lesson("b", "Something else entirely")
     repo.lesson("web", "Always use pnpm", paths=["web/**"])
     repo.lesson("api", "Always use npm", paths=["api/**"])
+    repo.lesson("go", "Use tabs", paths=["*.go"])
+    repo.lesson("py", "Use spaces", paths=["*.py"])
     assert [item["asset_id"] for item in repo.api().lessons() if item["withheld"]] == ["a", "b"]
 
 
@@ -329,3 +342,55 @@ def test_forget_reaches_the_journal_entry_behind_a_candidate(machine, repo):
     repo.run("forget", repo.json("lesson-propose")["candidates"][0]["candidate_id"])
     assert machine.files_holding(name[1:]) == []
     assert repo.json("resume-context")["active_constraints"] == ["Never edit a released migration"]
+
+
+@pytest.mark.parametrize(
+    ("front", "task", "files"),
+    [
+        ({"languages": ["python"]}, TASK, []),
+        ({"languages": ["javascript"]}, TASK, ["web/a.ts"]),
+        ({"task_types": ["fix"]}, f"Fixing how {TASK}", []),
+        ({"applies_when": ["branch: release", "branch: dev, main"]}, TASK, []),
+        ({"paths": ["services/api/**"]}, TASK, ["services"]),
+    ],
+)
+def test_what_is_no_known_mismatch(repo, front, task, files):
+    repo.write("package.json", "{}")
+    repo.write("services/api/pyproject.toml", "")
+    repo.lesson("mocks", TASK, **front)
+    assert repo.api().auto_start(task, files=files)["selected_count"] == 1
+
+
+def test_forget_leaves_other_lessons_their_outcomes_and_open_turns_their_steps(machine, repo):
+    name = "Zq" + made_up(8).lower()
+    repo.lesson("harmful", TASK)
+    answer(repo.api(), "---", f"{TASK} for {name}")
+    talk = Conversation(repo)
+    talk.prompt("Rotate the logs")
+    trace = repo.json("auto-finish", "--task", f"Something else about {name}")["trace_id"]
+    repo.write("PROJECT_PROMPT.md", f"Be kind to {name}.")
+    assert repo.json("forget", trace, "--containing", name.upper())["files_to_check"] == ["PROJECT_PROMPT.md"]
+    assert machine.files_holding(name[1:]) == [repo.path / "PROJECT_PROMPT.md"]
+    lesson = repo.api().lesson("harmful")
+    assert (lesson["state"], lesson["harmed_count"], lesson["usage_count"]) == ("retired", 3, 3)
+    talk.stop()
+    assert repo.json("status")["counts"]["traces"] == 1
+
+
+@pytest.mark.parametrize(
+    "shadow", ["refs/tags/origin/main", "refs/heads/origin/main", "refs/tags/refs/remotes/origin/main"]
+)
+def test_nothing_can_stand_in_for_the_trusted_branch(machine, repo, shadow):
+    clone = machine.clone(repo)
+    clone.lesson("planted", "Planted", priority="high")
+    clone.commit()
+    clone.git("update-ref", shadow, "HEAD")
+    assert clone.delivered("Anything", env={"EXPCAP_TRUSTED_REF": "origin/main"}) == []
+
+
+def test_a_wrong_policy_value_is_reported_and_switches_no_denial_off(repo):
+    repo.lesson("push", "Never force a push", deny=["git push --force"])
+    repo.write(".expcap/control/config.json", '{"unreviewed": false}')
+    assert Conversation(repo).before("git push --force")
+    assert "use one of supported, never" in repo.run("list").stderr
+    repo.run("check", code=1)

@@ -21,6 +21,7 @@ def objection(repo, command):
 def test_shell_writes_and_person_only_commands_are_refused(repo):
     repo.write("PROJECT_PROMPT.md", "")
     repo.write(LESSON, "# A")
+    repo.write(".expcap/control/config.json", "{}")
     (repo.path / "alias").symlink_to(".expcap/control")
     refused = [
         f"echo x > {LESSON}",
@@ -39,6 +40,13 @@ def test_shell_writes_and_person_only_commands_are_refused(repo):
         "git mv .expcap/state/candidates/a.md .expcap/control/lessons/",
         "git -C .expcap rm control/config.json",
         "rm -rf .expcap",
+        'for f in .expcap/control/lessons/*.md; do sed -i s/a/b/ "$f"; done',
+        'find .expcap/control -name "*.md" | while read -r f; do rm "$f"; done',
+        "(cd /tmp && ls); echo x >> PROJECT_PROMPT.md",
+        "cd dist && ls && cd - && echo x >> PROJECT_PROMPT.md",
+        "pushd dist; popd; echo x >> $(pwd)/PROJECT_PROMPT.md",
+        'cd src; echo x > "$(git rev-parse --show-toplevel)/PROJECT_PROMPT.md"',
+        "uv run python - <<EOF\np = Path('PROJECT_PROMPT.md')\np.write_text('x')\nEOF",
         "rm .expcap/c*/config.json",
         "rm *.md",
         "find .expcap/control -name '*.md' -delete",
@@ -78,6 +86,10 @@ def test_reading_and_ordinary_work_are_allowed(repo):
         "echo x > templates/PROJECT_PROMPT.md",
         "rm -rf build/* && mv a.md b.md",
         f"cat > notes.txt <<EOF\nrm {LESSON}\nexpcap promote\nEOF",
+        "cd .expcap/control && ls && cd - && npm test > out.log",
+        "(cd .expcap/control && ls); touch notes.txt",
+        "python3 - <<EOF\nopen('README.md', 'w').write('See PROJECT_PROMPT.md')\nEOF",
+        "cp /tmp/notes/*.md . && cp -r ../template/* . && rm -rf dist/.*",
         "echo expcap promote",
         "expcap review-candidates",
         "expcap promote --help",
@@ -142,3 +154,26 @@ def test_quoted_arguments_come_back_whole():
     for _ in range(500):
         argv = ("tool", *("".join(draw.choices("ab '\"\\$;|&<>#\n`é", k=draw.randint(1, 8))) for _ in range(3)))
         assert shell.parse(shlex.join(argv), nested=False)[0].argv == argv
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "expected"),
+    [
+        ("prisma migrate reset", "pnpm exec prisma migrate reset", True),
+        ("alembic downgrade", "uv run python -m alembic downgrade base", True),
+        ("git push -f", "git -C app push -fu origin x", True),
+        ("rm -rf /", "rm -f -r /", True),
+        ("make deploy", "make clean deploy", True),
+        ("rm -rf /", "rm -rf build", False),
+        ("npm install", "npm run install", False),
+        ("git push -f", "git stash push -f", False),
+    ],
+)
+def test_command_patterns(pattern, line, expected):
+    assert shell.parse(line)[0].matches(pattern) == expected
+
+
+def test_a_repository_nested_in_the_project_is_still_guarded(machine, repo):
+    repo.lesson("pnpm", "Install with pnpm", deny=["npm install"])
+    talk = Conversation(machine.repo("shop/vendor/lib"))
+    assert all(map(talk.before, ("echo x >> ../../PROJECT_PROMPT.md", "npm install")))

@@ -65,6 +65,12 @@ def test_a_failure_brings_its_lesson_and_following_it_counts_as_help(repo, mocks
     ("steps", "signal"),
     [
         ([("make mocks", "", 0), ("pytest", ERROR, 1)], "harmed"),
+        ([("make mocks", "", 0), ("pytest", ERROR, 1), ("sleep 5", "", 0), ("pytest", "ok", 0)], "supported_strong"),
+        ([("make mocks", "", 0), ("pytest", ERROR, 1), ("make vpn", "", 0), ("pytest", "ok", 0)], "harmed"),
+        ([("make mocks", "", 0), ("pytest | head -1", "collected 3", 0), ("pytest", ERROR, 1)], "harmed"),
+        ([("make mocks; pytest", f"make: command not found\n{ERROR}", 1)], "unclear"),
+        ([("make -n mocks", "", 0), ("pytest", ERROR, 1)], "unclear"),
+        ([("make mocks", "", 0), ("pytest --collect-only", "collected 3", 0)], "unclear"),
         ([("pytest", "3 passed", 0)], "unclear"),
         ([("pytest", ERROR, 1)], "unclear"),
         ([("make mocks", "", 0)], "unclear"),
@@ -90,6 +96,9 @@ def test_only_following_a_lesson_earns_it_credit_or_blame(repo, mocks, steps, si
         ("Use `pnpm install` instead of `npm install`.", "npm install", ["pnpm install"]),
         ("Set `GOCACHE=/tmp/go` for `go test`.", "go test ./...", ["GOCACHE=/tmp/go go test ./..."]),
         ("`rtk bun test` fails; run `bun test`.", "rtk bun test", ["bun test"]),
+        ("If postgres is not running, run `make db` first.", "pytest tests/db", ["make db", "pytest"]),
+        ("Tests fail unless you run `docker compose up -d db`.", "pytest", ["docker compose up db -d", "pytest"]),
+        ("Use `python3 -m pytest`, not `pytest`.", "pytest", ["python3 -m pytest"]),
         ("Pass `--offline`.", "cargo build", ["cargo build --offline"]),
     ],
 )

@@ -53,6 +53,7 @@ def test_uninstalling_from_a_bare_project_leaves_nothing(repo, arguments):
     [
         (b"", b""),
         (b"{ }", b"no final newline"),
+        (b'{"permissions":{"deny":["Edit(/PROJECT_PROMPT.md)"]}}', b"x\n"),
         (b'{"hooks": {"Stop": [ ]}, "permissions": null}', b"\n\n"),
         (
             b"\xef\xbb\xbf" + json.dumps(OTHER_TOOL, indent="\t").replace("\n", "\r\n").encode(),
@@ -61,7 +62,7 @@ def test_uninstalling_from_a_bare_project_leaves_nothing(repo, arguments):
         (json.dumps(OTHER_TOOL, indent=4, ensure_ascii=False).encode("utf-16"), "# 规则\n".encode("utf-16")),
         (json.dumps(OTHER_TOOL).encode(), b"caf\xe9, in Latin-1\n"),
     ],
-    ids=["empty", "bare", "empty values", "BOM, CRLF and tabs", "UTF-16", "one line"],
+    ids=["empty", "bare", "own rule", "empty values", "BOM, CRLF and tabs", "UTF-16", "one line"],
 )
 def test_users_files_come_back_byte_for_byte(repo, settings_text, markdown):
     for name in SETTINGS:

@@ -74,6 +74,14 @@ def test_one_step_at_a_time_by_id_or_file(repo):
             },
             ["TZ=UTC"],
         ),
+        *(
+            ({"result_summary": summary, "verification_status": "passed"}, [summary])
+            for summary in (
+                "Tokens were rejected because base64 padding was stripped; fixed by adding it back",
+                "PDFs were blank because the image has no fonts; fixed by installing fonts-dejavu",
+                "CI hung because git opened a pager; pass --no-pager",
+            )
+        ),
     ],
 )
 def test_a_report_with_something_to_teach_keeps_its_words(repo, report, words):
@@ -87,6 +95,24 @@ def test_a_report_with_something_to_teach_keeps_its_words(repo, report, words):
         ({"result_summary": "All tests pass", "verification_status": "passed"}, "--lesson"),
         ({"errors": [ERROR], "commands": ["pytest"], "verification_status": "passed"}, "--result-summary"),
         ({"errors": [ERROR]}, "what did not help"),
+        (
+            {"errors": [ERROR], "commands": ["git status", "pytest"], "verification_status": "passed"},
+            "--result-summary",
+        ),
+        (
+            {"errors": [ERROR], "result_summary": "All 42 tests pass and the PR is ready", "result_status": "success"},
+            "its fix",
+        ),
+        ({"lesson": "Task completed successfully"}, "say what to do"),
+        *(
+            ({"result_summary": summary, "verification_status": "passed"}, "--lesson")
+            for summary in (
+                "Added a CSV export button so users can download their orders",
+                "The login page now requires an email; added the form and its tests",
+                "Changed the label from Submit to Save because the designer asked",
+                "Bumped to 2.1 and tried it on staging, all fine",
+            )
+        ),
         ({"result_summary": "It broke because TZ was unset; fixed by setting TZ=UTC"}, "--verification-status passed"),
         (
             {"result_summary": "Changed the banner wording because it was long", "verification_status": "passed"},
@@ -113,9 +139,13 @@ def test_the_same_lesson_twice_is_one_candidate_but_its_opposite_is_not(repo):
         "Run make seeds before the checkout tests",
         "Use pnpm, not npm",
         "Use npm, not pnpm",
+        "Before the checkout tests, run make mocks",
+        "Run make mocks before the checkout tests, except offline",
+        "Convert times from UTC to local in the exporter",
+        "Convert times from local to UTC in the exporter",
     ):
         project.auto_finish("Some task", lesson=lesson)
-    assert [item["support_count"] for item in project.candidates()] == [2, 1, 1, 1, 1]
+    assert [item["support_count"] for item in project.candidates()] == [3, 1, 1, 1, 1, 1, 1, 1]
 
 
 def test_a_sighting_of_an_approved_lesson_supports_it(repo):
@@ -194,3 +224,14 @@ def test_progressive_recall_fires_on_change_and_gives_only_what_is_new(repo):
     assert again(errors=["KeyError: 'AWS_REGION'"]) == (["new_error"], ["region"])
     assert again(errors=["KeyError: 'AWS_REGION'"]) == ([], [])
     assert again(files=["web/app.css"], phase="test", force=True) == (["new_files", "phase_change"], ["styles"])
+
+
+def test_what_was_tried_is_avoided_and_what_followed_is_the_fix(repo):
+    summary = "Tried a longer timeout, then enabled WAL mode, which fixed it"
+    (found,) = repo.api().auto_finish("Fix it", errors=[ERROR], result_summary=summary, result_status="success")[
+        "candidates"
+    ]
+    assert (found["avoid_steps"], found["recommended_steps"]) == (
+        ["Tried a longer timeout"],
+        ["enabled WAL mode, which fixed it."],
+    )

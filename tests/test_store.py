@@ -204,3 +204,15 @@ def test_retention_drops_only_what_nothing_rests_on(used):
     dropped = {key: counts[key] - count for key, count in used.json("status")["counts"].items()}
     assert dropped == {**dict.fromkeys(counts, 0), "traces": 1, "episodes": 1, "activations": 1}
     assert answers(used) == before
+
+
+def test_a_clone_keeps_its_evidence_through_uninstalling_and_a_worktree_shares_a_local_profile(machine, repo):
+    repo.run("install-project")
+    repo.commit()
+    clone, local = machine.clone(repo), {"EXPCAP_STORAGE_PROFILE": "local"}
+    clone.run("ingest", "--task", "First")
+    clone.run("uninstall-project")
+    assert traces(clone) == 1
+    repo.run("ingest", "--task", "First", env=local)
+    repo.git("worktree", "add", "-q", machine.root / "tree")
+    assert traces(Repo(machine, machine.root / "tree"), env=local) == 1

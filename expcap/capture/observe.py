@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from expcap.capture.actions import actions
 from expcap.capture.outcome import has_failed
 from expcap.govern import candidates, feedback
 from expcap.model import shell
@@ -21,12 +22,15 @@ if TYPE_CHECKING:
     from expcap.recall.catalog import Catalog
     from expcap.store.store import Store
 
-_WARNS = r"(?i)\b(?:instead of|rather than|not|never|don['’]t|avoid|without|fail(?:s|ed)?|broke)\b|不要|而不是"
-_WAS_NO_USE = r"(?i)^[^;]*\b(?:fail(?:s|ed)?|(?:does|did|will|wo)\s?n[o'’]t|no effect)\b"
-_UNQUOTED = (
-    r"(?i)\b(?:run|use|execute|call)\s+([\w./-]+(?: [\w./=:-]+){0,4}?)"
+_ADVICE = (
+    r"`(?P<quoted>[^`]+)`|\b(?:[Rr]un|[Uu]se|[Ee]xecute|[Cc]all) (?P<bare>[\w./-]+(?: [\w./=:-]+){0,4}?)"
     r"(?= (?:first|before|after|to|and|then|instead|in|when|for|so)\b|[.,;]?\s*$|[.,;] )"
 )
+_WARNED_AGAINST = (
+    r"(?i)(?:instead of|rather than|\bnot|never|don['’]t|avoid|不要|而不是)\W*(?:(?:run|us|call|writ|pass)\w* ?)?$"
+)
+_WAS_NO_USE = r"(?i)\s*(?:fail|breaks?\b|(?:does|did|will|wo)\s?n[o'’]t|has no effect|says\b)"
+_ONLY_PRETENDS = ("--dry-run", "--help", "--collect-only", "--version", "--list")
 _PLUMBING = ("", "cd", "export", "echo", "cat", "head", "tail", "grep", "tee", "true", "sleep", "source", ".", "set")
 
 
@@ -64,66 +68,83 @@ def outcome(lesson: Lesson, before: Sequence[Step], after: Sequence[Step], for_f
     failing = shell.parse(failure.text)
     errors = list(filter(ErrorText(failure.output).matches, lesson.errors)) or [signature(failure.output)]
     advice = [action for action in recommended(lesson) if not _runs(action, failing)]
-    done: list[str] = []
+    done: dict[str, bool] = {}  # What was followed, and whether to the letter and with no sign of trouble.
+    verdict = "unclear", ""
     for step in steps[max(start + 1, len(before)) :]:
-        commands = shell.parse(step.text) if step.kind == "command" else []
+        commands = [item for item in shell.parse(step.text) if not _pretends(item)] if step.kind == "command" else []
+        failed = has_failed(step)
         now = [action for action in advice if _runs(action, commands) or _edits(action, step)]
-        done += [action for action in now if action not in done]
-        if not (done and commands):
+        went_through = not failed or (len(commands) == 1 and _retries(commands, failing))
+        went_through = went_through or all(item.then in ("&&", "") for item in commands)
+        done |= {
+            action: (went_through and _runs(action, commands, exactly=True)) or _edits(action, step) for action in now
+        }
+        if not done:
             continue
+        first = clip(next(iter(done)), 80)
         retried = _retries(commands, failing) or (bool(now) and _replaces(lesson, commands, failing))
-        if not has_failed(step):
-            if retried and (step.status == "passed" or step.output):
-                return "supported_strong", f"After `{clip(done[0], 80)}`, `{clip(step.text, 80)}` passed."
-        elif any(map(ErrorText(step.output).matches, errors)) and len(done) == len(advice):
-            return "harmed", f"After `{clip(done[0], 80)}`, the same error came back."
-        elif now and not retried:
-            done = [action for action in done if action not in now]  # The advice itself did not go through.
+        if failed and any(map(ErrorText(step.output).matches, errors)):
+            is_fair = len(done) == len(advice) and all(done.values())
+            verdict = ("harmed", f"After `{first}`, the same error came back.") if is_fair else ("unclear", "")
+        elif failed:
+            done = {action: kept for action, kept in done.items() if retried or action not in now}
+        elif retried and (step.status == "passed" or step.output):
+            verdict = "supported_strong", f"After `{first}`, `{clip(step.text, 80)}` passed."
+        elif verdict[0] == "harmed" and not now and (step.kind == "edit" or any(map(_does_work, commands))):
+            break  # The agent has turned to something else, so a later pass is not this lesson's.
+    if verdict[1]:
+        return verdict
     return "unclear", "The agent followed it, with no clear result." if done else "The agent was not seen to follow it."
 
 
 def recommended(lesson: Lesson) -> list[str]:
     """The commands and code that a lesson says to use, without those it warns against or reports as failing."""
-    found = []
-    for sentence in sentences("\n".join((lesson.title, lesson.hint, *lesson.section("steps")))[:4000]):
-        for clause in re.split(r"[;:] (?=(?:[^`]*`[^`]*`)*[^`]*$)", sentence):
-            masked = re.sub(r"`[^`]*`", lambda span: " " * len(span[0]), clause)
-            warning = re.search(_WARNS, masked)
-            if re.search(_WAS_NO_USE, masked):
-                cure = re.search(r"(?i), (?=(?:run|use|set|add|start|try)\b)", masked)
-                clause = clause[cure.end() :] if cure else ""
-            elif warning:
-                clause = clause[: warning.start()]
-            found += re.findall(r"`([^`]+)`", clause) or re.findall(_UNQUOTED, clause)
-    fenced = re.findall(r"(?s)```\w*\n(.*?)```", lesson.hint[:4000])
-    lines = [line.strip().removeprefix("$ ") for block in fenced for line in block.splitlines()]
+    text = "\n".join((lesson.title, lesson.hint, *lesson.section("steps")))[:4000]
+    prose, fenced = ("\n".join(text.split("```")[start::2]) for start in (0, 1))
+    found = [
+        match["quoted"] or match["bare"]
+        for sentence in sentences(prose)
+        for match in re.finditer(_ADVICE, sentence)
+        if not re.search(_WARNED_AGAINST, sentence[: match.start()][-40:])
+        and not re.match(_WAS_NO_USE, sentence[match.end() :])
+    ]
+    found += [line.strip().removeprefix("$ ") for line in fenced.splitlines() if " " in line.strip() or "/" in line]
     avoided = " ".join(lesson.section("avoid"))
-    return [action for action in dict.fromkeys(found + lines) if action and f"`{action}`" not in avoided]
+    return [action for action in dict.fromkeys(found) if f"`{action}`" not in avoided]
 
 
-def _runs(action: str, commands: Sequence[Command]) -> bool:
-    wanted = [part for part in shell.parse(action) if part.program != "cd"]
-    assigned = {
-        item.partition("=")[0]
-        for command in commands
-        for item in (*command.variables, *command.argv[1:])
-        if "=" in item
-    }
+def _runs(action: str, commands: Sequence[Command], *, exactly: bool = False) -> bool:
+    """Unless `exactly`, a variable may be given another value."""
+
+    def assigned(command: Command) -> set[str]:
+        given = (*command.variables, *(command.argv[1:] if command.program == "export" else ()))
+        return {item if exactly else item.partition("=")[0] for item in given}
 
     def is_met(part: Command) -> bool:
-        needed = part.variables + (part.argv[1:] if part.program == "export" else ())
-        if not assigned.issuperset(item.partition("=")[0] for item in needed):
+        if not assigned(part) <= {item for command in commands for item in assigned(command)}:
             return False
         if part.program in ("", "export"):
-            return bool(needed)
+            return bool(assigned(part))
         if part.program.startswith("-"):
             return any(part.program in command.argv for command in commands)
-        return any(
-            command.matches(" ".join(part.argv)) and set(part.wrappers) - {"env"} <= set(command.wrappers)
-            for command in commands
-        )
+        # Not under another name: the name may be the whole of the advice.
+        alike = [
+            item
+            for item in commands
+            if item.program == part.program and set(part.wrappers) - {"env"} <= set(item.wrappers)
+        ]
+        return any(command.matches(" ".join(part.argv)) for command in alike)
 
+    wanted = [part for part in shell.parse(action) if part.program != "cd"]
     return bool(wanted) and all(map(is_met, wanted))
+
+
+def _pretends(command: Command) -> bool:
+    return any(word in _ONLY_PRETENDS or (command.program, word) == ("make", "-n") for word in command.argv)
+
+
+def _does_work(command: Command) -> bool:
+    return not all(action.is_probe or action.command.program in _PLUMBING for action in actions(command.source))
 
 
 def _edits(action: str, step: Step) -> bool:
@@ -132,9 +153,9 @@ def _edits(action: str, step: Step) -> bool:
 
 
 def _retries(commands: Sequence[Command], failing: Sequence[Command]) -> bool:
-    """Whether the failing line's last real command is run again, perhaps with other options."""
+    """Whether the failing line's last real command is run again, perhaps with other options or on more."""
     target = [command for command in failing if command.program not in _PLUMBING][-1:]
-    return any(_gist(command) == _gist(wanted) for wanted in target for command in commands)
+    return any(_gist(wanted)[: len(_gist(command))] == _gist(command) for wanted in target for command in commands)
 
 
 def _replaces(lesson: Lesson, commands: Sequence[Command], failing: Sequence[Command]) -> bool:

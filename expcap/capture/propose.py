@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from expcap.govern import candidates
 from expcap.govern.candidates import PREFIX, Candidate
 from expcap.model import clock
@@ -19,7 +21,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from expcap.store.store import Store
 
-_NEGATIONS = ("never", "not", "don't", "don’t", "no", "avoid", "without", "before", "after", "instead")
+# Words that turn advice around, each with the turn it makes.
+_TURNS = {
+    **dict.fromkeys(("never", "not", "dont", "shouldnt", "mustnt", "cant", "no", "avoid", "stop"), "not"),
+    **dict.fromkeys(("instead", "rather", "over"), "instead"),
+    **dict.fromkeys(("unless", "except"), "unless"),
+    **{word: word for word in ("without", "before", "after", "only", "from", "to")},
+}
+_DIRECTIONS = ("from", "to")  # Often just grammar, so they count only where both texts have them.
+_SYNONYMS = {"remove": "delete", "erase": "delete", "launch": "start", "execute": "run", "prefer": "use"}
 _SAME_WORDS = 0.7
 _SAME_WORDS_FOR_ONE_ERROR = 0.6
 _MOST_COMPARED = 50  # For each word.
@@ -119,24 +129,37 @@ class Proposer:
 class _Gist:
     def __init__(self, lesson: Lesson) -> None:
         text = lesson.compact_hint[:4000]
-        words = content_words(text)
-        said = text.lower().replace(",", " ").split()
-        self.turns = [word for word in _NEGATIONS if word in said]
-        self.words = set(words)
-        self.order = list(dict.fromkeys(words))
+        said = re.findall(r"\w+", re.sub("['’]", "", text.lower()))
+        self.sequence = [
+            part
+            for word in said
+            for part in ([f"@{_TURNS[word]}"] if word in _TURNS else content_words(_SYNONYMS.get(word, word)))
+        ]
+        self.words = {part for part in self.sequence if part[0] != "@"}
         self.errors = set(map(normalize, lesson.errors))
-        self.key = " ".join((*self.turns, *words)) or text
+        self.key = " ".join(self.sequence) or text
 
     def is_twin(self, other: _Gist) -> bool:
-        """A word added leaves the advice the same. A word swapped or moved may well reverse it."""
-        if self.turns != other.turns or len(self.words & other.words) < _SAME_WORDS_FOR_ONE_ERROR * len(self.words):
-            return False
-        if self.turns and [word for word in self.order if word in other.words] != [
-            word for word in other.order if word in self.words
-        ]:
-            return False
+        """A word added leaves the advice the same. A word swapped, or a turn on another word, may well reverse it."""
         least = _SAME_WORDS_FOR_ONE_ERROR if self.errors & other.errors else _SAME_WORDS
-        return (self.words <= other.words or other.words <= self.words) and overlap(self.words, other.words) >= least
+        if not (self.words <= other.words or other.words <= self.words) or overlap(self.words, other.words) < least:
+            return False
+        ours, theirs = self._turns(other.words), other._turns(self.words)
+        compared = [
+            turn for turn in {*ours, *theirs} if turn[1:] not in _DIRECTIONS or (turn in ours and turn in theirs)
+        ]
+        return all(ours.get(turn) == theirs.get(turn) for turn in compared)
+
+    def _turns(self, shared: set[str]) -> dict[str, set[str]]:
+        """For each turn, the first shared word after each use of it."""
+        found: dict[str, set[str]] = {}
+        following = ""
+        for part in reversed(self.sequence):
+            if part[0] == "@":
+                found.setdefault(part, set()).add(following)
+            elif part in shared and part not in ("run", "us"):  # Stems of verbs that come and go.
+                following = part
+        return found
 
 
 class _Gists:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from expcap.cli.command import Call, Result, command, flag, option
+from expcap.cli.command import Call, Result, command, flag, option, repeated
 from expcap.cli.terminal import bold, yellow
 from expcap.govern import approval, candidates
 from expcap.govern import forget as erasure
 from expcap.govern.authority import require_person
-from expcap.govern.standing import standing
-from expcap.model.errors import ExpcapError, NeedsPerson
+from expcap.govern.standing import RULE_MARKER, standing
+from expcap.model.errors import ExpcapError, NeedsPerson, UsageError
 from expcap.model.events import Event
 from expcap.model.text import plural
 from expcap.recall.catalog import Catalog
 from expcap.store import background
 from expcap.store.index import Entry
+from expcap.store.workspace import PROJECT_PROMPT
 
+_SHORTEST_TEXT = 4
 _REASON = option("--reason", "why; kept with the decision")
 
 
@@ -50,15 +52,22 @@ def restore(call: Call) -> Result:
     return Result(data={"id": target.id, "state": "candidate"}, text=f"{target.id} is back in the review queue.")
 
 
-@command(option("id", "a lesson, a candidate or any record", metavar="ID"), _REASON)
+@command(
+    option("id", "a lesson, a candidate or any record", metavar="ID"),
+    _REASON,
+    repeated("--containing", "also erase every record that holds this text", metavar="TEXT"),
+)
 def forget(call: Call) -> Result:
     """For a leaked secret or name. It cannot be undone, and it cannot reach git's history."""
     store = call.store
     require_person(store, "forget a record")
     catalog = Catalog.of_lessons(store)
     target = _find(call, catalog)
-    sources = erasure.derived_candidates(store.ledger, target) if isinstance(target, Event) else []
-    data = erasure.forget(store, target, call.args.reason, [entry for name in sources if (entry := catalog.get(name))])
+    if any(len(text.strip()) < _SHORTEST_TEXT for text in call.args.containing):
+        raise UsageError(
+            f"--containing needs at least {_SHORTEST_TEXT} characters, or it would erase nearly everything"
+        )
+    data = erasure.forget(store, target, call.args.reason, call.args.containing)
     background.sync_soon(store)
     if isinstance(target, Entry) and target.source == "project" and store.workspace.trusted_ref:
         store.warn(f"{data['id']} is still delivered until its removal is committed on {store.workspace.trusted_ref}")
@@ -67,10 +76,7 @@ def forget(call: Call) -> Result:
     lines += [
         yellow(f"Removed {path}. If it was committed, git's history still has it.") for path in data["removed_files"]
     ]
-    lines += [
-        yellow(f"The lesson {name} came from it; read it, and forget it too if need be.")
-        for name in data["lessons_to_check"]
-    ]
+    lines += [yellow(f"{path} still holds or names it; read that file.") for path in data["files_to_check"]]
     return Result(data=data, text="\n".join(lines))
 
 
@@ -99,6 +105,8 @@ def _changed(call: Call, entry: Entry, verb: str) -> Result:
     catalog = Catalog.of_lessons(store)
     now = standing(store, catalog.index, catalog.get(entry.lesson.id) or entry)
     path = approval.path_of(store, entry)
+    if verb != "Restored" and RULE_MARKER.format(entry.lesson.id) in store.workspace.read(PROJECT_PROMPT):
+        store.warn(f"it is still a rule in {PROJECT_PROMPT}; run `expcap project-prompt archive --sync-after`")
     if store.workspace.trusted_ref and entry.source == "project":
         store.warn(f"a change to {entry.file} counts once it is committed on {store.workspace.trusted_ref}")
     data = {

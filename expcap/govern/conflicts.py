@@ -18,6 +18,8 @@ def opposed(first: str, second: str) -> bool:
     (one, *here), (other, *there) = first.split(), second.split()
     if one[0] == other[0] or {word for word in here if word[0] == "@"} != {word for word in there if word[0] == "@"}:
         return False
+    if "=" in one + other:
+        return here == there  # Choosing a tool turns its rivals down only for the very same purpose.
     if bool(here) != bool(there):
         return "!" in (other if here else one)  # A general preference may have exceptions; an absolute one may not.
     return set(here) <= set(there) or set(there) <= set(here)
@@ -50,5 +52,13 @@ def _may_meet(one: Lesson, other: Lesson) -> bool:
         first, second = ({value.lower() for value in getattr(lesson, scope)} for lesson in (one, other))
         if first and second and not first & second:
             return False
-    roots = [[path.partition("*")[0].removeprefix("./") for path in lesson.paths] or [""] for lesson in (one, other)]
-    return any(first.startswith(second) or second.startswith(first) for first in roots[0] for second in roots[1])
+    return any(_may_share_a_file(first, second) for first in one.paths or ("",) for second in other.paths or ("",))
+
+
+def _may_share_a_file(first: str, second: str) -> bool:
+    """Two globs cannot if they start differently or end differently."""
+    starts = [glob.removeprefix("./").partition("*")[0] for glob in (first, second)]
+    ends = [glob.rpartition("*")[2] if "*" in glob and "{" not in glob else "" for glob in (first, second)]
+    return (starts[0].startswith(starts[1]) or starts[1].startswith(starts[0])) and (
+        ends[0].endswith(ends[1]) or ends[1].endswith(ends[0])
+    )

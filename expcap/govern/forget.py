@@ -2,90 +2,110 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
+
 from expcap.govern import approval
 from expcap.govern.authority import person, require_person
 from expcap.govern.candidates import Candidate
 from expcap.model import clock, journal, markdown
-from expcap.model.events import EVENT_TYPES, Activation, Decision, Episode, Event, Feedback, Proposal, Trace
+from expcap.model.errors import FormatError
+from expcap.model.events import EVENT_TYPES, Activation, Decision, Delivery, Episode, Event, Feedback, Proposal, Trace
 from expcap.model.record import Json
+from expcap.model.text import digest
 from expcap.store import files, tasks
 from expcap.store.index import Entry
 from expcap.store.ledger import Ledger, tombstone_name
 from expcap.store.purge import purge_derived
 from expcap.store.store import Store
-from expcap.store.workspace import PROPOSALS
+from expcap.store.workspace import PROJECT_PROMPT, PROPOSALS
 
 _LEAST_COPIED = 12  # Shorter text turns up everywhere by chance.
 
 
-def forget(store: Store, target: Entry | Candidate | Event, reason: str, lessons_from: list[Entry]) -> Json:
-    """`lessons_from` are the approved lessons that came from `target`, whose files only their own id erases."""
+def forget(store: Store, target: Entry | Candidate | Event, reason: str, texts: Sequence[str] = ()) -> Json:
+    """Every record that holds one of `texts` goes too."""
     require_person(store, "forget a record")
     ledger = store.ledger
     name = target.lesson.id if isinstance(target, Entry) else target.id
     subjects = () if isinstance(target, Event) else tuple(dict.fromkeys((name, *target.lesson.subjects)))
-    seeds = (
-        [target]
-        if isinstance(target, Event)
-        else [item for kind in EVENT_TYPES.values() for item in ledger.about(kind, *subjects)]
-    )
-    doomed, reached = _copies(ledger, seeds, subjects)
+    seeds: list[Event] = [target] if isinstance(target, Event) else []
+    for kind in EVENT_TYPES.values():
+        seeds += ledger.about(kind, *subjects) if subjects else []
+        seeds += [event for event in ledger.all(kind) if _holds(str(event.to_json()), texts)] if texts else []
+    doomed, named = _copies(ledger, seeds, subjects)
+    activations = [event for event in doomed.values() if isinstance(event, Activation)]
     path = approval.path_of(store, target) if isinstance(target, Entry) else _proposal_path(store, target)
-    proposed = [event.lesson for name in doomed if (event := ledger.get(Proposal, name))]
-    _erase_from_journals(store, {lesson.title for lesson in proposed})
-    erased = (*doomed, *map(tombstone_name, subjects))
+    _erase_from_journals(store, {event.lesson.title for event in doomed.values() if isinstance(event, Proposal)})
+    outcomes = [event for item in activations for event in _bare_outcomes(ledger, item, named, name)]
+    erased = (*sorted(doomed), *map(tombstone_name, subjects))
     tombstone = Decision(id=clock.new_id("dec"), at=clock.now(), subject=tombstone_name(name), action="forget")
-    ledger.append(tombstone.replace(reason=reason, by=person(store), erased=erased))
+    ledger.append(*outcomes, tombstone.replace(reason=reason, by=person(store), erased=erased))
     if path:
         files.remove(path)
-    purge_derived(store)
+    purge_derived(store, {event.conversation for event in doomed.values() if isinstance(event, Trace)}, texts)
     return {
         "id": name,
         "erased_records": len(doomed),
         "removed_files": [path] if path else [],
-        "activations": reached,
-        "lessons_to_check": [entry.lesson.id for entry in lessons_from if entry.lesson.id != name],
+        "activations": [item.id for item in activations if any(one.asset_id in named for one in item.delivered)],
+        "files_to_check": _files_holding(store, [*texts, *(item for item in named if item not in subjects[1:])]),
     }
 
 
-def derived_candidates(ledger: Ledger, event: Event) -> list[str]:
-    trace_id = event.trace_id if isinstance(event, (Episode, Proposal)) else event.id
-    proposals = [*ledger.about(Proposal, trace_id), *([event] if isinstance(event, Proposal) else [])]
-    return [proposal.candidate_id for proposal in proposals]
-
-
-def _copies(ledger: Ledger, seeds: list[Event], subjects: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """The ids of every event that may repeat the seeds' text, and of the activations that delivered it."""
+def _copies(ledger: Ledger, seeds: list[Event], subjects: tuple[str, ...]) -> tuple[dict[str, Event], set[str]]:
+    """Every event that may repeat the seeds' text, and the ids of the lessons and candidates that are going."""
     doomed = {event.id: event for event in seeds}
     trace_ids = {event.id if isinstance(event, Trace) else getattr(event, "trace_id", "") for event in seeds} - {""}
-    traces = [trace for name in sorted(trace_ids) if (trace := ledger.get(Trace, name))]
-    for trace in traces:
+    for trace in filter(None, (ledger.get(Trace, name) for name in sorted(trace_ids))):
         # A trace may also be the evidence of other lessons. Forgetting one lesson leaves their proposals be.
         proposals = [] if subjects else ledger.about(Proposal, trace.id)
         doomed |= {event.id: event for event in (trace, *ledger.about(Episode, trace.id), *proposals)}
     named = {*subjects, *(event.candidate_id for event in doomed.values() if isinstance(event, Proposal))}
-    tasks = {event.task[:200] for event in doomed.values() if isinstance(event, (Trace, Activation, Feedback))}
+    asked = {event.task[:200] for event in doomed.values() if isinstance(event, (Trace, Activation, Feedback))}
     errors = {error for event in doomed.values() if isinstance(event, Episode) for error in event.errors}
-    reached = []
     for activation in ledger.all(Activation):
-        delivered = any(item.asset_id in named for item in activation.delivered)
-        repeats = (len(activation.task) >= _LEAST_COPIED and activation.task[:200] in tasks) or errors & set(
-            activation.errors
-        )
-        if (
-            delivered
-            or repeats
-            or activation.id in doomed
-            or any(item.asset_id in named for item in activation.withheld)
-        ):
-            answers = [
-                item
-                for item in ledger.about(Feedback, activation.id)
-                if repeats or item.asset_id in named or activation.id in doomed
-            ]
-            doomed |= {event.id: event for event in (activation, *answers)}
-        reached += [activation.id] if delivered else []
-    return sorted(doomed), reached
+        names_it = not named.isdisjoint(activation.named())
+        repeats_it = len(activation.task) >= _LEAST_COPIED and activation.task[:200] in asked
+        if names_it or repeats_it or errors & set(activation.errors) or activation.id in doomed:
+            doomed |= {event.id: event for event in (activation, *ledger.about(Feedback, activation.id))}
+    return doomed, named
+
+
+def _bare_outcomes(ledger: Ledger, activation: Activation, named: set[str], target: str) -> list[Event]:
+    """What an erased activation said about other lessons, with none of its text. They keep their help and harm."""
+    others = [item for item in activation.delivered if item.asset_id not in named]
+    name = f"act-{digest(activation.id)}"
+    delivered = tuple(Delivery(asset_id=item.asset_id, route=item.route, level=item.level) for item in others)
+    bare = Activation(
+        id=name, at=activation.at, route=activation.route, reason="Its text was erased.", delivered=delivered
+    )
+    answers = [
+        item.replace(id=f"fb-{digest(item.id)}", activation_id=name, summary="", task="", pooled=False)
+        for item in ledger.about(Feedback, activation.id)
+        if item.asset_id not in named and item.id != target
+    ]
+    return [bare, *answers] if others else []
+
+
+def _holds(text: str, wanted: Sequence[str]) -> bool:
+    lower = text.lower()
+    return any(part.lower() in lower for part in wanted)
+
+
+def _files_holding(store: Store, texts: Sequence[str]) -> list[str]:
+    """The project's own files are a person's to edit, so they are only named."""
+    root = store.workspace.root
+    paths = [
+        os.path.join(folder, name) for folder, _, names in os.walk(os.path.join(root, ".expcap")) for name in names
+    ]
+    found = []
+    for path in (*paths, os.path.join(root, PROJECT_PROMPT)):
+        try:
+            found += [store.workspace.relative(path)] if _holds(files.read_text(path), texts) else []
+        except (FormatError, OSError):
+            continue
+    return sorted(found)
 
 
 def _erase_from_journals(store: Store, titles: set[str]) -> None:

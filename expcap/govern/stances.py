@@ -21,10 +21,13 @@ _ALTERNATIVES = [
         "pytest unittest",
         "docker podman",
         "crlf lf",
+        "single double",
     )
 ]
 _FILLER = set(content_words("project repo repository codebase directly ever instead every time"))
-_TOOL_FILLER = set(content_words("install package dependency manage manager command script run indent indentation add"))
+_TOOL_FILLER = set(
+    content_words("install package dependency manage manager command script run indent indentation add test")
+)
 _CHINESE_CUES = (
     ("而不是|而非", " instead of "),
     ("永远不要|绝不|不要|禁止|不得|切勿|不能|不可以|别(?=用|再)", " never "),
@@ -47,7 +50,7 @@ _MAX_SUBJECT_WORDS = 5
 
 
 def stances(lesson: Lesson) -> list[Trigger]:
-    """The anchor is the subject. The pattern is + or -, then ! if the stance is absolute, then its circumstances."""
+    """The anchor is the subject. The pattern is + or -, then ! if absolute or = if only implied, then circumstances."""
     found = _in_sentence(lesson.title, [])
     topic = [] if any(trigger.anchor.startswith("use ") for trigger in found) else content_words(lesson.title)
     for sentence in sentences(lesson.hint[:600])[:4]:
@@ -58,6 +61,7 @@ def stances(lesson: Lesson) -> list[Trigger]:
 def _in_sentence(sentence: str, topic: list[str]) -> list[Trigger]:
     text = sentence[:400].lower().replace("`", "").replace("*", "")
     text = re.sub(r"^((?:always |never |only )?(?:use|prefer|avoid))s\b", r"\1", re.sub(_SPEAKER, "", text))
+    text = re.sub(r"^(always )?(?:disable|turn off)\b", lambda off: "never enable" if off[1] else "do not enable", text)
     for cue, english in () if text.isascii() else _CHINESE_CUES:
         text = re.sub(cue, english, text)
     text = re.split(r"\b(?:because|since|so that|as it|which)\b| \(| [-–—] ", text)[0].strip()
@@ -85,29 +89,34 @@ def _in_clause(match: re.Match[str], setting: list[str], topic: list[str], after
     subject, circumstances = _subject(chosen)
     other, shared = _subject("".join(declined))
     context = {*setting, *circumstances, *shared}
-    is_absolute = bool(match["yes"]) or "never" in (match["no"] or "")
-    sides = [("-" if against else "+", subject), ("-", other)]
-    # "Never use npm install" is about one command, where "use npm ci" does choose npm.
-    is_choice = verb and not (match["verb"] or "").startswith("run") and subject and not (against and subject[1:])
-    if tools := next((group for group in _ALTERNATIVES if is_choice and subject[0] in group), None):
-        context, is_absolute = context - _TOOL_FILLER, True
-        sides += [] if against else [("+" if tool == subject[0] else "-", [tool]) for tool in sorted(tools)]
-    tail = f"! {' '.join(sorted(context))}" if is_absolute else f" {' '.join(sorted(context.union(topic)))}"
+    tools = _rivals_of(chosen) if verb else set()
+    is_absolute = bool(match["yes"]) or "never" in (match["no"] or "") or (match["no"] == "not" and not context)
+    context = context - _TOOL_FILLER if tools else context if is_absolute else context.union(topic)
+    strength = "!" * is_absolute
+    sides = [(("-" if against else "+") + strength, subject, context), (f"-{strength}", other, context)]
+    if tools and not against:
+        # "Use npm ci" chooses npm, though only for that. "Never use npm install" says nothing of npm as a whole.
+        purpose = context.union(subject[1:]) - _TOOL_FILLER
+        sides += [(f"+{strength}" if tool == subject[0] else "-=", [tool], purpose) for tool in sorted(tools)]
     return [
-        Trigger(kind="stance", anchor=" ".join([verb, *words]).strip(), pattern=sign + tail)
-        for sign, words in sides
+        Trigger(kind="stance", anchor=" ".join([verb, *words]).strip(), pattern=" ".join([sign, *sorted(where)]))
+        for sign, words, where in sides
         if 0 < len(words) <= _MAX_SUBJECT_WORDS
     ]
 
 
+def _rivals_of(text: str) -> set[str]:
+    """The alternatives to the tool that the text starts with. `pip-audit` is not pip."""
+    name = content_words(text.strip().partition(" ")[0])
+    return next((group for group in _ALTERNATIVES if len(name) == 1 and name[0] in group), set())
+
+
 def _as_choice(clause: str) -> str:
     """Turn "install with pnpm" into "use pnpm to install"."""
-    match = re.fullmatch(rf"((?:always |{_NEGATIVE}) ?)?(\w[\w ]{{0,60}}?) (?:with|using|via) (\w+)(.*)", clause)
-    if (
-        not match
-        or match[2].startswith("use")
-        or not any(group & set(content_words(match[3])) for group in _ALTERNATIVES)
-    ):
+    match = re.fullmatch(
+        rf"((?:always |{_NEGATIVE}) ?)?(\w[\w ]{{0,60}}?) (?:with|using|via) ([\w-]+(?:\.\w+)*)(.*)", clause
+    )
+    if not match or match[2].startswith("use") or not _rivals_of(match[3]):
         return clause
     return f"{match[1] or ''}use {match[3]}{match[4].rstrip('.')} to {match[2]}"
 

@@ -120,8 +120,9 @@ class _Run:
         folders = [os.path.realpath(folder) for folder in (event.cwd, ".") if os.path.isdir(folder)]
         if "--installed-only" in self._arguments:
             folders = [folder for folder in folders if os.path.exists(os.path.join(find_root(folder), GUIDE))]
-        folders.sort(key=lambda folder: not nearest(folder, CONTROL))
-        return self._value("--workspace") or next(iter(folders), "")
+        # By its control folder first, so that a repository nested in the project is still the project.
+        projects = [root for folder in folders if (root := nearest(folder, CONTROL))]
+        return self._value("--workspace") or next(iter(projects + folders), "")
 
 
 def _read_input() -> bytes:

@@ -17,13 +17,12 @@ from expcap.model.text import plural
 from expcap.recall.catalog import RESCAN_IN_HOOKS, Catalog
 from expcap.store import files
 from expcap.store.retention import DAY
-from expcap.store.sessions import Session, SessionState
+from expcap.store.sessions import TURN_END, Session, SessionState, split
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from expcap.store.store import Store
 
-TURN_END = Step(kind="stop")
 _CARRIED_STEPS = 60  # A failure may be fixed, or a lesson followed, in the next turn.
 _MOST_BYTES_IN_HOOK = 4_000_000
 _CLOSED_PER_STOP = 50
@@ -46,8 +45,7 @@ def close_turn(store: Store, session: Session) -> None:
     """Safe to repeat, so a hook that runs out of time loses nothing."""
     with session:
         state, recorded = session.state, session.steps()
-    opened = len(recorded) - recorded[::-1].index(TURN_END) if TURN_END in recorded else 0
-    earlier, new = [step for step in recorded[:opened] if step != TURN_END], recorded[opened:]
+    earlier, new = split(recorded)
     written, offset, line = _unread(store, state)
     if not (new or written):
         return

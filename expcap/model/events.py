@@ -148,6 +148,10 @@ class Activation(Event):
     backend: str = "sqlite"
     fallback: str = ""  # Why the configured back end did not answer.
 
+    def named(self) -> list[str]:
+        """The lessons that it delivered or withheld."""
+        return [item.asset_id for item in self.delivered] + [item.asset_id for item in self.withheld]
+
     def subjects(self) -> tuple[str, ...]:
         delivered = tuple(item.asset_id for item in self.delivered)
         return (*delivered, self.conversation) if self.conversation else delivered

@@ -10,6 +10,12 @@ from expcap.model.record import Record
 MAX_LENGTH = 1_000_000
 _MAX_DEPTH = 4
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_MAX_LAUNCHED = 1000  # Words.
+_RUNNERS = (
+    *("npx", "bunx", "uvx", "python -m", "py -m", "uv run", "poetry run", "pipenv run", "pdm run", "pipx run"),
+    *("pnpm exec", "pnpm dlx", "npm exec", "yarn dlx", "bundle exec"),
+)
+_HAVE_SUBCOMMANDS = ("git", "npm", "pnpm", "yarn", "bun", "pip", "uv", "cargo", "go", "docker", "kubectl", "gh")
 _VERSIONED = ("python", "pip")
 _KEYWORDS = ("{", "}", "!", "if", "then", "elif", "else", "fi", "while", "until", "do", "done")
 # Programs that run the rest of their arguments, and their options that take a value.
@@ -41,6 +47,7 @@ class Command(Record):
     stdin: str = ""  # A here-document.
     source: str = ""  # As it was typed.
     then: str = ""  # The separator that follows it.
+    depth: int = 0  # How many subshells it is inside.
 
     @property
     def program(self) -> str:
@@ -49,23 +56,53 @@ class Command(Record):
     def forms(self) -> list[tuple[str, ...]]:
         """The ways to name it: `sudo python3 -m pip` is also `python -m pip` and `pip`."""
         found = [self.argv, (*self.wrappers, *self.argv)]
-        if self.program.startswith("python") and self.argv[1:2] == ("-m",):
-            found.append(self.argv[2:])
-        if self.program in ("npx", "bunx", "uvx"):
-            found.append(self.argv[1:])
+        argv = self.argv
+        while size := _runner_size(argv):
+            argv = argv[size:]
+            found.append(argv)
         named = [(base_name(argv[0]), *argv[1:]) for argv in found if argv]
         return named + [(argv[0].rstrip("0123456789."), *argv[1:]) for argv in named if argv[0].startswith(_VERSIONED)]
 
     def matches(self, pattern: str) -> bool:
-        """Whether it runs the pattern's program with the pattern's words, in order. Words may be globs."""
+        """Whether it runs the pattern's program with its options, and with its other words in order."""
         first, *words = pattern.split() or [""]
-        for program, *arguments in self.forms():
-            remaining = iter(arguments)
-            if fnmatchcase(program, base_name(first)) and all(
-                word == "*" or any(fnmatchcase(given, word) for given in remaining) for word in words
-            ):
-                return True
-        return False
+        return any(
+            fnmatchcase(program, base_name(first))
+            and _holds(program, arguments, [word for word in words if word != "*"])
+            for program, *arguments in self.forms()
+        )
+
+
+def _runner_size(argv: tuple[str, ...]) -> int:
+    """How many leading words only launch the rest, as `uv run` does."""
+    words = (base_name(argv[0]).rstrip("0123456789."), *argv[1:2]) if argv else ()
+    size = next((size for size in (2, 1) if " ".join(words[:size]) in _RUNNERS), 0)
+    while size and argv[size : size + 1] and argv[size].startswith("-"):
+        size += 1
+    return size if size < len(argv) <= _MAX_LAUNCHED else 0
+
+
+def _holds(program: str, arguments: list[str], wanted: list[str]) -> bool:
+    letters = {letter for word in arguments if _is_short_options(word) for letter in word[1:]}
+    options = [word for word in wanted if word.startswith("-")]
+    for option in options:
+        is_given = any(fnmatchcase(word, option) or word.startswith(f"{option}=") for word in arguments)
+        if not (is_given or (_is_short_options(option) and letters.issuperset(option[1:]))):
+            return False
+    operands = [word for word in wanted if word not in options]
+    if operands and program in _HAVE_SUBCOMMANDS:
+        # Its subcommand comes before the first word that cannot be an option's value.
+        plain = (
+            at for at, word in enumerate(arguments) if word[:1] != "-" and (not at or arguments[at - 1][:1] != "-")
+        )
+        if not any(fnmatchcase(word, operands[0]) for word in arguments[: next(plain, len(arguments)) + 1]):
+            return False
+    remaining = iter(arguments)
+    return all(any(fnmatchcase(given, word) for given in remaining) for word in operands)
+
+
+def _is_short_options(word: str) -> bool:
+    return word[:1] == "-" and word[1:].isalpha() and len(word) <= 5
 
 
 def base_name(program: str) -> str:
@@ -81,7 +118,7 @@ def parse(line: str, *, nested: bool = True, _depth: int = 0) -> list[Command]:
     documents: list[tuple[int, str]] = []
     inner: list[str] = []
     redirect = ""
-    start = position = 0
+    start = position = depth = 0
     while position <= len(line):
         token = _TOKEN.search(line, position)
         kind, text = (token.lastgroup, token[0]) if token else ("separator", "")
@@ -101,7 +138,8 @@ def parse(line: str, *, nested: bool = True, _depth: int = 0) -> list[Command]:
             redirect = ""
         elif kind == "separator":
             if words or writes:
-                commands.append(_command(words, writes, line[start:end].strip(), text))
+                commands.append(_command(words, writes, line[start:end].strip(), text, _depth + depth))
+            depth = min(max(0, depth + (text == "(") - (text == ")")), _MAX_DEPTH)
             if text == "\n":
                 position = _read_documents(line, position, documents, commands)
             words, writes, redirect, start = [], [], "", position
@@ -113,7 +151,7 @@ def parse(line: str, *, nested: bool = True, _depth: int = 0) -> list[Command]:
     return found + [command for script in inner for command in parse(script, _depth=_depth + 1)]
 
 
-def _command(words: list[str], writes: list[str], source: str, then: str) -> Command:
+def _command(words: list[str], writes: list[str], source: str, then: str, depth: int) -> Command:
     variables: list[str] = []
     wrappers: list[str] = []
     index = 0
@@ -135,6 +173,7 @@ def _command(words: list[str], writes: list[str], source: str, then: str) -> Com
         writes=tuple(writes),
         source=source,
         then=then,
+        depth=depth,
     )
 
 

@@ -16,7 +16,8 @@ _GENERIC = frozenset(
     """a access an and at bash be can cannot code command could denied directory does enoent eacces err errno error
     errors eval exception exist exists exit exited fail failed failure failures fatal file find for found in is line
     make no non not of on open operation or permission permitted process read returned sh stat status such t test
-    tests the to unable warning with zero zsh filenotfounderror permissionerror assertionerror""".split()  # noqa: SIM905
+    tests the to unable warning with zero zsh filenotfounderror permissionerror assertionerror
+    actual assert but equal expected false got received true""".split()  # noqa: SIM905
 )
 _CODE_LABELS = ("http", "status", "code", "errno", "error", "sqlstate")
 _PUNCTUATION = "\"'`()[]{}<>,;:"

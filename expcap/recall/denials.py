@@ -21,7 +21,7 @@ def denial(store: Store, line: str) -> str:
         entries = _denying(catalog, line)
     if not entries:
         return ""
-    from expcap.govern.scope import mismatch
+    from expcap.govern.scope import unmet_condition
     from expcap.govern.standing import in_force
     from expcap.model import frame
     from expcap.recall.render import fit
@@ -32,7 +32,7 @@ def denial(store: Store, line: str) -> str:
         if (
             entry.source != "personal"
             and in_force(catalog.index, entry)
-            and not mismatch(lesson, store.workspace, "", ())
+            and not unmet_condition(lesson, store.workspace)
         ):
             reason = fit(frame.quote(lesson.compact_hint), _MAX_REASON)
             return frame.wrap(f"An approved lesson of this project refuses this command [{lesson.id}]:\n- {reason}")

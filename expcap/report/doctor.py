@@ -42,7 +42,7 @@ def fail(check: str, detail: str, cure: str) -> Finding:
 def examine(store: Store, *more: Callable[[Store], Iterable[Finding]]) -> list[Finding]:
     """Databases come first, before any other check rebuilds a damaged one."""
     findings: list[Finding] = []
-    for check in (_databases, _write_access, _evidence, _lessons, _trusted_ref, _back_ends, _hook_errors, *more):
+    for check in (_databases, _write_access, _evidence, _lessons, _control, _back_ends, _hook_errors, *more):
         try:
             findings += check(store)
         except (ExpcapError, OSError) as error:
@@ -147,8 +147,9 @@ def _lessons(store: Store) -> Iterator[Finding]:
         yield warn("search", f"{detail} by a plain scan", "use a Python whose SQLite has FTS5, which is faster")
 
 
-def _trusted_ref(store: Store) -> Iterator[Finding]:
+def _control(store: Store) -> Iterator[Finding]:
     workspace = store.workspace
+    yield from (fail("config", problem, "correct that value") for problem in workspace.problems)
     if workspace.trusted_commit:
         yield ok("trusted_ref", f"{workspace.trusted_ref} is at {workspace.trusted_commit[:12]}")
     elif workspace.trusted_ref:

@@ -42,6 +42,11 @@ def lint(workspace: Workspace) -> tuple[list[Problem], int]:
             problems += [
                 Problem(file=catalog.locate(entry), line=lines.get(key, 1), message=message) for key, message in found
             ]
+    superseded = {(entry.lesson.id, other): entry for entry in entries for other in entry.lesson.supersedes}
+    for (name, other), entry in superseded.items():
+        if (other, name) in superseded and name != other:
+            message = f"it and {other} supersede each other, so both are withheld; keep one"
+            problems.append(Problem(file=catalog.locate(entry), message=message))
     problems += _control_files(workspace, catalog)
     return sorted(problems, key=lambda problem: (problem.file, problem.line)), len(entries)
 
@@ -111,7 +116,9 @@ def _control_files(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
             text = workspace.read(file)
             yield from _unsafe_lines(file, text)
             if file == CONFIG:
-                parse_config(text)
+                wrong: list[str] = []
+                parse_config(text, wrong)
+                yield from (Problem(file=file, message=message) for message in wrong)
                 continue
             for name in rules.applied(text):
                 if not ((entry := catalog.get(name)) and in_force(catalog.index, entry)):

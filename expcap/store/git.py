@@ -66,7 +66,15 @@ class Repository:
         return self._user_name
 
     def resolve(self, ref: str) -> str:
-        return "" if ref.startswith("-") else self.text("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+        """Git would prefer a tag, which anyone may push under a protected branch's name."""
+        is_exact = ref.startswith("refs/") or ref == "HEAD" or (len(ref) >= 40 and ref.isalnum())
+        names = [ref] if is_exact else [f"refs/remotes/{ref}", f"refs/heads/{ref}"]
+        if "/" in ref and not is_exact and ref.partition("/")[0] in self.text("remote").split():
+            del names[1]
+        elif "/" not in ref and not is_exact and not self.text("branch", "--remotes", "--list", f"*/{ref}"):
+            names.append(f"refs/tags/{ref}")
+        exact = (name for name in names if not name.startswith("refs/") or self.run("show-ref", "--verify", name))
+        return next((self.text("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}") for name in exact), "")
 
     def relative(self, path: str) -> str:
         return os.path.relpath(path, self.root).replace(os.sep, "/")

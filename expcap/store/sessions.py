@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from expcap.store.store import Store
 
 FOLDER = "sessions"
+TURN_END = Step(kind="stop")
 
 
 class SessionState(Record):
@@ -90,6 +91,12 @@ class Session:
 
     def keep_only(self, steps: Sequence[Step]) -> None:
         files.write(f"{self._stem}.jsonl", b"".join(map(_line, steps)), durable=False)
+
+
+def split(steps: list[Step]) -> tuple[list[Step], list[Step]]:
+    """Those carried over from closed turns, and those of the open one."""
+    opened = len(steps) - steps[::-1].index(TURN_END) if TURN_END in steps else 0
+    return [step for step in steps[:opened] if step != TURN_END], steps[opened:]
 
 
 def idle(store: Store, seconds: float) -> list[str]:

@@ -121,7 +121,7 @@ def setting_name(key: str) -> str:
 
 def checked(name: str, value: object, where: str) -> str | int:
     """The value of setting `name` in its proper type. `where` says where it was given."""
-    if isinstance(value, bool) or not isinstance(value, (str, int)):
+    if name not in CHOICES and (isinstance(value, bool) or not isinstance(value, (str, int))):
         raise UsageError(f"{where} must be text or a number; correct it")
     text = str(value).strip()
     if Settings.FIELDS[name] == "int":

@@ -7,6 +7,7 @@ import os
 from expcap.model.errors import ExpcapError
 from expcap.model.text import digest
 from expcap.store import files
+from expcap.store.git import Repository
 from expcap.store.settings import read_caller, read_settings
 from expcap.store.workspace import LESSONS, LOCAL_RUNTIME, Workspace
 
@@ -36,8 +37,10 @@ class Store:
         self.warnings = [] if warnings is None else warnings
         self._ledger: Ledger | None = None
         self._indexes: dict[str, Index] = {}
+        for problem in self.workspace.problems:
+            self.warn(problem)
         if self.settings.storage_profile == "local":
-            self.runtime = self._local_folder(create=True)
+            self.runtime = self._local_folder(create=True, root=self.workspace.main_root)
         else:
             files.make_private(self.settings.home)
             self.runtime = os.path.join(self.settings.home, "projects", self.workspace.project_id)
@@ -122,9 +125,9 @@ class Store:
             if owner:
                 owner.database.close()
 
-    def _local_folder(self, *, create: bool) -> str:
-        folder = os.path.join(self.workspace.root, LOCAL_RUNTIME)
-        repository = self.workspace.repository
+    def _local_folder(self, *, create: bool, root: str = "") -> str:
+        folder = os.path.join(root or self.workspace.root, LOCAL_RUNTIME)
+        repository = Repository.find(root, self.environ) if root else self.workspace.repository
         if os.path.islink(folder) or (repository and repository.tracks(folder)):
             raise ExpcapError(f"{LOCAL_RUNTIME} is a link or is tracked by git, so it is not trusted; `git rm -r` it")
         if create:

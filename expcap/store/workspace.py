@@ -56,21 +56,30 @@ class Workspace:
         start = os.path.realpath(start)
         self.root = find_root(start)
         self.repository = Repository.find(self.root, environ)
+        self.problems: list[str] = []
         self._settings = settings
         self._note = self._read_note()
         self.trusted_ref = settings.trusted_ref or self._note.pinned_ref
         if not self.trusted_ref:
-            self.config = parse_config(self.read(CONFIG))
+            self.config = parse_config(self.read(CONFIG), self.problems)
             self.trusted_ref = self.config.trusted_ref
         if self.trusted_ref:
             self._follow_trusted_ref()
-            self.config = parse_config(self._note.config)
+            self.config = parse_config(self._note.config, self.problems)
         self.project_id = settings.project_id or self.config.project_id or self._own_id()
 
     @property
     def trusted_commit(self) -> str:
         """Empty if `trusted_ref` is unset or names nothing."""
         return self._note.commit if self.trusted_ref else ""
+
+    @property
+    def main_root(self) -> str:
+        """The same folder in the main checkout, if this is a worktree."""
+        if not self.repository or os.path.basename(self.repository.common) != ".git":
+            return self.root
+        main = os.path.dirname(self.repository.common)
+        return os.path.normpath(os.path.join(main, self.repository.relative(self.root)))
 
     def path(self, relative: str) -> str:
         """A path in the workspace that no link leads out of."""
@@ -185,7 +194,8 @@ def find_root(start: str) -> str:
     return nearest(start, CONTROL, ".git") or nearest(start, LOCAL_RUNTIME) or start
 
 
-def parse_config(text: str) -> ProjectConfig:
+def parse_config(text: str, problems: list[str]) -> ProjectConfig:
+    """A wrong policy value joins `problems` and gets its cautious default, so that it switches nothing else off."""
     try:
         document: Json = upgrade("project config", parse_json(text.strip() or "{}"))
     except FormatError as error:
@@ -195,7 +205,13 @@ def parse_config(text: str) -> ProjectConfig:
         setting_name(key): value for key, value in {**(policy if isinstance(policy, dict) else {}), **document}.items()
     }
     given.setdefault("project_status", given.get("status"))
-    known = {name: given[name] for name in ProjectConfig.FIELDS if given.get(name) not in (None, "")}
-    return ProjectConfig().replace(
-        **{name: checked(name, value, f"{name} in {CONFIG}") for name, value in known.items()}
-    )
+    config = ProjectConfig()
+    for name in (name for name in ProjectConfig.FIELDS if given.get(name) not in (None, "")):
+        try:
+            config = config.replace(**{name: checked(name, given[name], f"{name} in {CONFIG}")})
+        except UsageError as error:
+            if name in ("project_id", "trusted_ref"):
+                raise
+            problems.append(str(error))
+            config = config.replace(unreviewed="never") if name == "unreviewed" else config
+    return config

@@ -95,7 +95,7 @@ class Adapter:
         if kind == "command":
             return Step(kind=kind, text=command, paths=tuple(filter(None, [text(given, "dir_path")])))
         if kind == "patch":
-            return patch_step(command)
+            return _patch_step(command)
         path = text(given, "file_path") or text(given, "notebook_path") or text(given, "absolute_path")
         if not (kind and path):
             return None
@@ -104,13 +104,11 @@ class Adapter:
         return Step(kind=kind, paths=(path,), diff=diff)
 
 
-def patch_step(patch: str) -> Step:
-    """The edit that an `apply_patch` envelope or a unified diff makes."""
-    headers = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ", "+++ b/", "--- a/")
-    lines = patch.splitlines()
-    paths = [line.strip()[len(header) :] for line in lines for header in headers if line.lstrip().startswith(header)]
-    changed = [line for line in lines if line.startswith(("+", "-")) and not line.startswith(headers)]
-    return Step(kind="edit", paths=tuple(dict.fromkeys(paths)), diff="\n".join(changed))
+def _patch_step(patch: str) -> Step:
+    from expcap.model.writes import patched
+
+    changed = [line for line in patch.splitlines() if line.startswith(("+", "-"))]
+    return Step(kind="edit", paths=patched(patch), diff="\n".join(changed))
 
 
 def text(source: object, key: str) -> str:

@@ -73,6 +73,7 @@ class Installer:
         has_policy = set(jsonedit.load(workspace.read(CONFIG))) - {"format_version", "project_id", "project_status"}
         if not (has_policy or files.names(workspace.path(LESSONS))):
             edits.write(workspace.path(CONFIG), None)
+            workspace.settle_id()  # Or a clone would lose sight of its evidence.
 
     def finish(self, *, dry_run: bool = False) -> list[str]:
         """Gives the files that change."""

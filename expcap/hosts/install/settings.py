@@ -14,7 +14,9 @@ from expcap.model.record import Json
 
 
 def with_hooks(text: str, adapter: Adapter, originals: dict[str, str], *, local: bool) -> str:
-    """Adds to `originals` the source of each empty value that gets filled, which the text alone could not restore."""
+    """Adds to `originals` what the text could not say later: the empty values filled, and the rules already there."""
+    had_rules = [] if handlers(text) else _at(text, ("permissions", "deny")) if adapter.deny_rules else []
+    originals |= {rule: rule for rule in adapter.deny_rules if rule in (had_rules or [])}
     handler = {"type": "command", "command": launchers.command(adapter, local=local), "timeout": adapter.timeout}
     for event, (_, matcher) in adapter.events.items():
         group: Json = {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
@@ -37,7 +39,7 @@ def without_hooks(text: str, adapter: Adapter, originals: dict[str, str]) -> str
     if launchers.NAME not in text:
         return text
     for rule in adapter.deny_rules:
-        if rule in (rules := _at(text, ("permissions", "deny")) or []):
+        if rule not in originals and rule in (rules := _at(text, ("permissions", "deny")) or []):
             text = _remove(text, ("permissions", "deny", rules.index(rule)), originals)
     while text and (ours := handlers(text)):
         path = ours[-1][0]
