@@ -75,7 +75,7 @@ class Question:
 
 def head_and_tail(text: str) -> tuple[str, str]:
     """The first line leads, joined in a traceback or a long log by the line that names the error."""
-    lines = text.strip().split("\n")
+    lines = [line for line in text.strip().split("\n") if not _is_runtime_frame(line)] or [""]
     start = next((at for at, line in enumerate(lines) if line.lstrip().startswith("Traceback (")), None)
     error = ""
     if start is not None or (len(lines) > _LONG_OUTPUT and "error" in text.lower()):
@@ -92,6 +92,12 @@ def head_and_tail(text: str) -> tuple[str, str]:
 
 def is_everyday(term: str) -> bool:
     return _EXPECTED.get(term) == _TIER_SHARES[0]
+
+
+def _is_runtime_frame(line: str) -> bool:
+    """Every crash of a Node or Java program has these, so they say nothing about this one."""
+    frame = line.lstrip("# \t")
+    return frame.startswith("at ") and any(owner in frame for owner in ("node:", "node_modules", "java.base/"))
 
 
 def _without_outer_frames(lines: list[str]) -> list[str]:

@@ -7,7 +7,6 @@ import os
 import re
 import sys
 from contextlib import ExitStack, suppress
-from importlib.util import find_spec
 
 from expcap.model.record import Json, Record
 from expcap.store import files, resources
@@ -58,7 +57,7 @@ class Location(Record):
             cure = "unset it, or give a full path that ends in .db"
             raise Unavailable("EXPCAP_RETRIEVAL_INDEX_URI names no Milvus Lite folder", cure)
         for module in ("pymilvus", "milvus_lite") if self.backend == LITE else ("pymilvus",):
-            if not find_spec(module):
+            if not resources.is_installed(module):
                 cure = "run `pip install '.[milvus]'` in expcap's checkout, or set EXPCAP_RETRIEVAL_BACKEND=sqlite"
                 raise Unavailable(f"the milvus extra is not installed (no {module})", cure)
 
