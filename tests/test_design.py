@@ -55,7 +55,7 @@ def test_each_extra_is_loaded_by_one_module_and_the_rest_is_standard_library():
 
 def test_only_the_store_holds_sql_and_only_the_top_layers_print():
     sql, printing = (
-        r"\b(?:SELECT .* FROM|INSERT INTO|CREATE TABLE)\b|import sqlite3",
+        r"\b(?:SELECT .* FROM|INSERT INTO|CREATE TABLE)\b|import _?sqlite3",
         r"(?<![\w.])print\((?!.*file=)|sys\.stdout\.write",
     )
     assert {layer(path) for path, source in SOURCES.items() if re.search(sql, source)} == {"store"}

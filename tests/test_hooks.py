@@ -3,6 +3,7 @@ import os
 import random
 import sqlite3
 import subprocess
+import time
 
 import pytest
 from harness import PROGRAM, made_up
@@ -304,3 +305,31 @@ def test_a_correction_keeps_its_rule_alone_and_fires_on_the_command_it_turned_do
     later = Conversation(repo)
     assert later.prompt("Why is the API test failing?") == later.run("pnpm add lodash") == ""
     assert "pnpm" in later.run("npm install lodash")
+
+
+def test_a_hook_that_meets_a_large_cold_index_is_silent_and_has_it_built_in_the_background(repo, mocks):
+    for number in range(1600):
+        repo.lesson(f"filler-{number}", f"Filler {number}")
+    assert Conversation(repo).run("pytest", ERROR, 1) == ""
+    give_up = time.monotonic() + 120
+    while not (repo.runtime / "pruned").exists():  # The last thing that the upkeep does.
+        assert time.monotonic() < give_up
+        time.sleep(0.1)
+    assert "make mocks" in Conversation(repo).run("pytest", ERROR, 1)
+
+
+def test_the_stop_hook_reads_only_what_is_new_in_a_transcript(repo):
+    talk = Conversation(repo, "codex")
+    talk.run("echo one", "one")
+    talk.stop()
+    talk.transcript.write_text(talk.transcript.read_text().replace("echo one", "echo 111"))
+    talk.run("echo two", "two")
+    talk.stop()
+    repo.run("status")
+    stored = " ".join(path.read_text() for path in repo.runtime.glob("evidence/traces/*"))
+    assert [text in stored for text in ("echo one", "echo 111", "echo two", str(talk.transcript))] == [
+        True,
+        False,
+        True,
+        True,
+    ]

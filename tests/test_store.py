@@ -9,6 +9,7 @@ import pytest
 from harness import Repo, made_up
 
 from expcap.model import clock, versions
+from expcap.store.sources import LessonFolder
 
 TASK = "Checkout tests need the fraud mock"
 
@@ -216,3 +217,12 @@ def test_a_clone_keeps_its_evidence_through_uninstalling_and_a_worktree_shares_a
     repo.run("ingest", "--task", "First", env=local)
     repo.git("worktree", "add", "-q", machine.root / "tree")
     assert traces(Repo(machine, machine.root / "tree"), env=local) == 1
+
+
+def test_one_edited_lesson_is_read_again_alone(used, monkeypatch):
+    answers(used)
+    read, original = [], LessonFolder.read
+    monkeypatch.setattr(LessonFolder, "read", lambda self, file: read.append(file) or original(self, file))
+    used.lesson("filler-7", "Rotate the logs daily")
+    assert next(used.api().search(["Rotate the logs daily"]))["delivered"] == ["filler-7"]
+    assert read == ["filler-7.md"]

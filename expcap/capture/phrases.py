@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -22,13 +24,22 @@ class Phrases:
 
     def __init__(self, english: str, chinese: str = "") -> None:
         self.chinese = tuple(chinese.split())
-        self._by_opening: dict[tuple[str, str], list[list[list[str]]]] = {}
-        for listed in english.split("|"):
+        self._english = english
+
+    @cached_property
+    def _by_opening(self) -> dict[tuple[str, str], list[list[list[str]]]]:
+        """Built on first use, since the prompt hook needs only some of the lists."""
+        found: dict[tuple[str, str], list[list[list[str]]]] = {}
+        for listed in self._english.split("|"):
             phrase = [place.split("/") for place in listed.split()]
             for first in phrase[0]:
                 for second in phrase[1] if phrase[1:] else ["*"]:
-                    self._by_opening.setdefault((first, second), []).append(phrase)
-        self._firsts = {first for first, _ in self._by_opening}
+                    found.setdefault((first, second), []).append(phrase)
+        return found
+
+    @cached_property
+    def _firsts(self) -> set[str]:
+        return {first for first, _ in self._by_opening}
 
     def find(self, words: list[str]) -> Iterator[tuple[int, int]]:
         """Where each match starts, and how many places its phrase has. `words` ends with `$`."""

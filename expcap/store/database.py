@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # The `sqlite3` package adds only date adapters, at a twentieth of a hook's time.
 import os
-import sqlite3
 
 from expcap.store import files
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+OperationalError = sqlite3.OperationalError
 _MAX_PARAMETERS = 900  # Old SQLite builds allow 999.
 _LOST = ("malformed", "not a database", "no such", "readonly", "disk i/o", "vtable", "file format", "decode")
 

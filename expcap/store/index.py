@@ -6,12 +6,11 @@ Lessons with the same words share one text, so copies neither crowd a shortlist 
 from __future__ import annotations
 
 import json
-import sqlite3
 
 from expcap.model.lesson import Lesson
 from expcap.model.record import Record
 from expcap.model.text import digest
-from expcap.store.database import Database
+from expcap.store.database import Database, OperationalError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -242,7 +241,7 @@ class Index:
     def _create_fts(self) -> bool:
         try:
             self.database.rows(_FTS)
-        except sqlite3.OperationalError:
+        except OperationalError:
             return False
         return True
 
