@@ -29,7 +29,9 @@ def test_the_first_screen_runs_as_written(machine):
 
 def test_the_api_example_runs_as_written(repo):
     command = ["python3", "-c", fenced("docs/python-api.md", "python")]
-    done = subprocess.run(command, cwd=repo.path, env={**repo.machine.env, "PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=repo.path, env={**repo.machine.env, "PYTHONPATH": str(ROOT)}, capture_output=True, text=True
+    )
     assert (done.stderr, "make mocks" in done.stdout) == ("", True)
 
 
@@ -41,7 +43,9 @@ def test_links_lead_somewhere_and_named_commands_exist(page):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8")) if anchor else []
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+        ]
 
 
 def test_the_readme_lists_every_page():

@@ -50,9 +50,7 @@ def search(call: Call) -> Result:
 
 
 def _listed(asset: Json) -> str:
-    health = (
-        f"{asset['quality_band']}, {asset['temperature']}, helped {asset['helped_count']}, harmed {asset['harmed_count']}"
-    )
+    health = "{quality_band}, {temperature}, helped {helped_count}, harmed {harmed_count}".format(**asset)
     concerns = "".join(f"  {yellow(concern['reason'])}" for concern in asset["concerns"])
     return f"{asset['title']}\n  {dim(asset['asset_id'] + '  ' + health)}{concerns}"
 
