@@ -68,12 +68,12 @@ def test_what_a_release_stored_opens_whole(machine, repo, release):
     shutil.copytree(frozen / "project", repo.path / ".expcap")
     shutil.copytree(frozen / "records", machine.home / ".expcap/projects/frozen/evidence")
     expected = json.loads((frozen / "expected.json").read_text("utf-8"))
-    for command, key in (("list", "assets"), ("review-candidates", "candidates")):
+    for command, key, name in (("list", "assets", "asset_id"), ("review-candidates", "candidates", "candidate_id")):
         done = repo.run(command)
-        assert done.stderr == ""
-        found = json.loads(done.stdout)[key]
-        assert len(found) == len(expected[key])
-        assert [{name: item[name] for name in then} for item, then in zip(found, expected[key])] == expected[key]
+        found = {item[name]: item for item in json.loads(done.stdout)[key]}
+        assert (done.stderr, found.keys()) == ("", {then[name] for then in expected[key]})
+        for then in expected[key]:
+            assert {field: found[then[name]][field] for field in then} == then
     assert expected["counts"].items() <= repo.json("status")["counts"].items()
     assert repo.json("resume-context", "--task-id", "frozen")["active_constraints"] == expected["active_constraints"]
     assert repo.delivered("Look into it", "--error", ERROR) == expected["delivered"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from expcap.capture.actions import CHECKS, actions
+from expcap.capture.directives import directs
 from expcap.capture.propose import Draft
 from expcap.model import lessonfile
 from expcap.model.events import Trace
@@ -97,7 +98,7 @@ def _draft(trace: Trace, origin: str, advice: str) -> Draft:
     errors = tuple(dict.fromkeys(filter(None, (signature(_before_remark(error)) for error in trace.errors))))[:5]
     clauses = _clauses(advice)
     avoid = [clause for clause in clauses if _has(_DEAD_END, clause) or _has(_WARNING, clause)]
-    steps = [clause for clause in clauses if clause not in avoid and _has(_FIX, clause)]
+    steps = [clause for clause in clauses if clause not in avoid and (_has(_FIX, clause) or directs(clause))]
     if _succeeded(trace):
         steps += [f"`{command}`" for command in _commands(trace) if command not in " ".join(steps)]
     is_told = origin in ("lesson", "summary") or not errors

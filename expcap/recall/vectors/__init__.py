@@ -49,13 +49,12 @@ def probe(store: Store) -> list[Row]:
         saved = state.read(store)
     except ExpcapError as error:
         return [("milvus", "warn", str(error), "delete that file and run `expcap sync-milvus`")]
-    if not _is_on(store, saved):
-        return [("milvus", "ok", "off, so recall is by words alone", "")]
+    is_on = _is_on(store, saved)
+    rows = [_search(store, saved) if is_on else ("milvus", "ok", "off, so recall is by words alone", "")]
     vectors = embedder(store)
-    rows = [_search(store, saved)]
     if vectors.fallback:
         rows.append(("embeddings", "warn", vectors.fallback, "set it, or EXPCAP_OPENAI_BASE_URL for a local server"))
-    if saved.hook_failure and rows[0][1] == "ok":
+    if is_on and saved.hook_failure and rows[0][1] == "ok":
         cure = "nothing is lost: hooks recall by words and try again each hour, or after `expcap sync-milvus`"
         rows.append(("milvus in hooks", "warn", f"at {saved.hook_failed_at} a hook {saved.hook_failure}", cure))
     return rows
