@@ -13,7 +13,7 @@ from expcap.model.errors import ExpcapError, UsageError
 from expcap.model.lesson import Lesson
 from expcap.model.record import Record
 from expcap.model.redact import find_secrets
-from expcap.model.text import one_line, printable
+from expcap.model.text import encoding_of, one_line, printable
 from expcap.store import files, notes
 from expcap.store.index import Trigger
 from expcap.store.notes import Note
@@ -133,7 +133,7 @@ def _mark_again(capsule: Capsule, memory: Memory, note: Note, mark: str) -> Note
 def _splice(path: str, lines: slice, text: str) -> None:
     """Replace some lines, keeping every other byte and following the file's encoding and line endings."""
     data = files.read_bytes(path) if os.path.exists(path) else b""
-    encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(data[:2], "utf-8")
+    encoding = encoding_of(data)
     kept = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", data.decode(encoding))
     kept[lines] = [text.replace("\n", "\r\n") if kept and kept[0].endswith("\r\n") else text]
     files.write(path, "".join(kept).encode(encoding))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from expcap.cli.command import Call, Result, command, flag
 from expcap.cli.terminal import dim, green, red, yellow
 from expcap.govern.authority import require_person
-from expcap.hosts.install import bridges, diagnosis, launchers
+from expcap.hosts.install import diagnosis, launchers
 from expcap.model.errors import ExpcapError
 from expcap.model.redact import redact_all
 from expcap.report.doctor import Finding, examine, fail, repair
@@ -34,7 +34,7 @@ def doctor(call: Call) -> Result:
         store = Store(call.start, call.environ, warnings=call.warnings)
     if call.args.fix:
         fixed += repair(store)
-        if bridges.is_installed(store.workspace):
+        if store.workspace.is_installed:
             launchers.note_program(store)
             fixed.append("pointed the hooks at this copy of expcap")
     findings = examine(store, diagnosis.examine)

@@ -10,7 +10,7 @@ from expcap.govern.standing import standing
 from expcap.hosts.install import bridges
 from expcap.model.errors import ExpcapError, FormatError, NeedsPerson
 from expcap.model.record import Json
-from expcap.model.text import plural
+from expcap.model.text import named_by, plural
 from expcap.recall.catalog import Catalog
 from expcap.store import files, resources
 from expcap.store.edits import Edits
@@ -110,10 +110,9 @@ def _to_apply(call: Call, catalog: Catalog, current: dict[str, Json]) -> dict[st
 def _to_archive(call: Call, catalog: Catalog, current: dict[str, Json]) -> dict[str, str]:
     names = []
     for prefix in call.args.asset_id:
-        matches = [prefix] if prefix in current else [name for name in current if name.startswith(prefix)]
-        if len(matches) != 1:
+        if not (name := named_by(prefix, current)):
             raise ExpcapError(f"{prefix!r} does not name one stable rule; `expcap project-prompt status` lists them")
-        names += matches
+        names.append(name)
     return dict.fromkeys(names or [name for name, rule in current.items() if rule["stale"]], "")
 
 

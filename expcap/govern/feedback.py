@@ -6,7 +6,7 @@ from expcap.model import clock
 from expcap.model.errors import ExpcapError, UsageError
 from expcap.model.events import Activation, Feedback
 from expcap.model.redact import sanitize
-from expcap.model.text import digest
+from expcap.model.text import digest, named_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,9 +74,8 @@ def delivered_ids(activation: Activation, prefixes: Sequence[str]) -> list[str]:
     delivered = [item.asset_id for item in activation.delivered]
     chosen = []
     for prefix in prefixes:
-        matches = [prefix] if prefix in delivered else [name for name in delivered if name.startswith(prefix)]
-        if len(matches) != 1:
+        if not (name := named_by(prefix, delivered)):
             options = ", ".join(delivered) or "nothing"
             raise UsageError(f"{prefix!r} does not name one lesson of {activation.id}; it delivered {options}")
-        chosen += matches
+        chosen.append(name)
     return list(dict.fromkeys(chosen)) or delivered

@@ -35,7 +35,7 @@ def after_task(store: Store) -> None:
 
     if files.age(store.output_path("upkeep")) == float("inf"):
         files.write(store.output_path("upkeep"), "", durable=False)
-    is_large = int(store.index("lessons").database.meta().get("lessons", 0)) > RESCAN_IN_HOOKS
+    is_large = store.index("lessons").lesson_count() > RESCAN_IN_HOOKS
     _start(store, unless_within=RESCAN_SECONDS if is_large else DAY)
     background.sync_soon(store)
 

@@ -11,14 +11,24 @@ try:
 except ImportError:
     from hashlib import blake2b
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
 CUT = " [cut]"
+_UTF_16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 _BIDI_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _UNPRINTABLE = dict.fromkeys((*range(9), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, *_BIDI_OVERRIDES))
 
 
+def encoding_of(data: bytes) -> str:
+    """By the byte order mark. Decoding keeps that mark, so text encoded again has the same bytes."""
+    return _UTF_16.get(data[:2], "utf-8")
+
+
 def decode(data: bytes) -> str:
     """Read a text file as people save it: UTF-8, or UTF-16 with a byte order mark, and any line ending."""
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"
+    encoding = "utf-16" if data[:2] in _UTF_16 else "utf-8"
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
@@ -35,9 +45,8 @@ def printable(text: str) -> str:
     if "\x1b" in text:
         text = re.sub(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))", "", text)
     try:
-        text = text.encode("utf-8", "surrogateescape").decode(
-            errors="replace"
-        )  # Arguments in a locale that is not UTF-8.
+        # For arguments in a locale that is not UTF-8.
+        text = text.encode("utf-8", "surrogateescape").decode(errors="replace")
     except UnicodeEncodeError:
         text = text.encode("utf-8", "replace").decode()
     return text.translate(_UNPRINTABLE)
@@ -106,6 +115,12 @@ def is_cjk(char: str) -> bool:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def named_by(prefix: str, ids: Collection[str]) -> str:
+    """The id that is `prefix`, or else the only one that starts with it, or else nothing."""
+    matches = [prefix] if prefix in ids else [name for name in ids if name.startswith(prefix)]
+    return matches[0] if len(matches) == 1 else ""
 
 
 def choice(name: str, value: str, allowed: tuple[str, ...]) -> str:

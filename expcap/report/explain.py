@@ -12,7 +12,7 @@ from expcap.model.errors import ExpcapError, FormatError, UsageError
 from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, Proposal, Trace
 from expcap.model.record import Json
 from expcap.report import history
-from expcap.report.survey import Survey, is_installed, project_status
+from expcap.report.survey import Survey, project_status
 from expcap.store import files
 from expcap.store.index import Entry
 from expcap.store.store import Store
@@ -50,7 +50,7 @@ def last(store: Store) -> Json:
 def _why_no_recall(store: Store) -> str:
     if project_status(store) == "inactive":
         return "Nothing has been recalled, and this project is marked inactive."
-    if not is_installed(store):
+    if not store.workspace.is_installed:
         return "Nothing has been recalled: expcap is not installed here. `expcap quickstart` sets it up."
     return "Nothing has been recalled yet. If an agent has worked here since the install, run `expcap doctor`."
 

@@ -16,7 +16,7 @@ from expcap.model.text import plural
 from expcap.recall.catalog import RESCAN_IN_HOOKS, Catalog
 from expcap.report import backends
 from expcap.report.recurrence import recurrence
-from expcap.report.survey import Survey, is_installed, project_status
+from expcap.report.survey import Survey, project_status
 from expcap.store import tally
 from expcap.store.store import Store
 
@@ -57,11 +57,11 @@ def line(store: Store) -> str:
     if project_status(store) == "inactive":
         return "expcap: inactive"
     index = Catalog.of_lessons(store, RESCAN_IN_HOOKS).index
-    lessons, waiting = int(index.database.meta().get("lessons", 0)), len(candidates.pending(store, index))
+    lessons, waiting = index.lesson_count(), len(candidates.pending(store, index))
     recent = tally.recalls(store.ledger, since=clock.shifted(clock.now(), days=-1))
     helped = outcomes([delivery for recall in recent for delivery in recall.delivered])["helped"]
     if not (lessons or waiting):
-        return "expcap: no lessons yet" if is_installed(store) else "expcap: not installed"
+        return "expcap: no lessons yet" if store.workspace.is_installed else "expcap: not installed"
     parts = (plural(lessons, "lesson"), waiting and f"{waiting:,} to review", helped and f"helped {helped:,}x in 24h")
     return f"expcap: {', '.join(part for part in parts if part)}"
 
@@ -142,7 +142,7 @@ def _activity(survey: Survey) -> Json:
         "name": os.path.basename(store.workspace.root),
         "workspace": store.workspace.root,
         "project_status": project_status(store),
-        "installed": is_installed(store),
+        "installed": store.workspace.is_installed,
         "last_active_on": max((*tasks, *recalls), default=None),
         "traces_this_week": sum(count for day, count in tasks.items() if day > since),
         "pooled_events": tally.pooled(store.ledger),

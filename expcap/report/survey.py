@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from functools import cached_property
 
 from expcap.govern import candidates
@@ -13,8 +12,6 @@ from expcap.recall.catalog import Catalog
 from expcap.store import tally
 from expcap.store.index import Entry
 from expcap.store.store import Store
-
-_INSTALLED_MARK = "AGENTS.expcap.md"
 
 
 class Surveyed(Record):
@@ -53,10 +50,6 @@ class Survey:
 
     def of(self, entry: Entry) -> Surveyed:
         return Surveyed(entry=entry, standing=standing(self.store, self.catalog.index, entry))
-
-
-def is_installed(store: Store) -> bool:
-    return os.path.exists(os.path.join(store.workspace.root, _INSTALLED_MARK))
 
 
 def project_status(store: Store) -> str:

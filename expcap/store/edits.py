@@ -6,9 +6,8 @@ import os
 from collections.abc import Callable
 
 from expcap.model.errors import FormatError
+from expcap.model.text import encoding_of
 from expcap.store import files
-
-_UTF_16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
 class Edits:
@@ -75,4 +74,4 @@ class Edits:
                 folder = os.path.dirname(folder)
 
     def _encoding(self, path: str) -> str:
-        return _UTF_16.get((self._planned[path] or b"")[:2], "utf-8")
+        return encoding_of(self._planned[path] or b"")

@@ -111,6 +111,10 @@ class Index:
         meta = self.database.meta()
         return int(meta.get("texts", 0)), int(meta.get("terms", 0))
 
+    def lesson_count(self) -> int:
+        """Copies count too, unlike in `size`."""
+        return int(self.database.meta().get("lessons", 0))
+
     def uses_fts(self) -> bool:
         return self.database.meta().get("fts") == "yes"
 
@@ -192,7 +196,7 @@ class Index:
             if change.problem:
                 database.rows("INSERT INTO problems VALUES (?, ?, ?)", (source, change.file, change.problem))
             new += [self._insert(source, change.file, number, item) for number, item in enumerate(change.documents)]
-        database.set_meta({"lessons": str(int(database.meta().get("lessons", 0)) + len(new) - len(old))})
+        database.set_meta({"lessons": str(self.lesson_count() + len(new) - len(old))})
         sql = "SELECT * FROM texts WHERE key IN ({}) AND NOT EXISTS (SELECT 1 FROM lessons WHERE text = texts.key)"
         unused = database.rows_among(sql, {text for _, text in old})
         self._replace_texts(sorted(unused), sorted(set(new).difference(self.texts(row[0] for row in new))))

@@ -81,6 +81,10 @@ class Workspace:
         main = os.path.dirname(self.repository.common)
         return os.path.normpath(os.path.join(main, self.repository.relative(self.root)))
 
+    @property
+    def is_installed(self) -> bool:
+        return os.path.exists(os.path.join(self.root, GUIDE))
+
     def path(self, relative: str) -> str:
         """A path in the workspace that no link leads out of."""
         path = os.path.join(self.root, *relative.split("/"))

@@ -16,10 +16,6 @@ INSTRUCTION_FILES = (AGENTS, "CLAUDE.md", "GEMINI.md")
 _IMPORT_AGENTS = f"@{AGENTS}"
 
 
-def is_installed(workspace: Workspace) -> bool:
-    return os.path.exists(os.path.join(workspace.root, GUIDE))
-
-
 def refresh(workspace: Workspace, edits: Edits, wanted: tuple[str, ...] = ()) -> None:
     """Bring every existing block up to date, and add one to each file in `wanted`."""
     edits.generate(workspace.path(GUIDE), resources.text(f"templates/project/{GUIDE}"))
@@ -37,7 +33,7 @@ def refresh(workspace: Workspace, edits: Edits, wanted: tuple[str, ...] = ()) ->
 
 def outdated(workspace: Workspace) -> list[str]:
     edits = Edits(workspace.root)
-    if is_installed(workspace):
+    if workspace.is_installed:
         refresh(workspace, edits)
     return edits.changed()
 

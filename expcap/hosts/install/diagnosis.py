@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 
 from expcap.hosts.adapters import ADAPTERS, Adapter
-from expcap.hosts.install import bridges, installer, launchers, settings
+from expcap.hosts.install import installer, launchers, settings
 from expcap.model.errors import ExpcapError, FormatError
 from expcap.report.doctor import Finding, fail, ok, warn
 from expcap.store import files
@@ -27,7 +27,7 @@ def examine(store: Store) -> Iterator[Finding]:
             for finding in _examine(store, host, local):
                 found = True
                 yield finding
-    if not bridges.is_installed(store.workspace):
+    if not store.workspace.is_installed:
         yield warn("install", "expcap is not installed in this project", "run `expcap quickstart`")
     elif not found:
         yield ok("hooks", "none are installed, so agents call expcap themselves")
@@ -46,7 +46,7 @@ def _examine(store: Store, host: Adapter, local: bool) -> Iterator[Finding]:
     except ExpcapError as error:
         yield warn(name, str(error), "use `expcap install-project --local` instead")
         return
-    if not hooks or (local and not host.local_settings_file and not bridges.is_installed(store.workspace)):
+    if not hooks or (local and not host.local_settings_file and not store.workspace.is_installed):
         return
     command = launchers.command(host, local=local)
     # A cloned repository chooses what these files say, so only what expcap itself writes is ever run.

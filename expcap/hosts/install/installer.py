@@ -88,7 +88,7 @@ class Installer:
         self.edits.apply()
         if self._has_hooks:
             launchers.note_program(self._store)
-        elif not bridges.is_installed(self._workspace):
+        elif not self._workspace.is_installed:
             launchers.forget_program(self._store)
         return self.edits.changed()
 

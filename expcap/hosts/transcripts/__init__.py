@@ -12,6 +12,7 @@ from expcap.hosts.transcripts.gemini import GeminiReader
 from expcap.hosts.transcripts.reader import Reader, UnknownRecord, mappings, string
 from expcap.model import clock
 from expcap.model.errors import FormatError
+from expcap.model.text import encoding_of
 from expcap.store import files
 
 TYPE_CHECKING = False
@@ -84,7 +85,7 @@ class Transcript:
         if status.st_size < self.offset:  # The host has written it anew.
             self.offset = self.line = 0
         with open(self.path, "rb") as file:
-            encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(file.read(2), "utf-8")
+            encoding = encoding_of(file.read(2))
             newline = "\n".encode(encoding)
             file.seek(max(0, self.offset - len(newline)))
             resumed = bool(self.offset) and file.read(len(newline)) != newline
