@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+    from expcap.model.events import Trace
     from expcap.store.index import Entry
 
 
@@ -113,26 +114,22 @@ class Project:
     ) -> Json:
         """Record a finished task, and propose its lesson if it has one."""
         from expcap.capture import finish
-        from expcap.model.events import RESULT_STATUSES, VERIFICATION_STATUSES, Trace
-        from expcap.model.step import Step
 
         with self._open() as store:
-            report = Trace(
-                id="",
-                at="",
-                task=_required("task", task),
+            trace = ingest_report(
+                store,
+                self._start,
+                task=task,
                 lesson=lesson,
-                steps=tuple(Step(kind="command", text=command) for command in _listed(commands)),
-                errors=_listed(errors),
-                files_changed=tuple(store.workspace.given(path, self._start) for path in _listed(files_changed)),
-                constraints=_listed(constraints),
-                verification_status=_one_of("verification_status", verification_status, VERIFICATION_STATUSES)
-                or "unknown",
+                commands=commands,
+                errors=errors,
+                files_changed=files_changed,
+                constraints=constraints,
+                verification_status=verification_status,
                 verification_summary=verification_summary,
-                result_status=_one_of("result_status", result_status, RESULT_STATUSES),
+                result_status=result_status,
                 result_summary=result_summary,
             )
-            trace = finish.ingest(store, report)
             episode = finish.review(store, trace)
             return {"trace_id": trace.id, "episode_id": episode.id, **finish.extract(store, trace, episode.id)}
 
@@ -202,6 +199,43 @@ class Project:
     ) -> Query:
         paths = tuple(store.workspace.given(path, self._start) for path in _listed(files))
         return Query(task="\n".join((task, *_listed(constraints))), files=paths, errors=_listed(errors))
+
+
+def ingest_report(
+    store: Store,
+    start: str,
+    *,
+    task: str,
+    lesson: str,
+    commands: Sequence[str],
+    errors: Sequence[str],
+    files_changed: Sequence[str],
+    constraints: Sequence[str],
+    verification_status: str,
+    verification_summary: str,
+    result_status: str,
+    result_summary: str,
+) -> Trace:
+    """The first step of `auto_finish`, which `expcap ingest` runs alone. It is not part of the public API."""
+    from expcap.capture import finish
+    from expcap.model.events import RESULT_STATUSES, VERIFICATION_STATUSES, Trace
+    from expcap.model.step import Step
+
+    report = Trace(
+        id="",
+        at="",
+        task=_required("task", task),
+        lesson=lesson,
+        steps=tuple(Step(kind="command", text=command) for command in _listed(commands)),
+        errors=_listed(errors),
+        files_changed=tuple(store.workspace.given(path, start) for path in _listed(files_changed)),
+        constraints=_listed(constraints),
+        verification_status=_one_of("verification_status", verification_status, VERIFICATION_STATUSES) or "unknown",
+        verification_summary=verification_summary,
+        result_status=_one_of("result_status", result_status, RESULT_STATUSES),
+        result_summary=result_summary,
+    )
+    return finish.ingest(store, report)
 
 
 def _describe(store: Store, catalog: Catalog, entry: Entry) -> Json:

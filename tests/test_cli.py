@@ -105,3 +105,10 @@ def test_the_demo_runs_the_whole_loop_and_touches_nothing(machine, repo):
     assert (result["recalled"], result["unrelated"], result["temperature"]) == (1, 0, "warm")
     assert list(machine.home.iterdir()) == []
     assert repo.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_ingest_and_auto_finish_both_drop_blank_values(repo):
+    for command in ("ingest", "auto-finish"):
+        given = ("--task", "Fix CI", "--command", " ", "--command", "make", "--file-changed", "")
+        trace = repo.json("inspect", repo.json(command, *given)["trace_id"])
+        assert ([step["text"] for step in trace["steps"]], trace["files_changed"]) == (["make"], [])

@@ -84,19 +84,7 @@ def feedback(call: Call) -> Result:
 @command(*REPORT)
 def auto_finish(call: Call) -> Result:
     """A candidate comes from --lesson, from an error with its fix or dead end, or from a verified cause and fix."""
-    args = call.args
-    data = call.project.auto_finish(
-        args.task,
-        lesson=args.lesson,
-        commands=args.command,
-        errors=args.error,
-        files_changed=args.file_changed,
-        constraints=args.constraint,
-        verification_status=args.verification_status,
-        verification_summary=args.verification_summary,
-        result_status=args.result_status,
-        result_summary=args.result_summary,
-    )
+    data = call.project.auto_finish(**reported(call))
     background.sync_soon(call.store)
     return Result(data=data, text=f"Recorded {data['trace_id']}. {proposed(data)}")
 
@@ -124,6 +112,23 @@ def save_prior(call: Call) -> Result:
         if "asset_id" in data
         else Result(data=data, text=f"{data['candidate_id']}: {data['reason']}")
     )
+
+
+def reported(call: Call) -> Json:
+    """The `REPORT` options, under the API's names."""
+    args = call.args
+    return {
+        "task": args.task,
+        "lesson": args.lesson,
+        "commands": args.command,
+        "errors": args.error,
+        "files_changed": args.file_changed,
+        "constraints": args.constraint,
+        "verification_status": args.verification_status,
+        "verification_summary": args.verification_summary,
+        "result_status": args.result_status,
+        "result_summary": args.result_summary,
+    }
 
 
 def saved(data: Json, verb: str) -> Result:

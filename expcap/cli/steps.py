@@ -5,34 +5,17 @@ from __future__ import annotations
 import os
 
 from expcap.capture import finish
-from expcap.cli.agent import REPORT, proposed
+from expcap.cli.agent import REPORT, proposed, reported
 from expcap.cli.command import Call, Result, command, option
 from expcap.model.errors import ExpcapError, FormatError, UsageError
 from expcap.model.events import Episode, Event, Trace
-from expcap.model.step import Step
+from expcap.project import ingest_report
 from expcap.store import evidence, files
 
 
 @command(*REPORT)
 def ingest(call: Call) -> Result:
-    args = call.args
-    if not args.task.strip():
-        raise UsageError("the task is empty; give it some text")
-    report = Trace(
-        id="",
-        at="",
-        task=args.task,
-        lesson=args.lesson,
-        steps=tuple(Step(kind="command", text=line) for line in args.command),
-        errors=tuple(args.error),
-        files_changed=tuple(call.store.workspace.given(path, call.start) for path in args.file_changed),
-        constraints=tuple(args.constraint),
-        verification_status=args.verification_status,
-        verification_summary=args.verification_summary,
-        result_status=args.result_status,
-        result_summary=args.result_summary,
-    )
-    trace = finish.ingest(call.store, report)
+    trace = ingest_report(call.store, call.start, **reported(call))
     data = {"trace_id": trace.id, "saved_to": call.store.ledger.path(trace)}
     return Result(data=data, text=f"Recorded {trace.id}. Next: expcap review --input {trace.id}")
 
