@@ -14,7 +14,7 @@ import pytest
 from harness import AGENT, ROOT, made_up
 
 from expcap.capsule.folder import Capsule
-from expcap.capsule.remember import Draft, add
+from expcap.capsule.remember import NoteDraft, add
 from expcap.model.errors import ExpcapError
 from expcap.store import notes
 
@@ -313,7 +313,7 @@ def test_any_text_becomes_exactly_one_plain_note_or_is_refused(capsule):
         draw.shuffle(lines)
         assert all(note.first_line <= note.last_line for note in notes.parse("memory/x.md", "\n".join(lines)))
         try:
-            add(folder, Draft(file="memory/user.md", text="\n".join(lines), by_agent=True))
+            add(folder, NoteDraft(file="memory/user.md", text="\n".join(lines), by_agent=True))
         except ExpcapError:
             assert len(folder.read().notes) == 1
             continue

@@ -22,7 +22,7 @@ MAX_NOTE_CHARACTERS = 100_000
 _MOST_RIVALS_NAMED = 5
 
 
-class Draft(Record):
+class NoteDraft(Record):
     file: str
     title: str = ""
     text: str
@@ -32,7 +32,7 @@ class Draft(Record):
     conflict: bool = False  # The caller knows that it contradicts something.
 
 
-def add(capsule: Capsule, draft: Draft) -> tuple[Note, bool]:
+def add(capsule: Capsule, draft: NoteDraft) -> tuple[Note, bool]:
     """The note as stored, and whether the file changed. The caller holds the capsule's lock."""
     title, text = _as_one_section(draft)
     memory = capsule.read()
@@ -51,7 +51,7 @@ def add(capsule: Capsule, draft: Draft) -> tuple[Note, bool]:
     return _append(capsule, draft.file, memory.texts.get(draft.file, ""), section), True
 
 
-def _as_one_section(draft: Draft) -> tuple[str, str]:
+def _as_one_section(draft: NoteDraft) -> tuple[str, str]:
     """A title, and text in which nothing can start another note or pass for a mark."""
     if len(draft.title) + len(draft.text) > MAX_NOTE_CHARACTERS:
         raise UsageError(f"the note is longer than the limit of {MAX_NOTE_CHARACTERS:,} characters; split it")

@@ -8,7 +8,7 @@ from expcap.capsule import build as builder
 from expcap.capsule import create, prefix, search
 from expcap.capsule import validate as validator
 from expcap.capsule.folder import Capsule, Finding
-from expcap.capsule.remember import MAX_NOTE_CHARACTERS, Draft, add
+from expcap.capsule.remember import MAX_NOTE_CHARACTERS, NoteDraft, add
 from expcap.capture.priors import prior, propose_prior
 from expcap.cli.audits import ANY_ROOT, folder, given_root, listed, verdict
 from expcap.cli.command import Call, Result, command, flag, option
@@ -73,7 +73,7 @@ def remember(call: Call) -> Result:
     args = call.args
     if bool(args.text) == bool(args.text_file):
         raise UsageError("give either --text TEXT or --text-file FILE")
-    draft = Draft(
+    draft = NoteDraft(
         file=FILE_OF_KIND[args.kind],
         title=args.title,
         text=args.text or _read_note(args.text_file),
@@ -92,7 +92,9 @@ def save_personal_prior(call: Call) -> Result:
     if read_caller(call.environ).agent:
         data = propose_prior(call.store, lesson)
         return Result(data=data, text=f"{data['candidate_id']}: {data['reason']}")
-    draft = Draft(file=FILE_OF_KIND["user"], title=lesson.title, text=lesson.hint, kind=lesson.kind, priority="high")
+    draft = NoteDraft(
+        file=FILE_OF_KIND["user"], title=lesson.title, text=lesson.hint, kind=lesson.kind, priority="high"
+    )
     return _remember(call, capsule, draft)
 
 
@@ -152,7 +154,7 @@ def maintain(call: Call) -> Result:
     return verdict(data, "The capsule is whole, current and safe.", *details)
 
 
-def _remember(call: Call, capsule: Capsule, draft: Draft) -> Result:
+def _remember(call: Call, capsule: Capsule, draft: NoteDraft) -> Result:
     with capsule.lock():
         note, written = add(capsule, draft)
         memory = capsule.read()

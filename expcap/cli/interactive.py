@@ -18,7 +18,7 @@ from expcap.report import explain
 from expcap.report.queue import Queue
 from expcap.report.survey import Surveyed
 from expcap.store import files
-from expcap.store.drafts import Draft
+from expcap.store.drafts import DraftFile
 from expcap.store.workspace import LESSONS
 
 _AS_IN_GIT = {"y": "a", "n": "s", "h": "?"}
@@ -78,7 +78,7 @@ class Review:
         return self._lesson(current) if current and current.needs_person else "settled meanwhile"
 
     def _candidate(self, original: Candidate) -> str:
-        draft, candidate, problem = Draft(self._store, original.id), original, ""
+        draft, candidate, problem = DraftFile(self._store, original.id), original, ""
         if draft.exists():
             try:
                 candidate = original.replace(lesson=draft.lesson())
@@ -102,7 +102,7 @@ class Review:
 
     def _lesson(self, item: Surveyed) -> str:
         entry, rivals = item.entry, self._queue.rivals(item)
-        draft = Draft(self._store, entry.lesson.id)
+        draft = DraftFile(self._store, entry.lesson.id)
         problems = "; ".join(concern.reason for concern in item.standing.concerns)
         choices = []
         if rivals:
@@ -127,7 +127,7 @@ class Review:
         problem = f"{draft.path} has not been applied" if draft.exists() else ""
         return self._ask(f"lesson · {entry.lesson.id}", self._queue.describe(item), choices, draft, problem)
 
-    def _ask(self, what: str, data: Json, choices: list[Choice], draft: Draft, problem: str) -> str:
+    def _ask(self, what: str, data: Json, choices: list[Choice], draft: DraftFile, problem: str) -> str:
         def discard() -> str:
             draft.discard()
             return ""
@@ -166,7 +166,7 @@ class Review:
         say("\n" + inspect_text.trace(explain.inspect(self._store, trace_id), around=lines[0] if lines else 0))
         return ""
 
-    def _approve(self, candidate: Candidate, draft: Draft) -> str:
+    def _approve(self, candidate: Candidate, draft: DraftFile) -> str:
         lesson = approval.approve(self._store, candidate, self._reason)
         self._close(candidate, draft)
         say(f"{green('Approved.')} {dim(f'{LESSONS}/{lesson.id}.md')}")
@@ -176,14 +176,14 @@ class Review:
             self._items.insert(self._position + 1, approved)  # A conflict is best settled while it is fresh.
         return "approved"
 
-    def _reject(self, candidate: Candidate, draft: Draft) -> str:
+    def _reject(self, candidate: Candidate, draft: DraftFile) -> str:
         approval.reject(self._store, candidate, self._reason)
         self._close(candidate, draft)
         undo = f"To undo: expcap restore {candidate.id}" if candidate.proposals else "Its proposal file is removed."
         say(f"{red('Rejected.')} {dim(undo)}")
         return "rejected"
 
-    def _close(self, candidate: Candidate, draft: Draft) -> None:
+    def _close(self, candidate: Candidate, draft: DraftFile) -> None:
         draft.discard()
         self._queue.drop(candidate)
 
@@ -208,7 +208,7 @@ class Review:
         approval.amend(self._store, item.entry, {"compatible_with": names})
         return self._settled(item, "kept")
 
-    def _rewrite(self, item: Surveyed, draft: Draft) -> str:
+    def _rewrite(self, item: Surveyed, draft: DraftFile) -> str:
         """Through a draft, so that a slip never leaves the project with a lesson that cannot be read."""
         path = approval.path_of(self._store, item.entry)
         self._edit(draft, files.read_bytes(path))
@@ -220,7 +220,7 @@ class Review:
         draft.discard()
         return self._settled(item, "edited")
 
-    def _edit(self, draft: Draft, original: bytes) -> None:
+    def _edit(self, draft: DraftFile, original: bytes) -> None:
         if not draft.exists():
             files.write(draft.path, original)
         try:

@@ -14,7 +14,7 @@ from expcap.store.sources import parse_lesson
 from expcap.store.store import Store
 
 
-class Draft:
+class DraftFile:
     def __init__(self, store: Store, subject: str) -> None:
         name = f"{slug(subject, 32) or 'lesson'}-{digest(subject, length=6)}.md"
         self.path = store.output_path("reviews", "drafts", name)
