@@ -107,11 +107,9 @@ def save_prior(call: Call) -> Result:
             f"the {args.level} level is earned; save it for this project, and promote it once it has helped in two"
         )
     data = call.project.save_prior(args.content, title=args.title, knowledge_kind=args.knowledge_kind)
-    return (
-        saved(data, "Saved")
-        if "asset_id" in data
-        else Result(data=data, text=f"{data['candidate_id']}: {data['reason']}")
-    )
+    if "asset_id" in data:
+        return saved(data, "Saved")
+    return Result(data=data, text=f"{data['candidate_id']}: {data['reason']}")
 
 
 def reported(call: Call) -> Json:

@@ -22,10 +22,10 @@ def audit_public(call: Call) -> Result:
         call.warnings.append(f"{data['rules_file']} allows {unused['rule']} in {unused['path']} for nothing; remove it")
     scope = "that git would publish" if data["scope"] == "git" else "in the folder"
     checked = f"Checked {plural(data['files_checked'], 'file')} {scope}; {data['allowed_count']:,} allowed by review."
-    cure = (
-        [] if data["ok"] else [dim(f"To accept one, add its path, rule and reason to allow in {data['rules_file']}.")]
-    )
-    return verdict(data, "Nothing private found.", checked, *cure)
+    details = [checked]
+    if not data["ok"]:
+        details.append(dim(f"To accept one, add its path, rule and reason to allow in {data['rules_file']}."))
+    return verdict(data, "Nothing private found.", *details)
 
 
 @command(ANY_ROOT)

@@ -39,9 +39,11 @@ def _summary(data: Json, *, named: bool) -> str:
         if more := item["compact_hint"].removeprefix(item["title"]).lstrip(".。, "):
             lines += [f"  {more}"]
         lines += [terminal.dim(f"  {item['candidate_id']}; {seen}{first['transcript']}:{first['line']}"), ""]
-    found = f"{plural(len(new), 'candidate')} {'would be ' * data['dry_run']}proposed" if new else "nothing new"
-    known = len(data["candidates"]) - len(new)
-    lines += [f"Read {plural(data['transcripts'], 'transcript')}: {found}{f', {known} already waiting' * bool(known)}."]
+    proposed = "would be proposed" if data["dry_run"] else "proposed"
+    found = f"{plural(len(new), 'candidate')} {proposed}" if new else "nothing new"
+    if known := len(data["candidates"]) - len(new):
+        found += f", {known} already waiting"
+    lines += [f"Read {plural(data['transcripts'], 'transcript')}: {found}."]
     if unreadable := data["skipped_lines"]["unreadable"]:
         lines += [f"Skipped {plural(unreadable, 'unreadable line')}."]
     if data["candidates"]:

@@ -150,7 +150,9 @@ def maintain(call: Call) -> Result:
         "unconfirmed": unconfirmed,
     }
     waiting = f"{plural(len(unconfirmed), 'note')} by an agent will join projects once you delete the by=agent line."
-    details = [_built({**built, "skipped": []}), *[dim(waiting)] * bool(unconfirmed)]
+    details = [_built({**built, "skipped": []})]
+    if unconfirmed:
+        details.append(dim(waiting))
     return verdict(data, "The capsule is whole, current and safe.", *details)
 
 

@@ -22,8 +22,9 @@ def check(call: Call) -> Result:
     workspace = Workspace(call.start, read_settings(call.environ), call.environ)
     problems, lessons = lint(workspace)
     problems += _outdated_bridges(workspace)
-    for problem in () if call.as_text else problems:
-        terminal.notice(str(problem))  # A CI log is a pipe, and should still be readable.
+    if not call.as_text:
+        for problem in problems:
+            terminal.notice(str(problem))  # A CI log is a pipe, and should still be readable.
     summary = f"{plural(lessons, 'lesson')} checked; {plural(len(problems), 'finding')}."
     data = {"ok": not problems, "checked": lessons, "findings": [problem.to_json() for problem in problems]}
     return Result(data=data, text="\n".join([*map(str, problems), summary]), exit_code=int(bool(problems)))

@@ -148,6 +148,7 @@ def _activation(data: Json) -> str:
     delivered, occasion = data["delivered"], _TRIGGERS.get(data["trigger"], data["trigger"])
     did = f"Delivered {plural(len(delivered), 'lesson')}" if delivered else "Stayed silent"
     none_approved = not (delivered or data["withheld"] or data["has_lessons"])
+    note = "This project has no approved lessons." if none_approved else ""
     earlier = data.get("last_delivery") if not delivered else ""
     return blocks(
         rows(
@@ -155,7 +156,7 @@ def _activation(data: Json) -> str:
             row("Task", clip(one_line(data["task"]), 240)),
             row("Errors", *data["errors"]),
             row("Files", ", ".join(data["files"][:8])),
-            row("Why", "" if delivered else data["reason"], "This project has no approved lessons." * none_approved),
+            row("Why", "" if delivered else data["reason"], note),
             row("Cost", f"{data['characters']:,} characters of context" if data["characters"] else ""),
             row("Fallback", data["fallback"] and yellow(data["fallback"])),
         ),

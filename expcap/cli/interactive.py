@@ -61,9 +61,8 @@ class Review:
         changed = any(self._outcomes[name] for name in ("approved", "retired", "kept", "edited"))
         ref = self._store.workspace.trusted_ref
         goal = f"on {ref}; until then they have no authority" if ref else "to share them"
-        return rows(
-            "\n" + bold(f"Done: {counted(self._outcomes)}."), f"Commit the changes in {LESSONS} {goal}." * changed
-        )
+        advice = f"Commit the changes in {LESSONS} {goal}." if changed else ""
+        return rows("\n" + bold(f"Done: {counted(self._outcomes)}."), advice)
 
     def _visit(self, item: Candidate | Surveyed) -> str:
         """Look at the item afresh: an earlier decision, or another terminal, may have settled it."""
@@ -97,7 +96,8 @@ class Review:
             Choice("e", "edit", "open it in your editor, then see it again with a new backtest", edit),
             Choice("r", "reject", "never deliver it or propose it again", lambda: self._reject(candidate, draft)),
         ]
-        what = f"{'edited ' * (candidate is not original)}candidate · {candidate.lesson.kind} · {candidate.id}"
+        noun = "candidate" if candidate is original else "edited candidate"
+        what = f"{noun} · {candidate.lesson.kind} · {candidate.id}"
         return self._ask(what, self._queue.describe(candidate), choices[1:] if problem else choices, draft, problem)
 
     def _lesson(self, item: Surveyed) -> str:
@@ -234,9 +234,8 @@ class Review:
         say(green(f"{outcome.capitalize()}."))
         self._survey.catalog.refresh()
         entry = self._survey.catalog.get(item.entry.lesson.id)
-        return (
-            "" if entry and self._survey.of(entry).needs_person and not self._store.workspace.trusted_ref else outcome
-        )
+        is_open = entry and self._survey.of(entry).needs_person
+        return "" if is_open and not self._store.workspace.trusted_ref else outcome
 
 
 def _choose(choices: list[Choice]) -> Choice:

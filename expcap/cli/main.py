@@ -44,11 +44,8 @@ def main(argv: list[str]) -> int:
     except Exception as error:
         if os.environ.get("EXPCAP_DEBUG"):
             raise
-        return _fail(
-            ExpcapError(
-                f"unexpected {type(error).__name__}: {error}; set EXPCAP_DEBUG=1 for the traceback, and report it"
-            )
-        )
+        cause = f"unexpected {type(error).__name__}: {error}"
+        return _fail(ExpcapError(f"{cause}; set EXPCAP_DEBUG=1 for the traceback, and report it"))
 
 
 def overview() -> str:
@@ -127,10 +124,8 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
     if name not in COMMANDS:
         import difflib
 
-        meant = [_MEANT[name]] if name in _MEANT else []
-        near = (
-            meant or difflib.get_close_matches(name[:40], COMMANDS, 1) or [known for known in COMMANDS if name in known]
-        )
+        near = [_MEANT[name]] if name in _MEANT else difflib.get_close_matches(name[:40], COMMANDS, 1)
+        near = near or [known for known in COMMANDS if name in known]
         cure = f"did you mean `expcap {near[0]}`?" if near else "`expcap --help` lists them"
         raise UsageError(f"there is no command {clip(name, 40)!r}; {cure}")
     return name, argv[:position] + argv[position + 1 :]

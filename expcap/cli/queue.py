@@ -28,11 +28,8 @@ def review_candidates(call: Call) -> Result:
     from expcap.report.survey import Survey
 
     queue = Queue(Survey(call.store))
-    if (
-        call.as_text
-        and not call.store.caller.agent
-        and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
-    ):
+    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    if call.as_text and on_terminal and not call.store.caller.agent:
         from expcap.cli.interactive import Review
 
         return Result(text=Review(queue, args.reason).run())

@@ -47,9 +47,11 @@ def project_prompt(call: Call) -> Result:
         )
     if args.action == "status":
         return _status(store, catalog, current)
-    changes = (
-        {} if args.action == "sync" else (_to_apply if args.action == "apply" else _to_archive)(call, catalog, current)
-    )
+    changes: dict[str, str] = {}
+    if args.action == "apply":
+        changes = _to_apply(call, catalog, current)
+    elif args.action == "archive":
+        changes = _to_archive(call, current)
     edits = Edits(store.workspace.root)
     if changes:
         template = resources.text(f"templates/project/{PROJECT_PROMPT}")
@@ -63,9 +65,8 @@ def project_prompt(call: Call) -> Result:
     data = {**({done: list(changes)} if done else {}), "changed": edits.changed()}
     lines = [f"{done.capitalize()} {plural(len(changes), 'rule')}."] if done else []
     lines += [f"Changed {', '.join(edits.changed())}." if edits.changed() else "No file changed."]
-    lines += (
-        ["Run `expcap project-prompt sync` to refresh the bridge files."] if bridges.outdated(store.workspace) else []
-    )
+    if bridges.outdated(store.workspace):
+        lines.append("Run `expcap project-prompt sync` to refresh the bridge files.")
     return Result(data=data, text=" ".join(lines))
 
 
@@ -76,12 +77,9 @@ def _current(store: Store, catalog: Catalog) -> dict[str, Json]:
         raise files.located(PROJECT_PROMPT, error) from None
     found = {}
     for name, rule in applied.items():
-        entry = catalog.get(name)
-        stale = (
-            rules.why_stale(rule, entry.lesson, standing(store, catalog.index, entry))
-            if entry
-            else "its lesson is gone"
-        )
+        stale = "its lesson is gone"
+        if entry := catalog.get(name):
+            stale = rules.why_stale(rule, entry.lesson, standing(store, catalog.index, entry))
         found[name] = {"asset_id": name, "rule": rule, "stale": stale}
     return found
 
@@ -107,7 +105,7 @@ def _to_apply(call: Call, catalog: Catalog, current: dict[str, Json]) -> dict[st
     return changes or {item["asset_id"]: item["rule"] for item in _suggestions(call.store, catalog, current)}
 
 
-def _to_archive(call: Call, catalog: Catalog, current: dict[str, Json]) -> dict[str, str]:
+def _to_archive(call: Call, current: dict[str, Json]) -> dict[str, str]:
     names = []
     for prefix in call.args.asset_id:
         if not (name := named_by(prefix, current)):

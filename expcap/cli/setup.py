@@ -63,10 +63,9 @@ def install_skill(call: Call) -> Result:
     """A skill of the same name that is not expcap's is left alone."""
     args, store = call.args, call.store
     edits = Edits(store.workspace.root, store.caller.user_home)
+    change = skills.remove if args.remove else skills.add
     for host in _hosts(call) or ADAPTERS.values():
-        (skills.remove if args.remove else skills.add)(
-            store, edits, host, skills.named(args.names), for_user=args.scope != "project"
-        )
+        change(store, edits, host, skills.named(args.names), for_user=args.scope != "project")
     if not args.dry_run:
         edits.apply()
     return Result(
@@ -98,7 +97,8 @@ def quickstart(call: Call) -> Result:
         item for item in examine(store, diagnosis.examine) if item.status != "ok" and not item.check.endswith(" trust")
     ]
     steps = _steps(store, hosts, local, changed)
-    steps[:0] = [] if hosts else ["No agent was found, so there are no hooks. Add `--host claude`, codex or gemini."]
+    if not hosts:
+        steps.insert(0, "No agent was found, so there are no hooks. Add `--host claude`, codex or gemini.")
     review = f"Review {plural(waiting, 'candidate')}: `expcap review-candidates`."
     steps.append(review if waiting else "Work as usual. `expcap status` shows what has been learned.")
     served = ", ".join(host.title for host in hosts) or "any agent that reads AGENTS.md"
@@ -133,9 +133,9 @@ def _steps(store: Store, hosts: Sequence[Adapter], local: bool, changed: Sequenc
     steps = [f"{host.title} skips the hooks until you {step}." for host, step in trust if step]
     if not shutil.which("expcap", path=store.environ.get("PATH", "")):
         steps.append(f"Put `expcap` on PATH, so that you and the agent can call it: {resources.link_command()}")
-    return steps + (
-        ["Commit the new files, so that the team gets them too."] if changed and store.workspace.repository else []
-    )
+    if changed and store.workspace.repository:
+        steps.append("Commit the new files, so that the team gets them too.")
+    return steps
 
 
 def _changes(changed: Sequence[str], dry_run: bool) -> list[str]:

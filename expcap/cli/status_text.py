@@ -42,7 +42,8 @@ def project(report: Json) -> str:
 def projects(report: Json) -> str:
     parts = []
     for state in ("active", "inactive"):
-        if totals := report[state] if report[state]["projects"] else None:
+        totals = report[state]
+        if totals["projects"]:
             title = plural(totals["projects"], f"{state} project")
             note = f"{plural(totals['assets'], 'lesson')}, helped {plural(totals['helped'], 'time')}"
             header = ("Project", "Lessons", "To review", "Tasks", "Helped", "Last active", "Folder")
@@ -90,12 +91,10 @@ def _tasks(report: Json) -> str:
 def _recall(report: Json) -> str:
     policy, asked = report["injection_policy_summary"], report["counts"]["activations"]
     spoke, characters = asked - policy["routes"]["skip"], policy["characters_injected"]
+    if not spoke and not asked:
+        return "Not asked yet."
     if not spoke:
-        return (
-            f"Asked {plural(asked, 'time')} and stayed silent, adding nothing to prompts."
-            if asked
-            else "Not asked yet."
-        )
+        return f"Asked {plural(asked, 'time')} and stayed silent, adding nothing to prompts."
     return (
         f"Asked {plural(asked, 'time')}; delivered on {spoke:,} and stayed silent on {asked - spoke:,}.\n"
         f"Added {characters:,} characters to prompts, about {characters // spoke:,} each time."

@@ -66,8 +66,9 @@ def _shows_colour() -> bool:
 
 def _write(stream: TextIO, text: str) -> None:
     coloured = stream.isatty() and _shows_colour()
+    escapes = {mark: f"\x1b[{code}m" if coloured else "" for mark, code in _CODES.items()}
     pieces = re.split(f"([{''.join(_CODES)}])", text)
-    shown = "".join(f"\x1b[{_CODES[piece]}m" * coloured if piece in _CODES else printable(piece) for piece in pieces)
+    shown = "".join(escapes[piece] if piece in _CODES else printable(piece) for piece in pieces)
     encoding = stream.encoding or "utf-8"
     if not encoding.lower().startswith("utf"):
         shown = shown.translate(_PLAIN_PUNCTUATION)
