@@ -25,7 +25,7 @@ def create(capsule: Capsule, *, vendor: bool = False) -> Json:
     if not files.make_private(capsule.root) or not os.path.isdir(capsule.root):
         raise ExpcapError(f"{capsule.root} is not a folder that can be written; name another")
     wanted = {**_FILES, **(_VENDORED_FILES if vendor else {})}
-    names = [*wanted, *[VENDORED] * vendor]
+    names = [*wanted, VENDORED] if vendor else list(wanted)
     with capsule.lock():
         missing = [name for name in names if not os.path.lexists(os.path.join(capsule.root, name))]
         for name in missing:

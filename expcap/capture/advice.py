@@ -46,11 +46,11 @@ def draft(fix: Fix) -> Draft:
     is_in_title = order.startswith("Run") and len(advice.title) <= MAX_TITLE and all(map(advice.title.count, commands))
     outcome = "passed" if fix.passed else "got past this error"
     times = f" {1 + len(fix.repeats)} times" if fix.repeats else ""
+    opening = "" if is_in_title else f"{order}. "
+    dead_end = f" {wasted[0]} did not help." if wasted else ""
     lesson = Lesson(
         title=advice.title if len(advice.title) <= MAX_TITLE else clip(advice.title.replace("`", ""), MAX_TITLE),
-        hint=f"{order}. " * (not is_in_title)
-        + f"{advice.otherwise} {error}."
-        + (f" {wasted[0]} did not help." if wasted else ""),
+        hint=f"{opening}{advice.otherwise} {error}.{dead_end}",
         body=compose_body(
             goal=f"Get {code(_name(fix.failed))} past {error}.",
             steps=[f"{step}." for step in steps],

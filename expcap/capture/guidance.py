@@ -65,7 +65,8 @@ def find_corrections(steps: Sequence[Step]) -> Iterator[Correction]:
             continue
         if step.kind in ("prompt", "rejection") and step.text:
             unexplained = previous and previous.kind == "rejection" and previous.output and not previous.text
-            refused = step if step.kind == "rejection" else previous if unexplained else None
+            just_refused = previous if unexplained else None
+            refused = step if step.kind == "rejection" else just_refused
             asked = bool(previous and previous.kind == "reply" and previous.text.endswith(("?", "？")))
             if (previous or refused) and is_correction(step.text, refusing=bool(refused), answering=asked):
                 after = tuple(steps[at + 1 : at + _NEARBY])
@@ -115,7 +116,9 @@ def _declined_commands(rule: str, about: Step | None) -> tuple[str, ...]:
     """The command that the agent had just run, as far as the rule turns it down by name."""
     wanted, *rest = re.split(_CONTRAST, rule.replace("`", ""), maxsplit=1)
     declined = f" {' '.join(re.findall(r'[^ ,;]+', ''.join(rest)))} "
-    line = "" if not about or about.paths else about.output if about.kind == "rejection" else about.text
+    if not about or about.paths:
+        return ()
+    line = about.output if about.kind == "rejection" else about.text
     for action in actions(line):
         for size in range(len(action.command.argv[:4]), 0, -1):
             name = " ".join(action.command.argv[:size])
@@ -162,8 +165,9 @@ def _capitalized(text: str) -> str:
 
 
 def _as_sentence(text: str) -> str:
-    stop = "" if text.endswith((*".!?。！？:",)) else "." if text[-1:].isascii() else "。"
-    return _capitalized(text) + stop
+    if text.endswith(tuple(".!?。！？:")):
+        return _capitalized(text)
+    return _capitalized(text) + ("." if text[-1:].isascii() else "。")
 
 
 def _as_followed(rule: str, after: Sequence[Step]) -> str:

@@ -54,7 +54,9 @@ def covered(stored: Trace, turn: Sequence[Step]) -> int:
 def completed(trace: Trace) -> Trace:
     commands = (step for step in reversed(trace.steps) if step.kind == "command")
     check = next((step for step in commands if any(action.purpose for action in actions(step.text))), None)
-    status = "unknown" if not check else "failed" if has_failed(check) else check.status
+    status = "unknown"
+    if check:
+        status = "failed" if has_failed(check) else check.status
     files = dict.fromkeys(path for step in trace.steps if step.kind == "edit" for path in step.paths)
     at = min(trace.steps[0].at or "~", clock.now())
     return trace.replace(at=at, verification_status=status, files_changed=tuple(files)[:MAX_STEPS])

@@ -51,9 +51,16 @@ def assess(feedback: Sequence[Feedback], now: str, *, restored_at: str = "", pro
     watched = bool(harms) and sum(since[harms[-1] :]) < HELP_THAT_CLEARS_WATCH
     helped = tuple(item.id for item in outcomes if item.signal != "harmed")
     harmed = tuple(item.id for item in outcomes if item.signal == "harmed")
-    status = "needs_review" if cooling else "watch" if watched else "healthy" if helped else "unproven"
+    state = "active"
+    if cooling:
+        status = "needs_review"
+        state = "retired" if retired and not protected else "cooling"
+    elif watched:
+        status = "watch"
+    else:
+        status = "healthy" if helped else "unproven"
     return Health(
-        state="retired" if retired and not protected else "cooling" if cooling else "active",
+        state=state,
         temperature=_temperature(heat, status),
         review_status=status,
         heat=round(heat, 2),
@@ -87,4 +94,6 @@ def _is_harmful(window: Sequence[float], least: int, share: float) -> bool:
 def _temperature(heat: float, status: str) -> str:
     if status == "needs_review" or heat <= -WARM:
         return "cool"
-    return "hot" if heat >= HOT and status == "healthy" else "warm" if heat >= WARM else "neutral"
+    if heat >= HOT and status == "healthy":
+        return "hot"
+    return "warm" if heat >= WARM else "neutral"

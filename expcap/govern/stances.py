@@ -91,8 +91,11 @@ def _in_clause(match: re.Match[str], setting: list[str], topic: list[str], after
     context = {*setting, *circumstances, *shared}
     tools = _rivals_of(chosen) if verb else set()
     is_absolute = bool(match["yes"]) or "never" in (match["no"] or "") or (match["no"] == "not" and not context)
-    context = context - _TOOL_FILLER if tools else context if is_absolute else context.union(topic)
-    strength = "!" * is_absolute
+    if tools:
+        context -= _TOOL_FILLER
+    elif not is_absolute:
+        context.update(topic)
+    strength = "!" if is_absolute else ""
     sides = [(("-" if against else "+") + strength, subject, context), (f"-{strength}", other, context)]
     if tools and not against:
         # "Use npm ci" chooses npm, though only for that. "Never use npm install" says nothing of npm as a whole.

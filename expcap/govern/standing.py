@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # On a clash the earlier source wins, and the later one yields without a conflict.
 PRECEDENCE = ("project", "library", "personal")
 RULE_MARKER = "<!-- expcap:rule {} -->"
+_ENDED_STATES = {"quarantined": "quarantined", "not_yet_valid": "active"}  # Any other end counts as retired.
 
 
 class Concern(Record):
@@ -42,13 +43,7 @@ def standing(store: Store, index: Index, entry: Entry) -> Standing:
     lesson = entry.lesson
     health = health_of(store.ledger, lesson)
     if ended := _ended(index, entry):
-        state = (
-            "quarantined"
-            if lesson.status == "quarantined"
-            else "active"
-            if ended.code == "not_yet_valid"
-            else "retired"
-        )
+        state = _ENDED_STATES.get(ended.code, "retired")
         return Standing(state=state, health=health, concerns=(ended,))
     concerns = (
         *_harm(lesson, health),
@@ -106,12 +101,9 @@ def _clashes(index: Index, entry: Entry) -> list[Concern]:
     rivals = [rival for rival in found if in_force(index, rival) and not _outranks(entry, rival)]
     if above := tuple(rival.lesson.id for rival in rivals if _outranks(rival, entry)):
         return [Concern(code="yields", reason=f"yields to {', '.join(above)}", others=above)]
-    ids = tuple(rival.lesson.id for rival in rivals)
-    return (
-        [Concern(code="conflict", reason=f"conflicts with {', '.join(ids)}", needs_person=True, others=ids)]
-        if ids
-        else []
-    )
+    if ids := tuple(rival.lesson.id for rival in rivals):
+        return [Concern(code="conflict", reason=f"conflicts with {', '.join(ids)}", needs_person=True, others=ids)]
+    return []
 
 
 def _staleness(store: Store, entry: Entry) -> list[Concern]:

@@ -58,4 +58,6 @@ def quality_band(standing: Standing) -> str:
     """One word for how far to trust a lesson."""
     if standing.concerns:
         return "withheld" if standing.blocker else "doubtful"
-    return "proven" if standing.health.proven else "promising" if standing.health.helped_count else "untested"
+    if standing.health.proven:
+        return "proven"
+    return "promising" if standing.health.helped_count else "untested"

@@ -44,7 +44,8 @@ def without_markup(text: str) -> str:
 def of_section(section: markdown.Section) -> list[Block]:
     """What is indented under a list item belongs to it."""
     lines = section.text.expandtabs(4).split("\n")
-    top = 0 if not section.level else 1 if lines[0].lstrip().startswith("#") else 2
+    heading_lines = 1 if lines[0].lstrip().startswith("#") else 2  # The other form is underlined.
+    top = heading_lines if section.level else 0
     groups: list[tuple[str, int, list[str]]] = []
     margin, gap, was_fenced = 0, True, False
     for number, (line, in_fence) in enumerate(zip(lines[top:], markdown.fenced(lines[top:])), section.first_line + top):
@@ -53,8 +54,7 @@ def of_section(section: markdown.Section) -> list[Block]:
         if not (line.strip() or in_fence):
             gap, was_fenced = True, False
             continue
-        is_item = markdown.list_item(line) is not None
-        kind = "code" if in_fence else "item" if is_item else "table" if line.lstrip().startswith("|") else "prose"
+        kind = "code" if in_fence else _kind(line)
         nested = last == "item" and (indent > margin + 1 or (kind == "prose" and not gap and not was_fenced))
         if nested or (in_fence and was_fenced) or (kind == last != "item" and not gap):
             groups[-1][2].append(line)
@@ -66,6 +66,12 @@ def of_section(section: markdown.Section) -> list[Block]:
         Block(kind=kind, line=line, text=_unwrapped(text), ordered=kind == "item" and text[0].lstrip()[0].isdigit())
         for kind, line, text in groups
     ]
+
+
+def _kind(line: str) -> str:
+    if markdown.list_item(line) is not None:
+        return "item"
+    return "table" if line.lstrip().startswith("|") else "prose"
 
 
 def _unwrapped(lines: list[str]) -> str:

@@ -33,7 +33,7 @@ def is_time(text: str) -> bool:
         return False
     year, month, day, hour, minute, second = (int(text[at : at + (2 if at else 4)]) for at in (0, 5, 8, 11, 14, 17))
     is_leap = year % 4 == 0 and (year % 100 > 0 or year % 400 == 0)
-    days = 28 + is_leap if month == 2 else 30 if month in (4, 6, 9, 11) else 31
+    days = {2: 28 + is_leap, 4: 30, 6: 30, 9: 30, 11: 30}.get(month, 31)
     return year > 0 and 0 < month <= 12 and 0 < day <= days and hour < 24 and minute < 60 and second < 60
 
 

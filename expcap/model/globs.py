@@ -14,9 +14,8 @@ def matches(pattern: str, path: str) -> bool:
 
 def anchor(pattern: str) -> str:
     """A file or folder name that every matching path holds, or nothing if the pattern has none."""
-    literal = [
-        part for part in _parts(pattern.partition("{")[0] + "*" * ("{" in pattern)) if not set(part) & set("*?[")
-    ]
+    head, brace, _ = pattern.partition("{")
+    literal = [part for part in _parts(f"{head}*" if brace else head) if not set(part) & set("*?[")]
     return literal[-1] if literal else ""
 
 

@@ -79,9 +79,9 @@ def by_words_and_meaning(index: Index, text: str, similarities: Mapping[int, flo
     for candidate, confidence in admitted:
         telling = sorted(candidate.counts, key=lambda term: -question.weights[term])[:_MOST_WORDS_SHOWN]
         near = candidate.key in similarities
-        reasons = ["is near in meaning"] * near + [f"shares the words {', '.join(as_typed(telling, text))}"] * bool(
-            telling
-        )
+        reasons = ["is near in meaning"] if near else []
+        if telling:
+            reasons.append(f"shares the words {', '.join(as_typed(telling, text))}")
         by = "vector" if near and len(telling) < 2 else "text"
         match = Match(by=by, evidence=" and ".join(reasons), confidence=confidence)
         found |= dict.fromkeys(holders[candidate.key], match)

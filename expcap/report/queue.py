@@ -96,7 +96,11 @@ class Queue:
         triggered = sum(tested["fired_elsewhere_by"].get(by, 0) for by in backtest.EXACT)
         reach = -1 if tested["too_broad"] else math.log2(1 + triggered)
         outcomes = health.helped_count - 3 * health.harmed_count
-        precision = 0.5 if candidate.lesson.errors else 0.25 if candidate.origin in _FROM_A_PERSON else 0
+        precision = 0.0
+        if candidate.lesson.errors:
+            precision = 0.5
+        elif candidate.origin in _FROM_A_PERSON:
+            precision = 0.25
         return 2 * (candidate.support_count + outcomes) + min(reach, 1.4) + precision
 
     def _candidate(self, candidate: Candidate) -> Json:

@@ -147,7 +147,8 @@ def conflict_lines(text: str) -> Iterator[int]:
 
 def mark(kind: str, priority: str, by_agent: bool) -> str:
     """The comment under a note's heading, or nothing for a plain note."""
-    pairs = [f"kind={kind}"] * (kind != "context") + ["priority=high"] * (priority == "high") + ["by=agent"] * by_agent
+    wanted = {f"kind={kind}": kind != "context", "priority=high": priority == "high", "by=agent": by_agent}
+    pairs = [pair for pair, applies in wanted.items() if applies]
     return f"{MARK} {' '.join(pairs)} -->" if pairs else ""
 
 

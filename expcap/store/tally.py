@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, Trace
 from expcap.model.record import Json
@@ -94,7 +94,7 @@ def per_day(ledger: Ledger, kind: type[Event]) -> dict[str, int]:
 
 def pooled(ledger: Ledger) -> int:
     """How many events came from teammates."""
-    return int(_rows(ledger, "SELECT 'pooled', count(*) FROM events WHERE pooled")[0][1])
+    return int(_rows(ledger, "SELECT count(*) FROM events WHERE pooled")[0][0])
 
 
 def _documents(ledger: Ledger, kind: type[Event], since: str = "") -> Iterator[Json]:
@@ -104,6 +104,6 @@ def _documents(ledger: Ledger, kind: type[Event], since: str = "") -> Iterator[J
         yield from json.loads(f"[{','.join(bodies[start : start + _PARSED_AT_ONCE])}]")
 
 
-def _rows(ledger: Ledger, sql: str, *parameters: str) -> list[tuple[str, str]]:
+def _rows(ledger: Ledger, sql: str, *parameters: str) -> list[Any]:
     ledger.catch_up()
     return ledger.database.rows(sql, parameters)

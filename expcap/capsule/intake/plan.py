@@ -96,8 +96,11 @@ class Plan:
     def describe(self, hazards: Sequence[Hazard], *, research: bool, vague: bool) -> Json:
         risky = [hazard.text for hazard in hazards]
         reasons = [self._say(hazard.kind, hazard.text) for hazard in hazards]
-        checks = [self._say("confirmed", part) for part in risky] + [self._say("cited")] * research
-        checks += [self._say("agreed")] * vague
+        checks = [self._say("confirmed", part) for part in risky]
+        if research:
+            checks.append(self._say("cited"))
+        if vague:
+            checks.append(self._say("agreed"))
         return {
             "goal_hypotheses": self._goals(risky, research, vague),
             "missing_information": [

@@ -52,9 +52,7 @@ def _examine(store: Store, host: Adapter, local: bool) -> Iterator[Finding]:
     # A cloned repository chooses what these files say, so only what expcap itself writes is ever run.
     if not os.path.exists(launcher):
         yield fail(name, f"the hook program {launcher} is missing", reinstall)
-    elif {typed for _, typed in hooks} != {command} or files.read_bytes(launcher).decode(
-        errors="replace"
-    ) != launchers.script(host, local=local):
+    elif {typed for _, typed in hooks} != {command} or not _is_unchanged(launcher, host, local):
         yield fail(name, f"{path} or {launcher} is not as this expcap writes it, so it was not run", reinstall)
     elif missing := sorted(set(host.events) - {hook[1] for hook, _ in hooks}):
         yield fail(name, f"there is no hook for {', '.join(missing)}", reinstall)
@@ -62,9 +60,12 @@ def _examine(store: Store, host: Adapter, local: bool) -> Iterator[Finding]:
         yield _run(store, host, name, command)
     if step := trust_step(store, host, local):
         is_silent = host.name == "codex" and installer.is_in_use(store, host)
-        yield (fail if is_silent else warn)(
-            f"{host.name} trust", f"the hooks are untrusted, so {host.title} skips them", step
-        )
+        finding = fail if is_silent else warn
+        yield finding(f"{host.name} trust", f"the hooks are untrusted, so {host.title} skips them", step)
+
+
+def _is_unchanged(launcher: str, host: Adapter, local: bool) -> bool:
+    return files.read_bytes(launcher).decode(errors="replace") == launchers.script(host, local=local)
 
 
 def _run(store: Store, host: Adapter, name: str, command: str) -> Finding:
@@ -114,11 +115,8 @@ def trust_step(store: Store, host: Adapter, local: bool) -> str:
         keys = [f"{path}:{re.sub('(?<=.)(?=[A-Z])', '_', str(hook[1])).lower()}:{hook[2]}:{hook[4]}" for hook in hooks]
         trusts_project = local or re.search(r'trust_level\s*=\s*"trusted"', tables.get(f'projects."{root}"', ""))
         trusts_hooks = hooks and all("trusted_hash" in tables.get(f'hooks.state."{key}"', "") for key in keys)
-        return (
-            ""
-            if trusts_project and trusts_hooks
-            else "start `codex` here, trust the project, and accept its review of the hooks"
-        )
+        if not (trusts_project and trusts_hooks):
+            return "start `codex` here, trust the project, and accept its review of the hooks"
     if host.name == "gemini" and not local:
         folders = files.read_document(host.user_path(store, ".gemini/trustedFolders.json"), "Gemini trust list")
         trusted = (
@@ -126,11 +124,8 @@ def trust_step(store: Store, host: Adapter, local: bool) -> str:
             for folder, level in folders.items()
             if level in ("TRUST_FOLDER", "TRUST_PARENT")
         )
-        return (
-            ""
-            if any(files.is_inside(os.path.realpath(folder), root) for folder in trusted)
-            else "start `gemini` here and trust the folder"
-        )
+        if not any(files.is_inside(os.path.realpath(folder), root) for folder in trusted):
+            return "start `gemini` here and trust the folder"
     return ""
 
 

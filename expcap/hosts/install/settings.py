@@ -12,10 +12,12 @@ from expcap.model.errors import FormatError
 from expcap.model.jsonedit import Path
 from expcap.model.record import Json
 
+_DENY = ("permissions", "deny")
+
 
 def with_hooks(text: str, adapter: Adapter, originals: dict[str, str], *, local: bool) -> str:
     """Adds to `originals` what the text could not say later: the empty values filled, and the rules already there."""
-    had_rules = [] if handlers(text) else _at(text, ("permissions", "deny")) if adapter.deny_rules else []
+    had_rules = _at(text, _DENY) if not handlers(text) and adapter.deny_rules else []
     originals |= {rule: rule for rule in adapter.deny_rules if rule in (had_rules or [])}
     handler = {"type": "command", "command": launchers.command(adapter, local=local), "timeout": adapter.timeout}
     for event, (_, matcher) in adapter.events.items():
@@ -29,8 +31,8 @@ def with_hooks(text: str, adapter: Adapter, originals: dict[str, str], *, local:
         path, value = (ours[0][:-2], group) if alone else (ours[0], handler)
         text = text if _at(text, path) == value else jsonedit.put(text, path, value)
     for rule in adapter.deny_rules:
-        if rule not in (_at(text, ("permissions", "deny")) or []):
-            text = _append(text, ("permissions", "deny"), rule, originals)
+        if rule not in (_at(text, _DENY) or []):
+            text = _append(text, _DENY, rule, originals)
     return text
 
 
@@ -39,8 +41,8 @@ def without_hooks(text: str, adapter: Adapter, originals: dict[str, str]) -> str
     if launchers.NAME not in text:
         return text
     for rule in adapter.deny_rules:
-        if rule not in originals and rule in (rules := _at(text, ("permissions", "deny")) or []):
-            text = _remove(text, ("permissions", "deny", rules.index(rule)), originals)
+        if rule not in originals and rule in (rules := _at(text, _DENY) or []):
+            text = _remove(text, (*_DENY, rules.index(rule)), originals)
     while text and (ours := handlers(text)):
         path = ours[-1][0]
         text = _remove(text, path[:-2] if len(_at(text, path[:-1])) == 1 else path, originals)

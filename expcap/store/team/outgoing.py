@@ -77,11 +77,12 @@ class Outgoing:
             item for item in event.delivered if item.level != "personal" and not self._proposed_personal(item.asset_id)
         )
         whole = delivered == event.delivered
+        route_left = delivered[0].route if delivered else "skip"
         return event.replace(
             delivered=delivered,
             withheld=(),
             files=self._project_files(event.files),
-            route=event.route if whole else delivered[0].route if delivered else "skip",
+            route=event.route if whole else route_left,
             reason=event.reason if whole and (delivered or not event.withheld) else "",
             characters=event.characters if whole else 0,
             fallback="",

@@ -48,7 +48,9 @@ class Bucket:
         return None
 
     def put(self, key: str, data: bytes, *, over: str | None = None) -> str:
-        condition = {} if over is None else {"IfMatch": over} if over else {"IfNoneMatch": "*"}
+        condition = {}
+        if over is not None:
+            condition = {"IfMatch": over} if over else {"IfNoneMatch": "*"}
         with self._errors():
             try:
                 return str(self._client.put_object(**self._address(key), Body=data, **condition)["ETag"])
