@@ -14,10 +14,10 @@ from expcap.model import markdown
 from expcap.model.errors import FormatError
 from expcap.model.record import Json
 from expcap.store import files
-from expcap.store.workspace import PROJECT_PROMPT
+from expcap.store.workspace import GUIDE, PROJECT_PROMPT
 
 PROJECT_STARTUP = (
-    *("AGENTS.md", "AGENTS.override.md", "AGENTS.expcap.md", PROJECT_PROMPT),
+    *("AGENTS.md", "AGENTS.override.md", GUIDE, PROJECT_PROMPT),
     *("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md"),
     *(".cursorrules", ".github/copilot-instructions.md"),
 )

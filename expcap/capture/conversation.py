@@ -14,7 +14,7 @@ from expcap.govern.candidates import Candidate
 from expcap.model.events import Episode, Pointer, Trace
 from expcap.model.lesson import Lesson
 from expcap.model.record import Record
-from expcap.model.redact import redact_all
+from expcap.model.redact import redacted
 from expcap.model.signature import normalize, signature
 from expcap.model.step import Step
 from expcap.model.text import digest
@@ -76,7 +76,7 @@ class Learner:
         self._met: dict[str, str] | None = None  # The first stored trace of each recent error.
 
     def learn(self, source: Source, steps: Sequence[Step], earlier: Sequence[Step] = ()) -> list[Finding]:
-        source = Source.from_json(redact_all(source.to_json()))
+        source = redacted(source)
         before, new = (keeping.kept(part, source.root) for part in (earlier, steps))
         homes = self._keep(source, new, traces.task_of(before))
         occasion = self._origins.get(source.conversation, source.conversation)
@@ -169,7 +169,7 @@ class Learner:
     def _fit_to_share(self, lesson: Lesson) -> Lesson:
         workspace = self._store.workspace
         cites = (cite for cite in lesson.cites if not os.path.isabs(cite) and staleness.fingerprint(workspace, cite))
-        lesson = Lesson.from_json(redact_all(lesson.replace(cites=tuple(cites)).to_json()))
+        lesson = redacted(lesson.replace(cites=tuple(cites)))
         return lesson.replace(
             title=_without_home(lesson.title),
             hint=_without_home(lesson.hint),

@@ -15,7 +15,7 @@ from expcap.model.errors import ExpcapError, FormatError
 from expcap.model.events import Decision, Event, Proposal
 from expcap.model.lesson import Lesson
 from expcap.model.record import Json
-from expcap.model.redact import redact, redact_all
+from expcap.model.redact import redact, redacted
 from expcap.model.text import decode, digest, plural, printable
 from expcap.model.words import content_words
 from expcap.recall.catalog import Catalog
@@ -23,7 +23,7 @@ from expcap.store import archive, files
 from expcap.store.docs import walk
 from expcap.store.ledger import tombstone_name
 from expcap.store.sources import is_lesson_file, parse_lesson
-from expcap.store.workspace import LESSONS, PROPOSALS
+from expcap.store.workspace import LESSONS, PROJECT_PROMPT, PROPOSALS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class _Import:
             if note.text:
                 self._copy(source, f"{note.lesson.id}.md", note.text, known, as_lesson=self._approve)
                 continue
-            lesson = Lesson.from_json(redact_all(note.lesson.to_json()))
+            lesson = redacted(note.lesson)
             lesson = lesson.replace(sources=(*(name for name in lesson.sources if not name.startswith(PREFIX)), source))
             name = self._identify(proposer, lesson, known)
             candidate = known.get(name) or Candidate(id=name, lesson=lesson, proposals=(_proposal(name, lesson),))
@@ -222,7 +222,7 @@ def _files_in(folder: str, root: str) -> list[str]:
         file
         for file in walk(folder, _HIDDEN_FOLDERS)
         if lessonbook.owns(file)
-        or (notes.is_instruction_file(file[len(folder) :]) and not file.endswith(os.sep + "PROJECT_PROMPT.md"))
+        or (notes.is_instruction_file(file[len(folder) :]) and not file.endswith(os.sep + PROJECT_PROMPT))
         or (takes_notes and file.lower().endswith(notes.SUFFIXES) and os.path.basename(file).lower() != "readme.md")
     ]
 

@@ -10,7 +10,7 @@ from expcap.model import clock
 from expcap.model.events import Pointer, Proposal
 from expcap.model.lesson import Lesson
 from expcap.model.record import Record
-from expcap.model.redact import redact_all
+from expcap.model.redact import redacted
 from expcap.model.signature import normalize
 from expcap.model.text import digest, is_safe_name
 from expcap.model.words import content_words, overlap
@@ -90,7 +90,7 @@ class Proposer:
         dry_run: bool = False,
     ) -> tuple[Candidate, bool]:
         """Like `propose`, and also whether the candidate gained a sighting. One occasion gives at most one."""
-        draft = draft.replace(lesson=Lesson.from_json(redact_all(draft.lesson.to_json())))
+        draft = draft.replace(lesson=redacted(draft.lesson))
         name = self.identify(draft)
         known = self.look_up(name)
         proposal = Proposal(

@@ -9,7 +9,7 @@ from expcap.cli.terminal import dim, green, red, yellow
 from expcap.govern.authority import require_person
 from expcap.hosts.install import diagnosis, launchers
 from expcap.model.errors import ExpcapError
-from expcap.model.redact import redact_all
+from expcap.model.redact import redacted
 from expcap.report.doctor import Finding, examine, fail, repair
 from expcap.store.store import Store
 
@@ -52,7 +52,7 @@ def describe(findings: Sequence[Finding]) -> list[str]:
 
 
 def _result(findings: list[Finding], fixed: list[str]) -> Result:
-    findings = [Finding.from_json(redact_all(finding.to_json())) for finding in findings]
+    findings = [redacted(finding) for finding in findings]
     healthy = all(finding.status != "fail" for finding in findings)
     data = {"ok": healthy, "checks": [finding.to_json() for finding in findings], "fixed": fixed}
     return Result(

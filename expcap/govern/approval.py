@@ -13,7 +13,7 @@ from expcap.model.errors import ExpcapError, FormatError
 from expcap.model.events import Decision
 from expcap.model.lesson import Lesson
 from expcap.model.record import Json
-from expcap.model.redact import redact, redact_all
+from expcap.model.redact import redact, redact_all, redacted
 from expcap.model.text import digest, is_safe_name, printable, slug
 from expcap.store import files
 from expcap.store.workspace import LESSONS, PROPOSALS
@@ -70,7 +70,7 @@ def save(store: Store, lesson: Lesson) -> Lesson:
     """Add a lesson file, never over a different lesson. Saving the same one again changes nothing."""
     require_person(store, "approve a lesson")
     workspace = store.workspace
-    lesson = Lesson.from_json(redact_all(lesson.to_json()))
+    lesson = redacted(lesson)
     lesson = lesson.replace(
         level="project",
         fingerprints=staleness.fingerprints(workspace, lesson.cites),

@@ -12,7 +12,11 @@ from expcap.model.text import clip_middle, printable
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from typing import Any
+    from typing import Any, TypeVar
+
+    from expcap.model.record import Record
+
+    R = TypeVar("R", bound=Record)
 
 MARK = "[REDACTED]"
 
@@ -64,6 +68,10 @@ def redact(text: str) -> str:
 def sanitize(text: str, limit: int) -> str:
     """Text fit to store. Redaction comes before the final cut, which could leave half a secret unrecognizable."""
     return clip_middle(redact(printable(clip_middle(text, limit + 20_000))), limit)
+
+
+def redacted(record: R) -> R:
+    return record.from_json(redact_all(record.to_json()))
 
 
 def redact_all(value: Any) -> Any:

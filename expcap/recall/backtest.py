@@ -102,8 +102,7 @@ def summarize(lesson: Lesson, firings: Sequence[Firing], replayed: set[str], ori
 
 def _matches(trial: Index, query: Query) -> dict[int, Match]:
     exact = matching.by_trigger(trial, query)
-    settled = not query.task and any(match.by == "error" for match in exact.values())
-    worded = {} if settled else matching.by_words(trial, matching.search_text(query)).matches
+    worded = {} if matching.is_settled(query, exact) else matching.by_words(trial, matching.search_text(query)).matches
     return (matching.by_priority(trial) if query.with_priors else {}) | worded | exact
 
 

@@ -52,6 +52,11 @@ def by_trigger(index: Index, query: Query) -> dict[int, Match]:
     return found
 
 
+def is_settled(query: Query, exact: Mapping[int, Match]) -> bool:
+    """Beside an error's own lesson, one that merely resembles the error is noise."""
+    return not query.task and any(match.by == "error" for match in exact.values())
+
+
 def by_words(index: Index, text: str, store: Store | None = None) -> Worded:
     """Given a `store`, its vector index may add to the shortlist."""
     if store and _may_use_vectors(store):

@@ -49,8 +49,7 @@ class Recall:
     def _match(self, query: Query, text: str) -> tuple[list[tuple[Entry, Match]], Selection]:
         index = self.catalog.index
         exact = matching.by_trigger(index, query)
-        # Beside an error's own lesson, one that merely resembles the error is noise.
-        is_settled = not query.task and any(match.by == "error" for match in exact.values())
+        is_settled = matching.is_settled(query, exact)
         worded = matching.by_words(index, "" if is_settled else text, self.store if query.semantic else None)
         # An error's own lesson leads. Among the rest, one that the words also point to comes first.
         order = sorted(exact, key=lambda key: (exact[key].by != "error", key not in worded.matches))
