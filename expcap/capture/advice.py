@@ -179,9 +179,8 @@ def _change(fix: Fix) -> str:
     removed, added = ([line[1:].strip() for line in best.diff.split("\n") if line[:1] == sign] for sign in "-+")
     old, new = _excerpt(removed, said), _excerpt(added, said)
     if new and new != old:
-        return f"write {code(new)}" + (
-            f" instead of {code(old)}" if set(old.split()) & set(new.split()) or _words(old) & _words(new) else ""
-        )
+        is_rewrite = set(old.split()) & set(new.split()) or _words(old) & _words(new)
+        return f"write {code(new)} instead of {code(old)}" if is_rewrite else f"write {code(new)}"
     return f"do not write {code(old)}" if old and not added else ""
 
 

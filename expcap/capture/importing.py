@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 MAX_NOTES = 20_000
 _HIDDEN_FOLDERS = (".agents", ".claude", ".cursor", ".github", ".lessonbook", ".agent-lessonbook")
+_EVENT_BATCH = 500
 _TWIN_BATCH = 200  # A proposer compares each draft with all before it, so a new one takes over this often.
 
 
@@ -103,7 +104,8 @@ class _Import:
             lesson = lesson.replace(sources=(*(name for name in lesson.sources if not name.startswith(PREFIX)), source))
             name = self._identify(proposer, lesson, known)
             candidate = known.get(name) or Candidate(id=name, lesson=lesson, proposals=(_proposal(name, lesson),))
-            if reason := "it repeats an earlier note" if name in seen else self._objection(candidate, name in known):
+            reason = "it repeats an earlier note" if name in seen else self._objection(candidate, name in known)
+            if reason:
                 self._skip(source, reason, lesson)
                 continue
             seen.add(name)
@@ -135,8 +137,9 @@ class _Import:
             elif isinstance(event, Decision) and event.action in ("reject", "approve"):
                 decided.add(event.subject)
             self.records += 1
-            batch += [event if self._approve else event.replace(pooled=True)] if self._writes else []
-            if len(batch) == 500:
+            if self._writes:
+                batch.append(event if self._approve else event.replace(pooled=True))
+            if len(batch) == _EVENT_BATCH:
                 ledger.append(*batch)
                 batch = []
         ledger.append(*batch)

@@ -132,9 +132,8 @@ def _candidates(text: str) -> Iterator[Note]:
                 or ("" if journal.labelled(opening) else part.partition("\n")[0])
                 or section.heading
             )
-            if re.search(
-                r"(?i)working[-_ ]only", f"{values.get('tier')} {values.get('target_tier')} {section.heading}"
-            ):
+            tier = f"{values.get('tier')} {values.get('target_tier')} {section.heading}"
+            if re.search(r"(?i)working[-_ ]only", tier):
                 yield Note(line=section.first_line, problem=_TASK_ONLY)
             elif said:
                 when = values.get("applies_when", "").strip("\"'[]")

@@ -64,9 +64,8 @@ class Proposer:
         name = PREFIX + digest(draft.key or gist.key, length=12)
         if name in self._known.by_id:
             return name
-        for entry in self._catalog.entries(
-            matching.by_words(self._catalog.index, draft.lesson.compact_hint).ranked[:3]
-        ).values():
+        nearest = matching.by_words(self._catalog.index, draft.lesson.compact_hint).ranked[:3]
+        for entry in self._catalog.entries(nearest).values():
             if entry.source != "personal" and is_safe_name(entry.lesson.id) and gist.is_twin(_Gist(entry.lesson)):
                 return entry.lesson.subjects[-1]
         name = self._known.twin(gist) or name

@@ -64,10 +64,8 @@ def extract(trace: Trace) -> tuple[Draft | None, str]:
     has_fix = _has(_FIX, account) or any(
         _says_something(part, 1) and not _has(_CAUSE, part) for part in _clauses(account)[1:]
     )
-    if not (
-        has_fix
-        and (_has(_CAUSE, account) or (_has(_TROUBLE, account) and _has(r"\b(?:since|so|when|needs?)\b", account)))
-    ):
+    explains_trouble = _has(_TROUBLE, account) and _has(r"\b(?:since|so|when|needs?)\b", account)
+    if not (has_fix and (_has(_CAUSE, account) or explains_trouble)):
         return None, "No error, cause or fix was reported; add --lesson, or --error with a --result-summary of its fix."
     if trace.verification_status != "passed":
         return None, "The fix is not verified; add --verification-status passed once it is, or give --lesson."

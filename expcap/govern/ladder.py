@@ -32,11 +32,11 @@ _GOVERNANCE_KEYS = ("kind", "level", "owner", "version", "valid_from", "valid_un
 
 def missing(lesson: Lesson, projects_helped: Collection[str], has_library: bool) -> list[str]:
     """What stands between a lesson and the level it names."""
+    helped = len(projects_helped)
     needs = {
         "a library (set EXPCAP_SHARED_ASSET_STORE_URI)": has_library,
         "an owner (--owner or EXPCAP_OWNING_TEAM)": bool(lesson.owner),
-        f"help shown in {PROJECTS_HELPED} projects (it has {len(projects_helped)})": len(projects_helped)
-        >= PROJECTS_HELPED,
+        f"help shown in {PROJECTS_HELPED} projects (it has {helped})": helped >= PROJECTS_HELPED,
     }
     if lesson.level == "organization":
         approvers = len({name.lower() for name in lesson.approved_by})

@@ -76,6 +76,7 @@ def summarize(lesson: Lesson, firings: Sequence[Firing], replayed: set[str], ori
     match = firings[0].match if firings else Match(by="text", evidence="")
     each = len(render([Choice(lesson=lesson, location="", match=match, health=Health())], budget))
     warnings = _broad_triggers(lesson) + _broad_in_practice(elsewhere, len(replayed - origins))
+    telling = sorted(firings, key=lambda firing: (firing.task.trace_id in origins, firing.match.by not in EXACT))
     return {
         "tasks_replayed": len(replayed),
         "fired": len(firings),
@@ -93,9 +94,7 @@ def summarize(lesson: Lesson, firings: Sequence[Firing], replayed: set[str], ori
                 "matched_by": firing.match.by,
                 "is_origin": firing.task.trace_id in origins,
             }
-            for firing in sorted(
-                firings, key=lambda firing: (firing.task.trace_id in origins, firing.match.by not in EXACT)
-            )[:_MOST_SHOWN]
+            for firing in telling[:_MOST_SHOWN]
         ],
     }
 

@@ -137,10 +137,10 @@ def _warn_of_untrusted(store: Store, index: Index, *, thorough: bool) -> None:
             f"trusted_ref {ref} is missing, so no lesson has authority; "
             "run `git fetch`, or correct the name and run `expcap doctor --unpin`"
         )
-    elif thorough and (
-        new := sorted(set(files.names(store.workspace.path(LESSONS), ".md")) - {*index.stamps("project"), "README.md"})
-    ):
-        store.warn(f"no authority until committed on {ref}: {clip(', '.join(new), 200)}")
+    elif thorough:
+        on_disk = set(files.names(store.workspace.path(LESSONS), ".md"))
+        if new := sorted(on_disk - {*index.stamps("project"), "README.md"}):
+            store.warn(f"no authority until committed on {ref}: {clip(', '.join(new), 200)}")
 
 
 def _unfinished() -> files.Busy:

@@ -59,11 +59,9 @@ def _guidance(choice: Choice) -> str:
         return "Treat it as a lead, and confirm it before acting on it."
     if choice.lesson.kind in ("rule", "constraint"):
         return "Keep to it unless the user says otherwise."
-    return (
-        "It has helped before; use it if the situation matches."
-        if choice.health.proven
-        else "Use it if the situation matches."
-    )
+    if choice.health.proven:
+        return "It has helped before; use it if the situation matches."
+    return "Use it if the situation matches."
 
 
 def _is_stable(choice: Choice) -> bool:

@@ -45,9 +45,8 @@ def fit(text: str, size: int) -> str:
 
 def source(choice: Choice) -> str:
     level = choice.lesson.level
-    what = {"candidate": "unreviewed candidate", "personal": "personal note"}.get(
-        level, f"approved {level} {choice.lesson.kind}"
-    )
+    unapproved = {"candidate": "unreviewed candidate", "personal": "personal note"}
+    what = unapproved.get(level, f"approved {level} {choice.lesson.kind}")
     helped = choice.health.helped_count
     return f"{what}, helped {plural(helped, 'time')}" if helped else what
 

@@ -353,16 +353,16 @@ class Ledger:
 
     def _withholders(self, names: set[str], until: str) -> list[tuple[str, str]]:
         """Activations that name a forgotten lesson as withheld. The machine that forgot it never saw that part."""
-        found = self._select(
-            Activation, "kind = ? AND at <= ? AND instr(body, '\"withheld\"')", (Activation.KIND, until)
-        )
+        where = """kind = ? AND at <= ? AND instr(body, '"withheld"')"""
+        found = self._select(Activation, where, (Activation.KIND, until))
         named = (item for item in found if any(tombstone_name(one.asset_id) in names for one in item.withheld))
         return [(item.KIND, item.id) for item in named]
 
     def _erase(self, events: list[tuple[str, str]]) -> None:
         self.database.rows("PRAGMA secure_delete = ON")
-        for kind, event_id in events if os.access(self._runtime, os.W_OK) else ():
-            files.remove(self.evidence.path(EVENT_TYPES[kind], event_id))
+        if os.access(self._runtime, os.W_OK):
+            for kind, event_id in events:
+                files.remove(self.evidence.path(EVENT_TYPES[kind], event_id))
         self._drop({event_id for _, event_id in events})
 
     def _drop(self, ids: set[str]) -> None:
