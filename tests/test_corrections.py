@@ -9,6 +9,10 @@ from expcap.capture.corrections import looks_like_correction
 
 # What was said, and the title it should get.
 DURABLE = [
+    ("Could you please not edit existing migrations? We always add a new one instead.", "Do not edit existing migrations"),
+    ("Never use ECB mode or PKCS1 padding; always use AES-GCM.", "Never use ECB mode or PKCS1 padding; always use AES-GCM"),
+    ("You shouldn't have edited the generated protobuf files.", "Do not edit the generated protobuf files"),
+    ("You should have run the linter before committing.", "Run the linter before committing"),
     ("No, use pnpm here, not npm.", "Use pnpm here, not npm"),
     ("Please don't edit the generated client, change the OpenAPI spec and regenerate", "Don't edit the generated client, change the OpenAPI spec and regenerate"),
     ("Hmm, could we avoid mocking the database in these tests? We use the real one.", "Avoid mocking the database in these tests"),
@@ -141,3 +145,9 @@ def test_words_said_in_refusing_a_call_are_a_correction_unless_they_end_the_work
 
 def test_a_subagents_prompt_is_not_a_person():
     assert corrections(reply("Done."), user("Never edit files; only report").replace(agent="helper")) == []
+
+
+@pytest.mark.parametrize("said", ["Don't use pip. Use uv.", "Don't use unwrap() in library code. Return a Result."])
+def test_a_prohibition_keeps_what_to_do_instead(said):
+    (correction,) = guidance.find_corrections([user("Do it"), edit("a.py"), reply("Done"), user(said)])
+    assert guidance.draft(correction).lesson.compact_hint == said

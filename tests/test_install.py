@@ -186,3 +186,12 @@ def test_quickstart_finds_the_host_and_names_the_trust_step(machine, repo):
     assert "codex" in result["hosts"]
     assert {".codex/hooks.json", ".codex/skills/expcap/SKILL.md"} <= set(result["changed"])
     assert any("trust" in step for step in result["next_steps"])
+
+
+def test_git_mv_promotes_a_first_lesson_in_a_clone(machine, repo):
+    repo.run("install-project")
+    (proposal,) = repo.json("lesson-propose", "--candidate", repo.propose("Rotate the logs daily"))["candidates"]
+    repo.commit()
+    clone = machine.clone(repo)
+    clone.git("mv", proposal["path"], ".expcap/control/lessons/")
+    assert (len(clone.delivered("Rotate the logs daily")), clone.api().candidates()) == (1, [])

@@ -231,6 +231,15 @@ def test_whether_a_command_really_failed(step, failed):
             "#8 [3/4] RUN pip install .\n#8 0.52 ModuleNotFoundError: No module named 'yaml'\n",
             "ModuleNotFoundError: No module named 'yaml'",
         ),
+        (
+            "test db::a ... FAILED\nthread 'db::a' panicked at src/db.rs:4:5:\ndatabase is locked\n"
+            "test result: FAILED. 1 passed; 2 failed\n",
+            "database is locked",
+        ),
+        (
+            "#8 Error: pg_config executable not found.\nERROR: failed to solve: process did not complete successfully",
+            "Error: pg_config executable not found.",
+        ),
         ("db-1   | ready\nweb-1  | KeyError: 'DATABASE_URL'\n", "KeyError: 'DATABASE_URL'"),
     ],
 )
@@ -238,3 +247,11 @@ def test_the_trigger_is_what_the_program_said_and_not_its_runner_or_source(outpu
     cause = diagnose(output)
     assert signature(output) == cause.line == error
     assert cause.triggers(output, ()) == (error,)
+
+
+def test_a_variable_exported_on_its_own_is_the_fix_and_a_container_id_is_none():
+    failure = fail("mvn verify", "The JAVA_HOME environment variable is not defined correctly")
+    (lesson,) = lessons(failure, ok("export JAVA_HOME=/opt/jdk21"), ok("mvn verify"))
+    assert "`JAVA_HOME=/opt/jdk21 mvn verify`" in lesson.hint
+    failure = fail("docker compose up", "Bind for 0.0.0.0:5432 failed: port is already allocated")
+    assert lessons(failure, ok("docker stop 3fa9c1d2e4b7"), ok("docker compose up")) == []

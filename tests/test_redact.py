@@ -22,6 +22,7 @@ KEYS = [
     *(cue + LONG for cue in ("glpat-", "npm_", "hf_", "AIza", "ya29.", "xoxb-12345-", "pypi-Ag", "dckr_pat_", "hvs.")),
     *(cue + UPPER for cue in ("AKIA", "ASIA", "LTAI")),
     "dapi" + HEX,
+    "cio" + made_up(32),
     f"SG.{SECRET}.{LONG}",
     f"1234567890:AA{made_up(33)}",
     JWT,
@@ -30,6 +31,10 @@ KEYS = [
 CARRIERS = [
     "postgres://app:<>@db.internal:5432/shop",
     "redis://:<>@cache:6379",
+    "ENV DB_PASSWORD <>",
+    'const API_KEY: &str = "<>";',
+    'storePassword "<>"',
+    "keytool -list -storepass <>",
     "git clone https://<>@github.com/acme/shop",
     "https://acme.blob.core.windows.net/x?sv=1&sig=<>&se=2",
     "https://api.example.com/v1?access_token=<>&page=2",

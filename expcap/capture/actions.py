@@ -60,7 +60,8 @@ _PURPOSES = {
 CHECKS = ("test", "lint", "types")
 _PREPARES = _set(
     """install ci sync up start restart migrate upgrade generate gen codegen build rebuild download tidy vendor seed
-    setup bootstrap prepare activate use clean login submodule createdb chmod venv restore enable env envrc"""
+    makemigrations setup bootstrap prepare activate
+    use clean login submodule createdb chmod venv restore enable env envrc"""
 )
 _TASK_RUNNERS = _set("make just task mise npm rake invoke nox tox gradle mvn docker source .")
 _REWRITES = _set("sed perl patch mv cat echo printf tee")

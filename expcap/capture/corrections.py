@@ -35,7 +35,8 @@ _REDIRECTS = Phrases(
     | lets not/keep/stick | ^ not in/next/from/on/with/via/by/inside | have * already | i would rather/prefer
     | i dont want/like/love/think | we shouldnt | we should/must not | ^ use/run/call/put * ^ not | should * ^ not
     | cant/couldnt/shouldnt we/you | shouldnt it/this/that/these/the | wouldnt it | isnt there | is there no
-    | dont we | can/could we/you just/avoid/not/stop | mind not | ^ just use | ^ make sure | ^ leave * alone
+    | dont we | can/could we/you just/avoid/not/stop | you please avoid/not/stop | mind not
+    | ^ just use | ^ make sure | ^ leave * alone
     | already have/has/exists | use/reuse/follow our | use/reuse/follow the existing | belongs/belong in
     | ^ keep * out""",
     """^不要 ^别 ^別 ^不用 不需要 不应该 不應該 应该用 應該用 而不是 改用 记得 記得 ^不能 能不能直接 已经有 已經有
@@ -79,9 +80,11 @@ _LASTING = Phrases(
     | ^ make sure to/you | have * already | ^ lets keep/stick | should be using
     | use/using/reuse/run * instead/not/rather | use/using/reuse * ^ not | instead of | rather than | i/id/we prefer
     | ^ we use | use/reuse/follow our | the existing | already have/has/exists | isnt there | is there no | must
-    | dont we have | cant/couldnt we | can/could we/you avoid/not/stop | mind not | id rather you/we | i dont want
+    | dont we have | cant/couldnt we | can/could we/you avoid/not/stop | you please avoid/not/stop | mind not
+    | id rather you/we | i dont want
     | before you/committing/pushing/merging/running/opening/saying/editing/changing | run * first | ^ leave * alone
-    | belongs/belong/go/goes in | keep * out | you forgot to | you didnt run/add/update | told you to/not
+    | belongs/belong/go/goes in | keep * out | you forgot to
+    | you should have | you didnt run/add/update | told you to/not
     | is/are generated | needs/need a test""",
     """不要 ^别 ^別 禁止 不许 不能 不应该 不應該 应该用 應該用 而不是 记得 記得 必须 必須 之前先 前要
     已经有 已經有 现有的""",
@@ -92,11 +95,14 @@ _FOR_NOW = Phrases(
     "这次 這次 暂时 暫時 先别 先不",
 )
 _LOOKS = Phrases(
-    """typo/typos/wording/reword/rephrase/spelling/phrasing/wordy/tone/capitalize/capitalise/emoji/emojis/rename
-    | colour/color/colours/colors/font/padding/margin/spacing/bold/italic/icon/heading/headline/tooltip/caption/px
-    | darker/lighter/centered/centred/rounded | make/be/use * blue/red/green/grey/gray/bigger/smaller ^/instead
-    | the title/label/word/text | call/name it | should say/read | ^ say""",
+    """typo/typos/wording/reword/rephrase/spelling/phrasing/wordy/tone/capitalize/capitalise/emoji/emojis
+    | colour/color/colours/colors/font/bold/italic/headline/tooltip/caption/px/darker/lighter/centered/centred
+    | make/be/use * blue/red/green/grey/gray/bigger/smaller ^/instead | should say/read | ^ say | button/label says""",
     "文案 措辞 措辭 错别字 錯字 颜色 顏色 字体 字體 间距 間距 图标 标题 標題 字号 蓝色 红色 加粗",
+)
+# As often about code, so a standing rule may hold them.
+_PERHAPS_LOOKS = Phrases(
+    "rename/padding/margin/spacing/icon/heading/rounded | the title/label/word/text | call/name it"
 )
 
 
@@ -123,4 +129,10 @@ def is_objection(text: str) -> bool:
 def is_durable(text: str) -> bool:
     """Whether it gives a direction, an order of work, a boundary or a quality bar."""
     said = Said(text, _HARMLESS)
-    return not said.has(_LOOKS) and (said.has(_STANDING) or (said.has(_LASTING) and not said.has(_FOR_NOW)))
+    is_passing = said.has(_FOR_NOW) or said.has(_PERHAPS_LOOKS)
+    return not said.has(_LOOKS) and (said.has(_STANDING) or (said.has(_LASTING) and not is_passing))
+
+
+def is_about_looks(text: str) -> bool:
+    said = Said(text, _HARMLESS)
+    return said.has(_LOOKS) and not said.has(_STANDING)

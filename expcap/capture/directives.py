@@ -70,6 +70,12 @@ def is_order(sentence: str) -> bool:
     return _commands(plain(sentence).lower())
 
 
+def present_tense(participle: str) -> str:
+    """Nothing if it is not a regular verb that these rules know."""
+    forms = (participle, participle[:-1], participle[:-2], participle[:-3], f"{participle[:-3]}y")
+    return next((form for form in (forms if participle.endswith("ed") else forms[:1]) if form in _VERBS), "")
+
+
 def is_understood(text: str) -> bool:
     """Whether the text is in a language that these rules know."""
     sample = plain(text[:20_000]).lower()

@@ -65,6 +65,7 @@ def _follow(failure: Run, cause: Cause, later: Sequence[Run], followed: set[int]
     wasted: list[Action] = []
     edits: list[Step] = []
     repeats: list[Step] = []
+    exported: tuple[str, ...] = ()
     prompts = commands = 0
     for at, run in enumerate(later):
         step = run.step
@@ -72,6 +73,8 @@ def _follow(failure: Run, cause: Cause, later: Sequence[Run], followed: set[int]
         commands += any(not action.is_probe or failed.is_probe for action in run.actions)
         if prompts > _MOST_PROMPTS_APART or (failed.is_probe and commands > _NEARBY):
             break
+        if step.kind == "command" and not run.actions:  # A line that only exports, for the commands after it.
+            exported += tuple(item for action in actions(f"{step.text}\nnext") for item in action.variables)
         retry = _retry(failed, run.actions)
         if not retry and may_change_tool and commands <= _NEARBY and not edits:
             retry = _substitute(failed, run.actions, cause)
@@ -90,8 +93,9 @@ def _follow(failure: Run, cause: Cause, later: Sequence[Run], followed: set[int]
             wasted += [*setup, *([retry] if (retry.variables, retry.name) != (failed.variables, failed.name) else [])]
             setup, edits = [], []
         elif not run.cause or _got_further(cause, retry, run, later[at + 1 :]):
+            worked = retry.replace(variables=exported + retry.variables)
             fix = Fix(
-                failure=failure.step, cause=cause, failed=failed, success=step, worked=retry, passed=not run.cause
+                failure=failure.step, cause=cause, failed=failed, success=step, worked=worked, passed=not run.cause
             )
             return fix.replace(setup=tuple(setup), edits=tuple(edits), wasted=tuple(wasted), repeats=tuple(repeats))
         elif not cause.kind:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from expcap.capture.actions import actions
 from expcap.capture.advice import MAX_TITLE, code
 from expcap.capture.corrections import is_correction, is_durable, is_objection
-from expcap.capture.directives import is_order
+from expcap.capture.directives import is_order, present_tense
 from expcap.capture.phrases import own_words
 from expcap.capture.propose import Draft
 from expcap.model.lesson import Lesson, compose_body
@@ -48,6 +48,7 @@ _PLAINLY = (
 _FORBIDS = r"(?i)(?:we )?(?:never|do not|don'?t|stop|avoid)\b|不要|别|別|禁止"
 _CONTRAST = r"(?i)instead of|rather than|\bnot\b|n't\b|never|avoid|stop|不|别"
 _POINTS_BACK = r"(?i)\b(?:it|them|that|this|those|these|there)\b"
+_CLEARS_UP = rf"{_POINTS_BACK}|^(?:delete|remove|revert|undo|fix|commit|push|update|try|look|check|tell)\b"
 _VAGUE = set(content_words("use make sure remember instead rather thing stuff way like want need file code change one"))
 
 
@@ -107,9 +108,10 @@ def draft(correction: Correction) -> Draft | None:
 
 
 def _explains(sentence: str) -> bool:
-    """A reason or a further rule. A question, or an order for the task at hand, is neither."""
-    is_one_off = is_order(_plainly(sentence)) and not is_durable(sentence)
-    return sentence[-1] not in "?？" and len(_specifics(sentence)) > 1 and not is_one_off
+    """A reason, a further rule, or what to do instead. A question, or an order to clear up this once, is none."""
+    gives_order = is_order(_plainly(sentence))
+    is_one_off = gives_order and not is_durable(sentence) and re.search(_CLEARS_UP, _plainly(sentence))
+    return sentence[-1] not in "?？" and len(_specifics(sentence)) > (0 if gives_order else 1) and not is_one_off
 
 
 def _declined_commands(rule: str, about: Step | None) -> tuple[str, ...]:
@@ -152,6 +154,11 @@ def _from_its_rule(sentence: str) -> str:
 
 def _plainly(sentence: str) -> str:
     rule = re.sub(_OPENING, "", one_line(sentence).lstrip("#>-* "))
+    if hindsight := re.match(r"(?i)(you should(?: not|n'?t)?) have (\w+)", rule):
+        verb = present_tense(hindsight[2])
+        if not verb:
+            return _capitalized(rule.rstrip(".?! "))
+        rule = f"{hindsight[1]} {verb}{rule[hindsight.end() :]}"
     for polite, plain in _PLAINLY:
         if found := re.match(polite, rule, re.IGNORECASE):
             rule = found.expand(plain) + rule[found.end() :]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from expcap.capture.corrections import is_about_looks
 from expcap.capture.propose import Draft, Proposer
 from expcap.govern import approval, candidates
 from expcap.govern.candidates import Candidate
@@ -14,7 +15,7 @@ from expcap.model.journal import TYPES as TYPES
 from expcap.model.journal import WORKING_ONLY, Correction
 from expcap.model.record import Json
 from expcap.model.redact import redact, sanitize
-from expcap.model.text import choice, clip, digest, is_safe_name, one_line, printable, slug
+from expcap.model.text import choice, clip, digest, is_safe_name, named_by, one_line, printable, slug
 from expcap.recall.catalog import Catalog
 from expcap.store import files, tasks
 from expcap.store.tasks import Task
@@ -137,8 +138,8 @@ def _task_to_write(store: Store) -> Task:
 
 def _tasks_to_read(store: Store, task_id: str) -> list[Task]:
     if task_id:
-        name = _folder_name(task_id)
-        return [tasks.read(store, name)] if name in tasks.names(store) else []
+        name = named_by(_folder_name(task_id), tasks.names(store))
+        return [tasks.read(store, name)] if name else []
     if store.caller.conversation:
         return tasks.current(store, store.caller.conversation)
     return tasks.at_hand(store, tasks.open_tasks(store))[:1]
@@ -171,7 +172,7 @@ def _propose_keepers(store: Store, proposer: Proposer, task: Task, filed: dict[s
     outcomes = []
     for entry in journal.parse(redact(printable(tasks.read_file(store, task.task_id, tasks.JOURNAL)))):
         lesson = entry.lesson()
-        if entry.tier == WORKING_ONLY:
+        if entry.tier == WORKING_ONLY or (not entry.scope and is_about_looks(entry.constraint)):
             outcomes.append({"title": lesson.title, "tier": WORKING_ONLY, "reason": "it holds for this task only"})
             continue
         # The stop hook mines the same correction from the same conversation, which must count once.

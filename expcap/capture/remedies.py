@@ -31,6 +31,7 @@ _CONFIGURES = (
     r"(?i)feature|tags|thread|jobs|workers|runinband|parallel|pool|cache|platform|config|profile|env|target|release"
     r"|offline|locked|frozen|import-mode|rootdir|headless|^--(?:run|no-watch|watchall=false|ci)$"
 )
+_AN_ID = r"\d{5,7}|(?=.*\d)[0-9a-f]{12,64}"
 NEVER_STARTED = ("program", "usage")
 
 
@@ -102,6 +103,8 @@ def _in_the_commands(fix: Fix) -> Fix | None:
         return None  # The project's own program, being tried out.
     if worked.name != failed.name and kind != "file":
         return fix.replace(remedy="command", setup=() if kind == "usage" else needed)
+    if any(re.fullmatch(_AN_ID, word) for action in setup for word in action.operands):
+        return None  # That process or container will not be there next time.
     if setup:
         return fix.replace(remedy="setup", setup=setup, routine=all(action.purpose == "format" for action in setup))
     return None if fix.edits else _in_the_options(fix, added)

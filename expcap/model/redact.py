@@ -30,6 +30,7 @@ _PROVIDER_KEYS = (
     *((cue, r"\d[\w-]{9,}") for cue in ("xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-")),
     *((cue, r"[A-Z0-9]{16}\b") for cue in ("AKIA", "ASIA")),
     ("LTAI", r"[A-Za-z0-9]{12,20}\b"),
+    ("cio", r"(?=[a-z]{0,31}[A-Z0-9])[A-Za-z0-9]{32}\b"),
     ("dapi", r"[0-9a-f]{32}\b"),
     ("AIza", r"[\w-]{30,}"),
     ("pypi-", r"Ag[\w-]{30,}"),
@@ -215,9 +216,13 @@ _RULES: tuple[tuple[str, tuple[tuple[str, ...], ...], str, Callable[[str, re.Mat
     (
         "assignment",
         (_NAME_CUES, (":", "=")),
-        rf"""(?i){_SECRET_NAME}\\?["']?\]?[ \t]{{0,8}}(?::=|=>|:[ \t]?str(?:ing)?[ \t]?=|[:=])[ \t]{{0,8}}{_VALUE}""",
+        rf"""(?i){_SECRET_NAME}\\?["']?\]?[ \t]{{0,8}}(?::=|=>|:[ \t]?&?str(?:ing)?[ \t]?=|[:=])"""
+        rf"[ \t]{{0,8}}{_VALUE}",
         _is_assigned_secret,
     ),
+    ("flag", (("storepass", "keypass"),), rf" -\w{{0,8}}(?:store|key)pass {_VALUE}", _is_literal),
+    ("assignment", (("env ",), _NAME_CUES), rf"(?m)^ENV \w{{0,60}}?(?i:{_SECRET_NAME}) {_VALUE}", _is_opaque),
+    ("assignment", (('password "', "password '"),), r"""[a-z]Password (["'][^"'\n]{4,200}["'])""", _is_literal),
     ("assignment", (("_key",),), rf"(?<!PUBLIC)(?<!PUB)(?<!GPG)_KEY ?[:=] ?{_VALUE}", _is_random),
     ("assignment", (("</",), _NAME_CUES), rf"(?i){_SECRET_NAME}>([^\s<]{{4,4096}})</", _is_opaque),
     ("prose", (("_key ", "password ", "token "),), rf"(?i)(?:access_key|password|token) {_VALUE}", _is_random),

@@ -45,6 +45,7 @@ _ERROR_LINES = (
 _NOT_THE_ERROR = (
     r"(?i)^(?:at |file \"|traceback|warn(?:ing)?\b|npm warn|note:|help:|hint:|usage:|\d*\s*\||[-=>^~_+$#]|raise |exit "
     r"(?:code|status)|ok\b|\(pass\)|pass(?:ed)?\b|g?make(?:\[\d+\])?: \*\*\* \[)|exited with code|aborting due to"
+    r"|^test result: |did not complete successfully|panicked at \S+:$|^error: test failed|\b\d+ passed\b"
     r"|^(?:code|failuretype): '(?:err_)?test|^failure: build failed|^build failed in"
     r"|could not compile|for more information|complete log of this run|\b0 (?:errors?|fail)"
 )
@@ -57,6 +58,9 @@ def signature(output: str) -> str:
     if any(line.startswith("Traceback (") for line in lines):
         lines.reverse()  # Python ends with the error, where most tools begin with it.
     lines = list(dict.fromkeys(filter(None, lines)))
+    panic = next((at for at, line in enumerate(lines) if "panicked at " in line and line.endswith(":")), None)
+    if panic is not None:
+        lines = lines[panic + 1 : panic + 2]  # Rust gives the message a line of its own, in any words.
     for form, pattern in _ERROR_LINES:
         for line in compress(lines, map(re.compile(pattern).search, map(form, lines))):
             if re.search(_NOT_THE_ERROR, line):
@@ -69,7 +73,7 @@ def signature(output: str) -> str:
 def spoken_lines(text: str) -> list[str]:
     """What the program itself said: without a runner's mark before each line, or the source line over a caret."""
     if "\n#" in text or text.startswith("#") or "  | " in text:
-        text = re.sub(r"(?m)^(?:#\d+ \d+\.\d+ |[\w.-]{1,60}[-_]\d+ +\| |# (?=\w*Error\b))", "", text)
+        text = re.sub(r"(?m)^(?:#\d+ (?:\d+\.\d+ )?|[\w.-]{1,60}[-_]\d+ +\| |# (?=\w*Error\b))", "", text)
     lines = text.split("\n")
     return [line for line, below in zip(lines, [*lines[1:], ""]) if "^" not in below or below.strip("^~ ")]
 

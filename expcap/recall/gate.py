@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
     from expcap.recall.question import Question
-    from expcap.recall.rank import Candidate
+    from expcap.recall.rank import Contender
 
 DELIVER = 0.2
 CERTAIN = 0.7  # Below this a lesson goes out on the conservative route.
@@ -23,7 +23,7 @@ _CLEARLY_NEAREST = 0.25  # Ahead of the mean of the next few.
 _NEXT_FEW = 5
 
 
-def admit(question: Question, ranked: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
+def admit(question: Question, ranked: Sequence[Contender]) -> list[tuple[Contender, float]]:
     """The best if it is likely enough, any that are close to it, and any that surely answer another part of it."""
     if not ranked or (best := confidence(question, ranked, ranked[0])) < DELIVER:
         return _by_meaning_alone(ranked)
@@ -37,7 +37,7 @@ def admit(question: Question, ranked: Sequence[Candidate]) -> list[tuple[Candida
     return admitted
 
 
-def close_to_best(ranked: Sequence[Candidate]) -> list[Candidate]:
+def close_to_best(ranked: Sequence[Contender]) -> list[Contender]:
     """Those that may as well be the best, given how far it stands out."""
     least, most = _CLOSE_RANGE
     best, *others = ranked
@@ -45,7 +45,7 @@ def close_to_best(ranked: Sequence[Candidate]) -> list[Candidate]:
     return [best, *(other for other, gap in zip(others, gaps) if other.score > best.score - gap)]
 
 
-def confidence(question: Question, ranked: Sequence[Candidate], candidate: Candidate) -> float:
+def confidence(question: Question, ranked: Sequence[Contender], candidate: Contender) -> float:
     """How likely it is that the candidate is what the question needs, from 0 to 1."""
     from expcap.recall import fitted
     from expcap.recall.rank import weigh
@@ -56,7 +56,7 @@ def confidence(question: Question, ranked: Sequence[Candidate], candidate: Candi
     return (1 + math.tanh(weigh(signals(question, ranked, candidate), weights) / 2)) / 2
 
 
-def signals(question: Question, ranked: Sequence[Candidate], candidate: Candidate) -> dict[str, float]:
+def signals(question: Question, ranked: Sequence[Contender], candidate: Contender) -> dict[str, float]:
     weights, shared = question.weights, candidate.counts.keys()
     margin = _margin(ranked, candidate)
     return {
@@ -72,11 +72,11 @@ def signals(question: Question, ranked: Sequence[Candidate], candidate: Candidat
     }
 
 
-def _margin(ranked: Sequence[Candidate], candidate: Candidate) -> float:
+def _margin(ranked: Sequence[Contender], candidate: Contender) -> float:
     return candidate.score - sum(other.score for other in ranked[1 : 1 + _BACKGROUND]) / _BACKGROUND
 
 
-def _by_meaning_alone(ranked: Sequence[Candidate]) -> list[tuple[Candidate, float]]:
+def _by_meaning_alone(ranked: Sequence[Contender]) -> list[tuple[Contender, float]]:
     """A prompt in other words than its lesson's, which the fitted signals would never let through."""
     if not ranked:
         return []
@@ -85,11 +85,11 @@ def _by_meaning_alone(ranked: Sequence[Candidate]) -> list[tuple[Candidate, floa
     return [(nearest, _meaning(nearest))] if _meaning(nearest) > _NEAR_IN_MEANING and lead > _CLEARLY_NEAREST else []
 
 
-def _meaning(candidate: Candidate) -> float:
+def _meaning(candidate: Contender) -> float:
     return candidate.signals.get("meaning", 0)
 
 
-def _shares_only_small_talk(candidate: Candidate) -> bool:
+def _shares_only_small_talk(candidate: Contender) -> bool:
     """As "run the tests" does with most lessons about tests, unless running them is what the title is about."""
     from expcap.recall.question import is_everyday
 
@@ -97,12 +97,12 @@ def _shares_only_small_talk(candidate: Candidate) -> bool:
     return 0 < len(shared) <= 2 and all(map(is_everyday, shared)) and candidate.signals["title_covered"] < 0.5
 
 
-def _has_own_subject(question: Question, candidate: Candidate, best: Candidate) -> bool:
+def _has_own_subject(question: Question, candidate: Contender, best: Contender) -> bool:
     shared = candidate.counts.keys() & candidate.title
     return question.weights.total(shared - best.counts.keys()) > question.weights.total(shared) / 2
 
 
-def _cosine(question: Question, candidate: Candidate) -> float:
+def _cosine(question: Question, candidate: Contender) -> float:
     from collections import Counter
 
     held = Counter(candidate.title * 2 + candidate.body)

@@ -27,7 +27,7 @@ _PAIR_WORTH = 0.3
 _OPENING = 15  # Terms of the body that count as its opening.
 
 
-class Candidate:
+class Contender:
     """One text of the index, beside one question."""
 
     def __init__(self, question: Question, text: Text) -> None:
@@ -40,10 +40,10 @@ class Candidate:
         self.score = 0.0
 
 
-def rank(index: Index, question: Question, similarities: Mapping[int, float] | None = None) -> list[Candidate]:
+def rank(index: Index, question: Question, similarities: Mapping[int, float] | None = None) -> list[Contender]:
     """The shortlist, best first. `similarities` holds the texts that are nearest in meaning, from 0 to 1."""
     keys = {*_shortlist(index, question), *(similarities or ())}
-    candidates = [Candidate(question, text) for text in index.texts(keys)]
+    candidates = [Contender(question, text) for text in index.texts(keys)]
     pair_holders = Counter(pair for candidate in candidates for pair in candidate.pairs)
     for candidate in candidates:
         candidate.score = _bm25(question, candidate, pair_holders)
@@ -64,7 +64,7 @@ def weigh(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
     return sum(weight * signals[name] for name, weight in weights.items())
 
 
-def _best_first(candidates: list[Candidate]) -> list[Candidate]:
+def _best_first(candidates: list[Contender]) -> list[Contender]:
     return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.key))
 
 
@@ -85,7 +85,7 @@ def _emphasis(question: Question, entry: str) -> int:
     return question.emphasis[entry.lstrip(IN_TITLE)]
 
 
-def _signals(question: Question, candidate: Candidate, bm25: float, head_letters: set[str]) -> dict[str, float]:
+def _signals(question: Question, candidate: Contender, bm25: float, head_letters: set[str]) -> dict[str, float]:
     weights, title = question.weights, set(candidate.title)
     words = candidate.wording.split()
     letters = _letters(title)
@@ -101,7 +101,7 @@ def _signals(question: Question, candidate: Candidate, bm25: float, head_letters
     }
 
 
-def _bm25(question: Question, candidate: Candidate, pair_holders: Mapping[tuple[str, str], int]) -> float:
+def _bm25(question: Question, candidate: Contender, pair_holders: Mapping[tuple[str, str], int]) -> float:
     """With adjacent pairs, each worth less the more of the shortlist holds it."""
     weights = question.weights
     damping = _K1 * (1 - _B + _B * (len(candidate.title) + len(candidate.body)) / weights.mean_length)

@@ -138,7 +138,7 @@ def _lessons(store: Store) -> Iterator[Finding]:
         return
     started = time.monotonic()
     found = any(matching.by_words(index, entry.lesson.compact_hint).ranked for entry in samples)
-    detail = f"{plural(index.size()[0], 'lesson')}, searched in {(time.monotonic() - started) * 1000:.0f} ms"
+    detail = f"{plural(index.lesson_count(), 'lesson')}, searched in {(time.monotonic() - started) * 1000:.0f} ms"
     if not found:
         yield warn("search", "no lesson is found by its own words", "give the lessons specific titles")
     elif index.uses_fts():

@@ -19,6 +19,7 @@ from expcap.store.store import Store
 from expcap.store.workspace import CONFIG, GUIDE, LESSONS, LOCAL_RUNTIME, PROJECT_PROMPT
 
 _IGNORE = ".gitignore"
+_KEEPS_FOLDER = f"{LESSONS}/.gitkeep"  # So that `git mv` can promote a first lesson, in any clone.
 _LINE_ENDINGS = "expcap.sh text eol=lf"  # A shell cannot run the script if git gives it CRLF.
 
 
@@ -41,6 +42,8 @@ class Installer:
     ) -> None:
         workspace, edits = self._workspace, self.edits
         self._configure(status or self._store.settings.project_status)
+        if not os.path.isdir(workspace.path(LESSONS)):
+            edits.write(workspace.path(_KEEPS_FOLDER), "")
         if edits.read(workspace.path(PROJECT_PROMPT)) is None:
             edits.write(workspace.path(PROJECT_PROMPT), resources.text(f"templates/project/{PROJECT_PROMPT}"))
         for name in (*bridges.INSTRUCTION_FILES, _IGNORE):
@@ -70,6 +73,7 @@ class Installer:
         edits.write(workspace.path(GUIDE), None)
         if workspace.read(PROJECT_PROMPT) == resources.text(f"templates/project/{PROJECT_PROMPT}"):
             edits.write(workspace.path(PROJECT_PROMPT), None)
+        edits.write(workspace.path(_KEEPS_FOLDER), None)
         has_policy = set(jsonedit.load(workspace.read(CONFIG))) - {"format_version", "project_id", "project_status"}
         if not (has_policy or files.names(workspace.path(LESSONS))):
             edits.write(workspace.path(CONFIG), None)
