@@ -47,6 +47,7 @@ bench: $(VENV)/dev.installed
 	$(BENCH)/governance.py 0 $(DATA)
 	$(BENCH)/intake.py
 	$(BENCH)/redaction.py
+	$(BENCH)/hostile.py
 	$(BENCH)/exchange.py
 
 # The command reference and the schemas of the typed records.

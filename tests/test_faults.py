@@ -1,6 +1,7 @@
 """A quick subset of tests/bench/kills.py, and disks that are full or read-only."""
 
 import json
+import os
 import random
 import shlex
 import subprocess
@@ -95,3 +96,21 @@ def test_with_no_room_anywhere_a_write_fails_clearly_and_a_hook_stays_valid(repo
     assert "no space left on device" in output
     assert "exit 1" in output
     assert "make mocks" in json.loads(output.splitlines()[-1])["hookSpecificOutput"]["additionalContext"]
+
+
+@pytest.mark.parametrize(
+    ("file", "arguments"),
+    [
+        (".expcap/control/lessons/huge.md", ["list"]),
+        (".expcap/control/config.json", ["list"]),
+        ("huge.jsonl", ["search", "--batch", "huge.jsonl"]),
+        ("huge.jsonl", ["import", "huge.jsonl"]),
+        ("huge.json", ["review", "--input", "huge.json"]),
+        ("AGENTS.md", ["install-project"]),
+    ],
+)
+def test_a_file_past_its_limit_is_refused_under_a_memory_cap(repo, file, arguments):
+    os.truncate(repo.write(file, ""), 4_000_000_000)
+    command = f"ulimit -v 300000; {shlex.join([*PROGRAM, *arguments])}"
+    done = subprocess.run(command, shell=True, cwd=repo.path, env=repo.machine.env, capture_output=True, text=True)
+    assert "larger than the limit" in done.stdout + done.stderr

@@ -7,7 +7,7 @@ from expcap.hosts.upkeep import finishing_later
 from expcap.model import frame
 from expcap.model.record import Json
 from expcap.model.step import Step
-from expcap.model.text import clip, digest, one_line
+from expcap.model.text import digest
 from expcap.recall.query import Query
 from expcap.store.sessions import Session
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _REMEMBERED_PAYLOADS = 100
 _PASSED_OUTPUT = 1000
-_MOST_CONSTRAINTS = 8
 _CORRECTION_HINT = (
     "If the user is correcting your approach, record it with `expcap correction-capture` before going on."
 )
@@ -104,8 +103,8 @@ class _Conversation:
         from expcap.store.tasks import active_constraints
 
         self._session.update(greeted=(*state.greeted, agent))
-        constraints = active_constraints(self._store, self._event.conversation)[-_MOST_CONSTRAINTS:]
-        lines = [f"- {frame.quote(clip(one_line(constraint), 200))}" for constraint in constraints]
+        constraints = active_constraints(self._store, self._event.conversation)
+        lines = [f"- {frame.quote(constraint)}" for constraint in constraints]
         return frame.wrap("\n".join(["Constraints noted earlier in this task (unreviewed):", *lines])) if lines else ""
 
     def _recall(self, query: Query, trigger: str) -> str:

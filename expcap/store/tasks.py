@@ -22,8 +22,9 @@ ANYONE = "any"  # Among a task's conversations: it was written to by a caller th
 RECENT_DAYS = 3
 MAX_STATE_BYTES = 1_000_000
 _MOST_READ = 200
-_MOST_CONSTRAINTS = 20
-_LONGEST_CONSTRAINT = 600
+# Even in Chinese, these and the lessons fit in the 10,000 bytes that a host accepts from a hook.
+_MOST_CONSTRAINTS = 10
+_LONGEST_CONSTRAINT = 240
 _FINISHED = ("done", "complete", "finished", "closed", "merged", "shipped", "abandoned", "cancel")
 
 
