@@ -16,8 +16,9 @@ lint: $(VENV)/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# It audits what git would publish. In a plain copy that would take in the environment and its caches.
 audit:
-	$(PYTHON) -B expcap.py audit-public . --text
+	if [ -e .git ]; then $(PYTHON) -B expcap.py audit-public . --text; else echo "not a git checkout: audit skipped"; fi
 
 test: $(VENV)/dev.installed
 	$(PYTEST) -q -n auto

@@ -31,7 +31,9 @@ def _triggers(lesson: Lesson) -> list[Trigger]:
     found = [Trigger(kind="priority")] if lesson.priority == "high" else []
     for pattern in lesson.errors:
         if words := signature.normalize(pattern).split():
-            found.append(Trigger(kind="error", anchor=max(words, key=len), pattern=pattern))
+            # The longest word is likely the rarest, unless it is a class that many errors share.
+            anchor = max(words, key=lambda word: (not word.endswith(("error", "exception")), len(word)))
+            found.append(Trigger(kind="error", anchor=anchor, pattern=pattern))
     found += [Trigger(kind="path", anchor=globs.anchor(pattern), pattern=pattern) for pattern in lesson.paths]
     for kind, patterns in (("command", lesson.commands), ("deny", lesson.deny)):
         found += [

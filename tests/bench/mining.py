@@ -12,7 +12,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[1:3]]
+sys.path[:0] = [str(folder) for folder in list(Path(__file__).resolve().parents)[1:3]]
 
 from harness import Machine
 
