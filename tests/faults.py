@@ -80,6 +80,9 @@ def prepare(root):
         "lesson-propose": ["lesson-propose", "--candidate", candidate],
         "remember": ["remember", "../capsule", "--kind", "user", "--text", "I prefer short answers"],
         "dashboard": ["dashboard"],
+        "init": ["init", "../second-capsule", "--build"],
+        "install-skill": ["install-skill"],
+        "sync": ["sync"],
     }
     events = {
         "hook, failed tool": talk.payload("PostToolUseFailure-shell-fail", error=f"Exit code 1\n{ERROR}"),
@@ -93,6 +96,7 @@ def prepare(root):
 class Trial:
     def __init__(self, folder):
         self.repo, self.doomed, self.commands = prepare(folder / "live")
+        self._environment = self.repo.machine.env
         self._saved = shutil.copytree(folder / "live", folder / "saved")
         self._acknowledged = self._records() - {self.doomed, self.doomed.replace("tr-", "ep-")}
 
@@ -109,6 +113,9 @@ class Trial:
         root = self.repo.machine.root
         shutil.rmtree(root)
         shutil.copytree(self._saved, root)
+        # Only for `sync`, or other commands would start one in the background.
+        team = {"EXPCAP_STORAGE_PROFILE": "hybrid", "EXPCAP_ASSET_STORE_URI": str(root / "team")}
+        self.repo.machine.env = {**self._environment, **(team if name == "sync" else {})}
         arguments, stdin = self.commands[name]
         command = [sys.executable, "-B", "-c", KILLER, str(ROOT), str(point), str(delay), *arguments]
         return subprocess.run(

@@ -37,7 +37,8 @@ def parse(lesson_id: str, text: str) -> Lesson:
 def render(lesson: Lesson) -> str:
     front = frontmatter.render({key: value for key, value in lesson.to_json(sparse=True).items() if key in KEYS})
     front += _unknown(frontmatter.entries("\n".join(lesson.other_keys).split("\n")))
-    text = "\n\n".join(filter(None, (f"# {one_line(lesson.title)}", lesson.hint, lesson.body)))
+    says_it_all = lesson.hint == lesson.title and lesson.body[:1] in ("", "#")
+    text = "\n\n".join(filter(None, (f"# {one_line(lesson.title)}", "" if says_it_all else lesson.hint, lesson.body)))
     return "\n".join([*(["---", *front, "---"] if front else []), text, ""])
 
 
