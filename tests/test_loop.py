@@ -79,6 +79,7 @@ def test_one_step_at_a_time_by_id_or_file(repo):
             for summary in (
                 "Tokens were rejected because base64 padding was stripped; fixed by adding it back",
                 "PDFs were blank because the image has no fonts; fixed by installing fonts-dejavu",
+                "The client was shared across forks, which corrupted its pool. Each worker now creates its own.",
                 "CI hung because git opened a pager; pass --no-pager",
             )
         ),
@@ -103,6 +104,7 @@ def test_a_report_with_something_to_teach_keeps_its_words(repo, report, words):
             {"errors": [ERROR], "result_summary": "All 42 tests pass and the PR is ready", "result_status": "success"},
             "its fix",
         ),
+        ({"errors": [ERROR], "result_summary": "Fixed a typo in the host name", "result_status": "success"}, "typo"),
         ({"lesson": "Task completed successfully"}, "say what to do"),
         *(
             ({"result_summary": summary, "verification_status": "passed"}, "--lesson")
@@ -139,13 +141,15 @@ def test_the_same_lesson_twice_is_one_candidate_but_its_opposite_is_not(repo):
         "Run make seeds before the checkout tests",
         "Use pnpm, not npm",
         "Use npm, not pnpm",
+        "Run `make db` before `make seed`",
+        "Run `make seed` before `make db`",
         "Before the checkout tests, run make mocks",
         "Run make mocks before the checkout tests, except offline",
         "Convert times from UTC to local in the exporter",
         "Convert times from local to UTC in the exporter",
     ):
         project.auto_finish("Some task", lesson=lesson)
-    assert [item["support_count"] for item in project.candidates()] == [3, 1, 1, 1, 1, 1, 1, 1]
+    assert [item["support_count"] for item in project.candidates()] == [3, *[1] * 9]
 
 
 def test_a_sighting_of_an_approved_lesson_supports_it(repo):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from expcap.govern import candidates
 from expcap.govern.candidates import PREFIX, Candidate
@@ -150,13 +151,13 @@ class _Gist:
         return all(ours.get(turn) == theirs.get(turn) for turn in compared)
 
     def _turns(self, shared: set[str]) -> dict[str, set[str]]:
-        """For each turn, the first shared word after each use of it."""
+        """For each turn, the first shared word after it that stands nowhere else in the text."""
         found: dict[str, set[str]] = {}
-        following = ""
+        following, uses = "", Counter(self.sequence)
         for part in reversed(self.sequence):
             if part[0] == "@":
                 found.setdefault(part, set()).add(following)
-            elif part in shared and part not in ("run", "us"):  # Stems of verbs that come and go.
+            elif part in shared and uses[part] == 1 and part not in ("run", "us"):  # Verbs that come and go.
                 following = part
         return found
 

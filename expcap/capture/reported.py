@@ -17,6 +17,7 @@ from expcap.model.words import content_words
 _CAUSE = (
     r"\b(?:because|caused? by|root cause|the cause|cause[:d]|due to|turn(?:s|ed) out|only works?"
     r"|the (?:problem|issue|bug|reason|culprit) (?:was|is)|(?:was|were)(?: not|n't| never)"
+    r"|led to|resulted in|which (?:corrupted|broke|made|left)"
     r"|(?:was|were) (?:missing|stale|wrong|unset|down))\b|因为|由于|原因|导致"
 )
 _TROUBLE = r"\b(?:fail|crash|error|broke|hung|hang|flak|tim(?:ed |es )?out|reject|leak|deadlock|corrupt)|失败|报错"
@@ -76,6 +77,8 @@ def _from_error(trace: Trace, account: str) -> tuple[Draft | None, str]:
     # Agents often put their diagnosis in the error. Real output has more lines, and is never advice.
     remarks = [error for error in trace.errors if "\n" not in error and _has(_DEAD_END, error)]
     account = " ".join([*map(_as_sentence, remarks), account]).strip()
+    if _has(r"\btypos?\b", account):
+        return None, "A typo will not recur; add --lesson if there is a rule behind it."
     if _succeeded(trace) and account:
         return _draft(trace, "error_fix", account), ""
     if _has(_DEAD_END, account):
