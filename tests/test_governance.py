@@ -246,7 +246,7 @@ def test_forget_erases_every_copy_and_names_the_activations_reached(machine, rep
     name = "Zq" + made_up(8).lower()
     task, error = f"Fix the export for {name}", f"KeyError: tenant {name} has no region"
     repo.lesson("other", "An unrelated lesson")
-    repo.run("auto-start", "--task", task)
+    repo.run("auto-start", "--task", f"{name} says that the export is broken")
     finished = repo.json(
         "auto-finish", "--task", task, "--error", error, "--lesson", f"Give {name} a region before the export"
     )

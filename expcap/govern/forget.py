@@ -64,7 +64,12 @@ def _copies(ledger: Ledger, seeds: list[Event], subjects: tuple[str, ...]) -> tu
     named = {*subjects, *(event.candidate_id for event in doomed.values() if isinstance(event, Proposal))}
     asked = {event.task[:200] for event in doomed.values() if isinstance(event, (Trace, Activation, Feedback))}
     errors = {error for event in doomed.values() if isinstance(event, Episode) for error in event.errors}
-    for activation in ledger.all(Activation):
+    activations = ledger.all(Activation)
+    for trace in [event for event in doomed.values() if isinstance(event, Trace) and not event.host]:
+        # The `auto-start` that opened a reported task may word it differently.
+        starts = [item for item in activations if (item.trigger, item.conversation) == ("task", trace.conversation)]
+        asked.update([item.task[:200] for item in starts if item.at < trace.at][-1:])
+    for activation in activations:
         names_it = not named.isdisjoint(activation.named())
         repeats_it = len(activation.task) >= _LEAST_COPIED and activation.task[:200] in asked
         if names_it or repeats_it or errors & set(activation.errors) or activation.id in doomed:
