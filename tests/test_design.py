@@ -88,3 +88,10 @@ def test_hooks_load_little(repo, event, fields, answers, most):
     assert bool(reply) == answers
     assert modules - floor - own <= HOOK_MAY_LOAD
     assert len(own) <= most, sorted(own)
+
+
+@pytest.mark.parametrize(("options", "found"), [(["-S", "-X", "lazy_site"], "True"), (["-S"], "False")])
+def test_the_launchers_python_finds_an_extra_and_a_plain_no_site_one_does_not(machine, options, found):
+    probe = "from expcap.store.resources import is_installed; print(is_installed('pytest'))"
+    done = subprocess.run([sys.executable, *options, "-c", probe], cwd=ROOT, env=machine.env, capture_output=True)
+    assert done.stdout.decode().strip() == found

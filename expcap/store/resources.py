@@ -26,10 +26,10 @@ def command(*arguments: str) -> list[str]:
 
 
 def is_installed(module: str) -> bool:
-    """Whether an extra can be imported. Hooks start without `site`, to save its cost when none is needed."""
+    """Whether an extra can be imported. The launcher puts `site` off until now, with `-S -X lazy_site`."""
     from importlib.util import find_spec
 
-    if sys.flags.no_site and "site" not in sys.modules:
+    if "lazy_site" in sys._xoptions and "site" not in sys.modules:
         import site
 
         site.main()

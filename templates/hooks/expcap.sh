@@ -4,7 +4,7 @@ for note in @NOTES@; do
   [ -f "$note" ] || continue
   { read -r python && read -r library; } <"$note"
   [ -x "$python" ] && [ -f "$library/expcap/__init__.py" ] || continue
-  "$python" -S -c 'import sys; sys.path[0] = sys.argv.pop(1); from expcap.cli import run; run()' "$library" hook @ARGUMENTS@
+  "$python" -S -X lazy_site -c 'import sys; sys.path[0] = sys.argv.pop(1); from expcap.cli import run; run()' "$library" hook @ARGUMENTS@
   exit 0
 done
 command -v expcap >/dev/null 2>&1 && expcap hook @ARGUMENTS@
