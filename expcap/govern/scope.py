@@ -63,9 +63,8 @@ _LIKE_A_COUNTEREXAMPLE = 0.6
 def mismatch(lesson: Lesson, workspace: Workspace, text: str, files: Sequence[str], phase: str = "") -> str:
     """Why the lesson does not apply, or nothing. `files` are relative to the project."""
     said = set(re.findall(r"[\w#+]+", text[:5000].lower()))
-    files = [
-        file for file in files if not os.path.isdir(os.path.join(workspace.root, file))
-    ]  # A folder says too little.
+    # A folder says too little about paths or language.
+    files = [file for file in files if not os.path.isdir(os.path.join(workspace.root, file))]
     if lesson.paths and files and not any(globs.matches(glob, file) for glob in lesson.paths for file in files):
         return f"is for {', '.join(lesson.paths)}"
     if lesson.languages and _other_language(lesson.languages, workspace, said, files):
@@ -145,9 +144,8 @@ def _other_framework(name: str, workspace: Workspace, said: set[str]) -> bool:
 
 def _other_task_type(wanted: Sequence[str], said: set[str]) -> bool:
     def types(words: set[str]) -> set[str]:
-        return {
-            name for name, cues in _TASK_TYPES.items() if set(content_words(" ".join(words))) & set(content_words(cues))
-        }
+        stems = set(content_words(" ".join(words)))
+        return {name for name, cues in _TASK_TYPES.items() if stems.intersection(content_words(cues))}
 
     own = [types(set(re.findall(r"[a-z]+", name.lower()))) for name in wanted]
     current = types(said)
