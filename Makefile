@@ -36,7 +36,7 @@ test-browser: $(VENV)/dev.installed
 	$(PYTEST) -q -m browser
 
 test-backends: $(VENV)/backends.installed
-	sh tests/install-servers.sh
+	sh tests/tools/install-servers.sh
 	$(PYTEST) -q -m backends
 
 bench: $(VENV)/dev.installed
@@ -53,7 +53,7 @@ bench: $(VENV)/dev.installed
 
 # The command reference and the schemas of the typed records.
 generated:
-	$(PYTHON) -B tests/generate.py
+	$(PYTHON) -B tests/tools/generate.py
 
 $(VENV)/dev.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -3,7 +3,7 @@
 The names in `__all__` are the public API (docs/python-api.md). Every submodule is internal.
 """
 
-from expcap.model.errors import ExpcapError, NeedsPerson, UsageError
+from expcap.base.errors import ExpcapError, NeedsPerson, UsageError
 
 __all__ = ["ExpcapError", "NeedsPerson", "Project", "UsageError"]
 __version__ = "0.1.0"

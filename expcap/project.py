@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.errors import UsageError
-from expcap.model.record import Json
-from expcap.model.text import choice
-from expcap.recall.catalog import Catalog
+from expcap.base.errors import UsageError
+from expcap.base.types import Json
 from expcap.recall.query import Query
+from expcap.store.lessons.catalog import Catalog
 from expcap.store.store import Store
+from expcap.text.strings import choice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping, Sequence
 
     from expcap.model.events import Trace
-    from expcap.store.index import Entry
+    from expcap.store.lessons.index import Entry
 
 
 class Project:
@@ -62,7 +62,7 @@ class Project:
         from expcap.recall.pipeline import Recall
 
         with self._open() as store:
-            recall = Recall(store, Catalog.of_lessons(store))
+            recall = Recall(store, store.lessons)
             for text in [queries] if isinstance(queries, str) else queries:
                 found = recall.select(clean(Query(task=text)))
                 lessons = [*(entry.lesson for entry in found.ranked), *(item.lesson for item in found.chosen)]
@@ -90,7 +90,7 @@ class Project:
             answered = feedback.delivered_ids(activation, _listed(asset_ids))
             for asset_id in answered:
                 feedback.report(store.ledger, activation, asset_id, signal, summary, "reported")
-            catalog = Catalog.of_lessons(store)
+            catalog = store.lessons
             keys = ("state", "temperature", "review_status", "helped_count", "harmed_count")
             found = {
                 name: _describe(store, catalog, entry) if (entry := catalog.get(name)) else {} for name in answered
@@ -139,20 +139,22 @@ class Project:
         from expcap.govern import approval
         from expcap.model.lesson import KINDS
 
-        lesson = prior(title, _required("content", content), _one_of("knowledge_kind", knowledge_kind, KINDS))
+        lesson = prior(
+            title, _required("content", content), choice("knowledge_kind", knowledge_kind or "preference", KINDS)
+        )
         with self._open() as store:
             if store.caller.agent:
                 return propose_prior(store, lesson)
             saved = approval.save(store, lesson)
             approval.record(store, saved.id, "approve", "saved as a prior")
-            return approval.outcome(store, Catalog.of_lessons(store).index, saved.id)
+            return approval.outcome(store, saved.id)
 
     def candidates(self) -> list[Json]:
         """The candidates that wait for review, best supported first."""
         from expcap.govern.candidates import pending
 
         with self._open() as store:
-            return [candidate.describe() for candidate in pending(store, Catalog.of_lessons(store).index)]
+            return [candidate.describe() for candidate in pending(store)]
 
     def approve(self, candidate_id: str, *, knowledge_kind: str = "", reason: str = "") -> Json:
         """Make a candidate a lesson of this project. `conflicts` lists the lessons that it contradicts."""
@@ -161,13 +163,13 @@ class Project:
 
         with self._open() as store:
             authority.require_person(store, "approve a lesson")
-            catalog = Catalog.of_lessons(store)
-            candidate = candidates.require(store, catalog.index, candidate_id)
+            catalog = store.lessons
+            candidate = candidates.require(store, candidate_id)
             kind = _one_of("knowledge_kind", knowledge_kind, KINDS) or candidate.lesson.kind
             edited = candidate.replace(lesson=candidate.lesson.replace(kind=kind))
             lesson = entry.lesson if (entry := catalog.get(candidate.id)) else approval.approve(store, edited, reason)
             catalog.refresh()
-            return {"candidate_id": candidate.id, **approval.outcome(store, catalog.index, lesson.id)}
+            return {"candidate_id": candidate.id, **approval.outcome(store, lesson.id)}
 
     def reject(self, candidate_id: str, *, reason: str = "") -> Json:
         """Turn a candidate down. It is never delivered or proposed again."""
@@ -175,20 +177,20 @@ class Project:
 
         with self._open() as store:
             authority.require_person(store, "reject a candidate")
-            candidate = candidates.require(store, Catalog.of_lessons(store).index, candidate_id)
+            candidate = candidates.require(store, candidate_id)
             approval.reject(store, candidate, reason)
             return {"candidate_id": candidate.id, "title": candidate.lesson.title, "authority": "rejected"}
 
     def lessons(self) -> list[Json]:
         """Every approved lesson, with its health."""
         with self._open() as store:
-            catalog = Catalog.of_lessons(store)
+            catalog = store.lessons
             return [_describe(store, catalog, entry) for entry in catalog.all()]
 
     def lesson(self, asset_id: str) -> Json:
         """One approved lesson, with its health."""
         with self._open() as store:
-            catalog = Catalog.of_lessons(store)
+            catalog = store.lessons
             return _describe(store, catalog, catalog.require(asset_id))
 
     def _open(self) -> Store:
@@ -242,7 +244,7 @@ def _describe(store: Store, catalog: Catalog, entry: Entry) -> Json:
     from expcap.govern.standing import standing
     from expcap.govern.summary import describe
 
-    return describe(store.ledger, entry.lesson, standing(store, catalog.index, entry), catalog.locate(entry))
+    return describe(store.ledger, entry.lesson, standing(store, entry), catalog.locate(entry))
 
 
 def _required(name: str, value: str) -> str:
@@ -252,10 +254,7 @@ def _required(name: str, value: str) -> str:
 
 
 def _one_of(name: str, value: str, allowed: tuple[str, ...]) -> str:
-    try:
-        return choice(name, value, allowed) if value else ""
-    except ValueError as error:
-        raise UsageError(str(error)) from None
+    return choice(name, value, allowed) if value else ""
 
 
 def _listed(values: Sequence[str]) -> tuple[str, ...]:

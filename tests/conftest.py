@@ -1,5 +1,5 @@
 import pytest
-from harness import Machine
+from support.harness import Machine
 
 
 @pytest.fixture

@@ -1,65 +1,83 @@
-"""The shape of the code, which keeps hooks fast and the core dependency-free."""
+"""The shape of the code, which keeps hooks fast, the core dependency-free, and the layers apart."""
 
 import ast
+import graphlib
 import json
 import re
 import subprocess
 import sys
 
 import pytest
-from harness import PROGRAM, ROOT
-from hosts import Conversation
+from support.harness import PROGRAM, ROOT
+from support.hosts import Conversation
 
-LAYERS = ("cli", "hosts", "report", "capsule", "project", "capture", "recall", "govern", "store", "model")
+LAYERS = (
+    *("cli", "hosts", "report", "capsule", "intake", "project", "capture", "recall", "govern"),
+    *("store", "model", "shell", "text", "base"),
+)
 EXTRAS = {"boto3", "botocore", "milvus_lite", "psycopg", "pymilvus", "typing_extensions"}
-SOURCES = {
-    path: path.read_text("utf-8")
-    for path in (ROOT / "expcap").rglob("*.py")
-    if path.parent != ROOT / "expcap" or path.stem == "project"
-}
 # Beyond what `import json, sqlite3, re, hashlib` loads.
 HOOK_MAY_LOAD = {"__future__", "fcntl", "fnmatch", "math", "msvcrt", "unicodedata", "gc"}
 
 
-def layer(path):
-    return path.relative_to(ROOT / "expcap").parts[0].removesuffix(".py")
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+SOURCES = {module_name(path): path.read_text("utf-8") for path in (ROOT / "expcap").rglob("*.py")}
+
+
+def layer(module):
+    return [*module.split("."), ""][1]
 
 
 def imports(source):
+    """Every module that is imported, also inside a function or only for the type checker."""
     for node in ast.walk(ast.parse(source, feature_version=(3, 9))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
+            for alias in node.names:
+                submodule = f"{node.module}.{alias.name}"
+                yield submodule if submodule in SOURCES else node.module
+
+
+IMPORTS = {module: set(imports(source)) for module, source in SOURCES.items()}
 
 
 def test_imports_point_down():
     upward = [
-        (path.name, name)
-        for path, source in SOURCES.items()
-        for name in imports(source)
-        if name.startswith("expcap.") and LAYERS.index(name.split(".")[1]) < LAYERS.index(layer(path))
+        (module, imported)
+        for module in SOURCES
+        for imported in IMPORTS[module] & SOURCES.keys()
+        if layer(module) in LAYERS and layer(imported) in LAYERS[: LAYERS.index(layer(module))]
     ]
     assert upward == []
+    assert {layer(module) for module in SOURCES} == {"", "__main__", *LAYERS}
+
+
+def test_no_import_closes_a_cycle():
+    assert len(list(graphlib.TopologicalSorter(IMPORTS).static_order())) > len(SOURCES)  # It raises on a cycle.
 
 
 @pytest.mark.skipif(sys.version_info < (3, 10), reason="needs sys.stdlib_module_names")
 def test_each_extra_is_loaded_by_one_module_and_the_rest_is_standard_library():
     users = {}
-    for path, source in SOURCES.items():
-        for package in {name.split(".")[0] for name in imports(source)} - sys.stdlib_module_names - {"expcap"}:
-            users.setdefault(package, []).append(path.name)
+    for module, imported in IMPORTS.items():
+        for package in {name.split(".")[0] for name in imported} - sys.stdlib_module_names - {"expcap"}:
+            users.setdefault(package, []).append(module)
     assert users.keys() <= EXTRAS
-    assert all(len(files) == 1 for files in users.values()), users
+    del users["typing_extensions"]  # Only the type checker imports it.
+    assert all(len(modules) == 1 for modules in users.values()), users
+
+
+def layers_with(pattern):
+    return {layer(module) for module, source in SOURCES.items() if re.search(pattern, source)}
 
 
 def test_only_the_store_holds_sql_and_only_the_top_layers_print():
-    sql, printing = (
-        r"\b(?:SELECT .* FROM|INSERT INTO|CREATE TABLE)\b|import _?sqlite3",
-        r"(?<![\w.])print\((?!.*file=)|sys\.stdout\.write",
-    )
-    assert {layer(path) for path, source in SOURCES.items() if re.search(sql, source)} == {"store"}
-    assert {layer(path) for path, source in SOURCES.items() if re.search(printing, source)} <= {"cli", "hosts"}
+    assert layers_with(r"\b(?:SELECT .* FROM|INSERT INTO|CREATE TABLE)\b|import _?sqlite3") == {"store"}
+    assert layers_with(r"(?<![\w.])print\((?!.*file=)|sys\.stdout\.write") <= {"cli", "hosts"}
 
 
 def loaded(repo, *arguments, stdin=""):
@@ -71,10 +89,10 @@ def loaded(repo, *arguments, stdin=""):
 @pytest.mark.parametrize(
     ("event", "fields", "answers", "most"),
     [
-        ("PreToolUse-shell", {}, False, 36),
-        ("PostToolUse-shell-pass", {}, False, 44),
-        ("UserPromptSubmit", {"prompt": "The checkout tests need the fraud mock"}, True, 64),
-        ("PostToolUseFailure-shell-fail", {"error": "Exit code 1\nTimeoutError: fraud-check"}, True, 64),
+        ("PreToolUse-shell", {}, False, 42),
+        ("PostToolUse-shell-pass", {}, False, 52),
+        ("UserPromptSubmit", {"prompt": "The checkout tests need the fraud mock"}, True, 74),
+        ("PostToolUseFailure-shell-fail", {"error": "Exit code 1\nTimeoutError: fraud-check"}, True, 74),
     ],
 )
 def test_hooks_load_little(repo, event, fields, answers, most):

@@ -8,9 +8,9 @@ import subprocess
 import sys
 
 import pytest
-from faults import ERROR, TASK, Trial
-from harness import PROGRAM
-from hosts import Conversation
+from support.faults import ERROR, TASK, Trial
+from support.harness import PROGRAM
+from support.hosts import Conversation
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and mount namespaces")
 

@@ -5,9 +5,9 @@ import shutil
 
 import jsonschema
 import pytest
-from generate import generated
-from harness import ROOT
-from hosts import Conversation
+from support.harness import ROOT
+from support.hosts import Conversation
+from tools.generate import generated
 
 from expcap.model import lessonfile
 from expcap.model.events import EVENT_TYPES
@@ -63,7 +63,7 @@ def documents_in(path):
 
 @pytest.mark.parametrize("release", sorted(path.name for path in (ROOT / "tests/data/releases").iterdir()))
 def test_what_a_release_stored_opens_whole(machine, repo, release):
-    """Never regenerate these folders. A new release adds its own, with tests/freeze_release.py."""
+    """Never regenerate these folders. A new release adds its own, with tests/tools/freeze_release.py."""
     frozen = ROOT / "tests/data/releases" / release
     shutil.copytree(frozen / "project", repo.path / ".expcap")
     shutil.copytree(frozen / "records", machine.home / ".expcap/projects/frozen/evidence")

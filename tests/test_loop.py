@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import AGENT
+from support.harness import AGENT
 
 LESSON = "Run `make mocks` before the checkout tests. A bigger connection pool does not help."
 ERROR = "TimeoutError: fraud-check timed out after 30s"

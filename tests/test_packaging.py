@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import ROOT
+from support.harness import ROOT
 
 pytestmark = pytest.mark.packaging
 

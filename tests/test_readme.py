@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ROOT
+from support.harness import ROOT
 
 from expcap.cli.table import COMMANDS
 

@@ -1,1 +1,1 @@
-"""The private capsule, the intake gate and the audits."""
+"""The private capsule, and the audits."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 
+from expcap.base.errors import FormatError
+from expcap.base.types import Json
+from expcap.base.versions import versioned
 from expcap.capsule import search
 from expcap.capsule.folder import INDEX, MANIFESTS, RUNTIME, Capsule, Finding, Memory, sha256, shown
-from expcap.model.errors import FormatError
-from expcap.model.record import Json
 from expcap.store import files
-from expcap.store.notes import MEMORY, Note
+from expcap.store.lessons.notes import MEMORY, Note
 
 _PACK_HEADER = "<!-- Generated from "
 
@@ -42,7 +43,7 @@ def outputs(memory: Memory) -> dict[str, str]:
         packs[note.file].append(f"## {note.title}\n\n{note.text}".rstrip() + "\n")
     found = {RUNTIME + file.removeprefix(MEMORY): "\n".join(parts) for file, parts in packs.items()}
     found[f"{INDEX}/notes.jsonl"] = "".join(
-        json.dumps({"format_version": 1, **describe(note), "sha256": sha256(note.text)}, ensure_ascii=False) + "\n"
+        json.dumps(versioned({**describe(note), "sha256": sha256(note.text)}), ensure_ascii=False) + "\n"
         for note in usable
     )
     found[f"{MANIFESTS}/sources.json"] = _manifest(memory, memory.texts, memory.skipped)
@@ -77,7 +78,7 @@ def _manifest(memory: Memory, texts: dict[str, str], skipped: tuple[Finding, ...
     by_hash: dict[str, list[str]] = {}
     for file, text in texts.items():
         by_hash.setdefault(sha256(text), []).append(shown(file))
-    document = {"format_version": 1, "revision": memory.revision, "files": by_hash}
+    document = versioned({"revision": memory.revision, "files": by_hash})
     extra = {"skipped": [finding.file for finding in skipped]} if skipped else {}
     return json.dumps({**document, **extra}, ensure_ascii=False, indent=2) + "\n"
 

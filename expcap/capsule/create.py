@@ -6,9 +6,9 @@ import glob
 import os
 import shutil
 
+from expcap.base.errors import ExpcapError
+from expcap.base.types import Json
 from expcap.capsule.folder import INDEX, MANIFEST_SCHEMA, MANIFESTS, REQUIRED, RUNTIME, VENDORED, Capsule
-from expcap.model.errors import ExpcapError
-from expcap.model.record import Json
 from expcap.store import files, resources
 
 _TEMPLATES = "templates/capsule"

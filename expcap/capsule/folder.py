@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 
-from expcap.model.errors import ExpcapError, FormatError, UsageError
-from expcap.model.record import Record
-from expcap.model.redact import redact
-from expcap.model.text import printable
-from expcap.store import files, notes
-from expcap.store.notes import Note
+from expcap.base.errors import ExpcapError, FormatError, UsageError
+from expcap.base.record import Record
+from expcap.store import files
+from expcap.store.lessons import notes
+from expcap.store.lessons.notes import Note
+from expcap.text.redact import redact
+from expcap.text.strings import printable
 
 MANIFEST = "agent-memory-core.json"
 MANIFEST_SCHEMA = "schema/agent-memory-core.schema.json"

@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 import re
 
+from expcap.base.errors import ExpcapError, UsageError
+from expcap.base.record import Record
 from expcap.capsule.folder import Capsule, Memory
 from expcap.govern.conflicts import opposed
-from expcap.govern.stances import stances
-from expcap.model import lessonfile, markdown
-from expcap.model.errors import ExpcapError, UsageError
-from expcap.model.lesson import Lesson
-from expcap.model.record import Record
-from expcap.model.redact import find_secrets
-from expcap.model.text import encoding_of, one_line, printable
-from expcap.store import files, notes
-from expcap.store.index import Trigger
-from expcap.store.notes import Note
+from expcap.model import lessonfile
+from expcap.model.lesson import Lesson, Trigger
+from expcap.model.stances import stances
+from expcap.store import files
+from expcap.store.lessons import notes
+from expcap.store.lessons.notes import Note
+from expcap.text import markdown
+from expcap.text.redact import find_secrets
+from expcap.text.strings import encoding_of, one_line, printable
 
 MAX_NOTE_CHARACTERS = 100_000
 _MOST_RIVALS_NAMED = 5

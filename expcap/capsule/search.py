@@ -7,17 +7,17 @@ import os
 from expcap import __version__
 from expcap.capsule.folder import INDEX, Capsule, Memory
 from expcap.model.lesson import Lesson
-from expcap.model.redact import sanitize
 from expcap.recall import matching
-from expcap.recall.catalog import Catalog
 from expcap.recall.pipeline import MOST_DELIVERED
 from expcap.recall.query import MAX_TEXT
-from expcap.recall.terms import terms
 from expcap.store import files
-from expcap.store.index import Index
-from expcap.store.notes import Note
-from expcap.store.sources import Source
+from expcap.store.lessons.catalog import Catalog
+from expcap.store.lessons.index import Index
+from expcap.store.lessons.notes import Note
+from expcap.store.lessons.sources import Source
 from expcap.store.store import INDEX_LAYOUT
+from expcap.text.redact import sanitize
+from expcap.text.terms import terms
 
 _NAME = f"notes-{INDEX_LAYOUT}.sqlite3"
 INDEX_FILE = f"{INDEX}/{_NAME}"

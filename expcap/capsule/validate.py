@@ -5,7 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 
-from expcap.capsule import audit, build, prefix, search
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.types import Json
+from expcap.base.versions import parse_json, upgrade
+from expcap.capsule import build, search
+from expcap.capsule.audit import prefix, public
+from expcap.capsule.audit.published import Published
+from expcap.capsule.audit.rules import read_rules
 from expcap.capsule.folder import (
     MANIFEST,
     MANIFEST_SCHEMA,
@@ -17,12 +23,8 @@ from expcap.capsule.folder import (
     Finding,
     Memory,
 )
-from expcap.capsule.published import Published
-from expcap.capsule.rules import read_rules
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.model.record import Json
-from expcap.model.versions import parse_json, upgrade
-from expcap.store import files, notes, resources
+from expcap.store import files, resources
+from expcap.store.lessons import notes
 
 # A capsule is private, so it may hold memory, paths and names. These do not belong even there.
 _NEVER_EXPORTED = ("secret", "credential-file", "agent-log", "browser-profile", "unread")
@@ -73,8 +75,8 @@ def _exports(capsule: Capsule, generated: Iterable[str], environ: Mapping[str, s
     published = Published(capsule.root, environ)
     checked = {*notes.walk(capsule.root), *generated, search.INDEX_FILE}
     others = [file for file in published.files if file not in checked and not file.startswith(f"{VENDORED}/")]
-    return audit.unreviewed(
-        (item for item in audit.scan(published, others, rules) if item.rule in _NEVER_EXPORTED), rules
+    return public.unreviewed(
+        (item for item in public.scan(published, others, rules) if item.rule in _NEVER_EXPORTED), rules
     )
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from expcap.model import markdown
-from expcap.model.text import is_cjk, sentences
-from expcap.model.words import STOP_WORDS
+from expcap.text import markdown
+from expcap.text.strings import is_cjk, sentences
+from expcap.text.words import STOP_WORDS
 
 _VERBS = frozenset(
     """add address annotate apply ask assume avoid be build bump call catch check choose cite clean commit configure

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from expcap.capture.outcome import has_failed
-from expcap.model import clock
+from expcap.base import clock
 from expcap.model.events import Episode, Trace
-from expcap.model.signature import signature
-from expcap.model.text import clip, one_line
+from expcap.shell.failure import has_failed
+from expcap.text.signature import signature
+from expcap.text.strings import clip, one_line
 
 _MOST_LISTED = 20
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from expcap.base import clock
+from expcap.base.types import Json
 from expcap.capture import episode, reported
 from expcap.capture.propose import Proposer
 from expcap.govern import staleness
-from expcap.model import clock, frame
 from expcap.model.events import Episode, Trace
-from expcap.model.record import Json
-from expcap.model.redact import sanitize
 from expcap.model.step import MAX_OUTPUT, MAX_TEXT, Step
-from expcap.model.text import plural
+from expcap.text import frame
+from expcap.text.redact import sanitize
+from expcap.text.strings import plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import os
 
-from expcap.capture.corrections import is_about_looks
+from expcap.base import clock
+from expcap.base.errors import ExpcapError, UsageError
+from expcap.base.types import Json
+from expcap.capture.corrections.cues import is_about_looks
 from expcap.capture.propose import Draft, Proposer
 from expcap.govern import approval, candidates
 from expcap.govern.candidates import Candidate
 from expcap.govern.standing import standing
-from expcap.model import clock, frame, journal, lessonfile, markdown
-from expcap.model.errors import ExpcapError, UsageError
+from expcap.model import journal, lessonfile
 from expcap.model.journal import TYPES as TYPES
-from expcap.model.journal import WORKING_ONLY, Correction
-from expcap.model.record import Json
-from expcap.model.redact import redact, sanitize
-from expcap.model.text import choice, clip, digest, is_safe_name, named_by, one_line, printable, slug
-from expcap.recall.catalog import Catalog
+from expcap.model.journal import WORKING_ONLY, JournalEntry
+from expcap.model.lesson import CANDIDATE_PREFIX
 from expcap.store import files, tasks
 from expcap.store.tasks import Task
 from expcap.store.workspace import PROPOSALS
+from expcap.text import frame, markdown
+from expcap.text.redact import redact, sanitize
+from expcap.text.strings import by_prefix, choice, clip, digest, is_safe_name, one_line, printable, slug
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,13 +46,10 @@ def capture_correction(
     task_id: str = "",
 ) -> Json:
     """Add an entry to the task's journal, and its constraint to the active ones. Repeating a call adds nothing."""
-    try:
-        kind = choice("type", type, TYPES)
-    except ValueError as error:
-        raise UsageError(str(error)) from None
+    kind = choice("type", type, TYPES)
     given = {"expected": expected, "actual": actual, "cause": cause, "prevention": prevention, "evidence": evidence}
     fields = {name: one_line(sanitize(frame.strip(value), MAX_FIELD)) for name, value in given.items()}
-    entry = Correction(type=kind, day=clock.now()[:10], **fields)
+    entry = JournalEntry(type=kind, day=clock.today(), **fields)
     if not entry.constraint:
         raise UsageError("there is nothing to keep to; give --expected, --prevention or --actual")
     with store.lock("tasks"):
@@ -95,13 +94,13 @@ def resume_context(store: Store, task_id: str = "") -> Json:
 
 def propose_lessons(store: Store, task_id: str = "", candidate_ids: Sequence[str] = (), finish: bool = False) -> Json:
     """Write a proposal file for each named candidate or, with none named, for each keeper in the task's journal."""
-    catalog = Catalog.of_lessons(store)
-    named = [candidates.require(store, catalog.index, name) for name in candidate_ids]
+    catalog = store.lessons
+    named = [candidates.require(store, name) for name in candidate_ids]
     found = _tasks_to_read(store, task_id) if task_id or finish or not named else []
     if task_id and not found:
         raise ExpcapError(f"no task has the id {task_id!r}; `expcap resume-context` lists the open ones")
     with store.lock("tasks"):
-        filed = {item.id: item for item in candidates.all_candidates(store, catalog.index) if item.file}
+        filed = {item.id: item for item in candidates.all_candidates(store) if item.file}
         outcomes = [_write_proposal(store, item) for item in named]
         for task in found if task_id or not named else ():
             outcomes += _propose_keepers(store, Proposer(store, catalog), task, filed)
@@ -133,12 +132,12 @@ def _task_to_write(store: Store) -> Task:
     for task in tasks.current(store, conversation):
         if not conversation or tasks.mark(conversation) in task.conversations:
             return task
-    return Task(task_id=f"{clock.now()[:10]}-{os.urandom(3).hex()}")
+    return Task(task_id=f"{clock.today()}-{os.urandom(3).hex()}")
 
 
 def _tasks_to_read(store: Store, task_id: str) -> list[Task]:
     if task_id:
-        name = named_by(_folder_name(task_id), tasks.names(store))
+        name = by_prefix(_folder_name(task_id), tasks.names(store))
         return [tasks.read(store, name)] if name else []
     if store.caller.conversation:
         return tasks.current(store, store.caller.conversation)
@@ -152,14 +151,14 @@ def _stable_rules(store: Store) -> list[str]:
 
 def _lesson_index(store: Store) -> tuple[list[Json], int]:
     """Titles only, with what binds first. The agent opens the ones that it needs."""
-    catalog = Catalog.of_lessons(store)
+    catalog = store.lessons
     entries = sorted(catalog.all(), key=lambda entry: not entry.lesson.is_protected)
     listed: list[Json] = []
     withheld = 0
     for entry in entries:
         if len(listed) == _MOST_LISTED:
             break
-        if standing(store, catalog.index, entry).blocker:
+        if standing(store, entry).blocker:
             withheld += 1
             continue
         lesson = entry.lesson
@@ -198,7 +197,7 @@ def _write_proposal(store: Store, candidate: Candidate) -> Json:
     relative = f"{PROPOSALS}/{candidate.file or approval.lesson_id(lesson) + '.md'}"
     path = store.workspace.path(relative)
     if not os.path.lexists(path):
-        sources = (*(source for source in lesson.sources if not source.startswith(candidates.PREFIX)), candidate.id)
+        sources = (*(source for source in lesson.sources if not source.startswith(CANDIDATE_PREFIX)), candidate.id)
         text = lessonfile.render(lesson.replace(sources=sources, approved_by=()))
         files.write(path, text.replace("---\n", f"---\n# Proposed tier: {tier}\n", 1))
     return {**outcome, "compact_hint": lesson.compact_hint, "knowledge_kind": lesson.kind, "path": relative}

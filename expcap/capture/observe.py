@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import re
 
-from expcap.capture.actions import actions
-from expcap.capture.outcome import has_failed
 from expcap.govern import candidates, feedback
-from expcap.model import shell
 from expcap.model.events import Activation, Feedback
 from expcap.model.lesson import Lesson
-from expcap.model.shell import Command
-from expcap.model.signature import ErrorText, signature
 from expcap.model.step import Step
-from expcap.model.text import clip, sentences
+from expcap.shell import syntax
+from expcap.shell.actions import actions
+from expcap.shell.failure import has_failed
+from expcap.shell.syntax import Command
+from expcap.text.signature import ErrorText, signature
+from expcap.text.strings import clip, sentences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from expcap.recall.catalog import Catalog
+    from expcap.store.lessons.catalog import Catalog
     from expcap.store.store import Store
 
 _ADVICE = (
@@ -65,13 +65,13 @@ def outcome(lesson: Lesson, before: Sequence[Step], after: Sequence[Step], for_f
     if start < 0:
         return "unclear", "No failure that this lesson is about was seen."
     failure = steps[start]
-    failing = shell.parse(failure.text)
+    failing = syntax.parse(failure.text)
     errors = list(filter(ErrorText(failure.output).matches, lesson.errors)) or [signature(failure.output)]
     advice = [action for action in recommended(lesson) if not _runs(action, failing)]
     done: dict[str, bool] = {}  # What was followed, and whether to the letter and with no sign of trouble.
     verdict = "unclear", ""
     for step in steps[max(start + 1, len(before)) :]:
-        commands = [item for item in shell.parse(step.text) if not _pretends(item)] if step.kind == "command" else []
+        commands = [item for item in syntax.parse(step.text) if not _pretends(item)] if step.kind == "command" else []
         failed = has_failed(step)
         now = [action for action in advice if _runs(action, commands) or _edits(action, step)]
         went_through = not failed or (len(commands) == 1 and _retries(commands, failing))
@@ -135,7 +135,7 @@ def _runs(action: str, commands: Sequence[Command], *, exactly: bool = False) ->
         ]
         return any(command.matches(" ".join(part.argv)) for command in alike)
 
-    wanted = [part for part in shell.parse(action) if part.program != "cd"]
+    wanted = [part for part in syntax.parse(action) if part.program != "cd"]
     return bool(wanted) and all(map(is_met, wanted))
 
 

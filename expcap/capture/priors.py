@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from expcap.model import clock, lessonfile
-from expcap.model.errors import UsageError
-from expcap.model.lesson import Lesson
-from expcap.model.record import Json
-from expcap.model.redact import redact
-from expcap.model.text import one_line, printable
+from expcap.base import clock
+from expcap.base.errors import UsageError
+from expcap.base.types import Json
+from expcap.model import lessonfile
+from expcap.model.lesson import Kind, Lesson
+from expcap.text.redact import redact
+from expcap.text.strings import one_line, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from expcap.store.store import Store
 
 
-def prior(title: str, content: str, kind: str) -> Lesson:
+def prior(title: str, content: str, kind: Kind) -> Lesson:
     if len(title) + len(content) > lessonfile.MAX_BYTES:
         raise UsageError(f"the prior is larger than the limit of {lessonfile.MAX_BYTES:,} bytes; shorten it")
     # Only the first paragraph is delivered, so the whole prior becomes one, with no line that could start a heading.
@@ -23,7 +24,7 @@ def prior(title: str, content: str, kind: str) -> Lesson:
     title = one_line(redact(printable(title))) or lessonfile.title_of(hint.lstrip("\\"))
     if not title:
         raise UsageError("the prior has no words; give --content some text")
-    return Lesson(title=title, hint=hint, kind=kind or "preference", priority="high")
+    return Lesson(title=title, hint=hint, kind=kind, priority="high")
 
 
 def propose_prior(store: Store, lesson: Lesson) -> Json:

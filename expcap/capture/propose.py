@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from expcap.base import clock
+from expcap.base.record import Record
 from expcap.govern import candidates
-from expcap.govern.candidates import PREFIX, Candidate
-from expcap.model import clock
-from expcap.model.events import Pointer, Proposal
-from expcap.model.lesson import Lesson
-from expcap.model.record import Record
-from expcap.model.redact import redacted
-from expcap.model.signature import normalize
-from expcap.model.text import digest, is_safe_name
-from expcap.model.words import content_words, overlap
+from expcap.govern.candidates import Candidate
+from expcap.model.events import Origin, Pointer, Proposal
+from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
 from expcap.recall import matching
-from expcap.recall.catalog import Catalog
+from expcap.store.lessons.catalog import Catalog
+from expcap.text.redact import redacted
+from expcap.text.signature import normalize
+from expcap.text.strings import digest, is_safe_name
+from expcap.text.words import content_words, overlap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Draft(Record):
     """A lesson on its way to becoming a candidate."""
 
     lesson: Lesson
-    origin: str
+    origin: Origin
     key: str = ""  # What makes two sightings one lesson, such as an error and its fix. By default, the wording.
     sighting: str = ""  # The host's id of the step it was seen at. One step counts once, however often it is read.
     evidence: tuple[Pointer, ...] = ()
@@ -51,7 +51,7 @@ class Proposer:
 
     def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
         self._store = store
-        self._catalog = catalog or Catalog.of_lessons(store)
+        self._catalog = catalog or store.lessons
         self._known: _Gists | None = None
         self._unsaved: dict[str, list[Proposal]] = {}  # Those of a dry run, by candidate.
 
@@ -62,7 +62,7 @@ class Proposer:
             self._known = _Gists()
             for item in self._store.ledger.all(Proposal):
                 self._known.add(item.candidate_id, item.lesson)
-        name = PREFIX + digest(draft.key or gist.key, length=12)
+        name = CANDIDATE_PREFIX + digest(draft.key or gist.key, length=12)
         if name in self._known.by_id:
             return name
         nearest = matching.by_words(self._catalog.index, draft.lesson.compact_hint).ranked[:3]
@@ -172,7 +172,7 @@ class _Gists:
     def add(self, name: str, lesson: Lesson) -> None:
         if name not in self.by_id:
             self.by_id[name] = _Gist(lesson)
-            for word in self.by_id[name].words if name.startswith(PREFIX) else ():
+            for word in self.by_id[name].words if name.startswith(CANDIDATE_PREFIX) else ():
                 self._by_word.setdefault(word, []).append(name)
 
     def twin(self, gist: _Gist) -> str:

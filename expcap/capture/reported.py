@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from expcap.capture.actions import CHECKS, actions
 from expcap.capture.directives import directs
 from expcap.capture.propose import Draft
 from expcap.model import lessonfile
 from expcap.model.events import Trace
 from expcap.model.lesson import Lesson, compose_body
-from expcap.model.signature import signature
-from expcap.model.text import clip, one_line, sentences
-from expcap.model.words import content_words
+from expcap.shell.actions import CHECKS, actions
+from expcap.text.signature import signature
+from expcap.text.strings import clip, one_line, sentences
+from expcap.text.words import content_words
 
 _CAUSE = (
     r"\b(?:because|caused? by|root cause|the cause|cause[:d]|due to|turn(?:s|ed) out|only works?"

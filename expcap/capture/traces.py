@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from expcap.capture.actions import actions
-from expcap.capture.outcome import has_failed
-from expcap.model import clock
-from expcap.model.text import digest
+from expcap.base import clock
+from expcap.shell.actions import actions
+from expcap.shell.failure import has_failed
+from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ def run() -> None:
     # Before argparse, which is slow to load and whose usage exit makes hosts discard the user's prompt.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         gc.disable()  # The process is gone before its garbage could matter.
-        from expcap.hosts.hook import main as hook
+        from expcap.hosts.hook.entry import main as hook
 
         hook(sys.argv[2:])
     from expcap.cli.main import main

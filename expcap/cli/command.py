@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.record import Record
+from expcap.base.errors import UsageError
+from expcap.base.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,14 +52,14 @@ class Call:
         return project
 
 
-class Command(Record):
+class Subcommand(Record):
     run: Callable[[Call], Result]
     options: tuple[Option, ...]
 
 
-def command(*options: Option) -> Callable[[Callable[[Call], Result]], Command]:
+def command(*options: Option) -> Callable[[Callable[[Call], Result]], Subcommand]:
     """The function's docstring, if it has one, is shown in the command's help."""
-    return lambda run: Command(run=run, options=options)
+    return lambda run: Subcommand(run=run, options=options)
 
 
 def option(name: str, help: str, **settings: Any) -> Option:
@@ -88,9 +89,9 @@ def count(name: str, help: str, default: int) -> Option:
 
 
 def _as_listed(given: str, choices: tuple[str, ...]) -> str:
-    from expcap.model.text import choice
+    from expcap.text.strings import choice
 
     try:
         return choice("", given, tuple(choices))
-    except ValueError:
+    except UsageError:
         return given  # argparse then names the valid choices.

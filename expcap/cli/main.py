@@ -8,13 +8,13 @@ import os
 import sys
 
 from expcap import __version__
-from expcap.cli import terminal
-from expcap.cli.command import Call, Command
+from expcap.base.errors import ExpcapError, UsageError
+from expcap.cli.command import Call, Subcommand
 from expcap.cli.table import COMMANDS, GROUPS
-from expcap.model.errors import ExpcapError, UsageError
-from expcap.model.redact import redact
-from expcap.model.text import clip, one_line
+from expcap.cli.views import terminal
 from expcap.store.files import located
+from expcap.text.redact import redact
+from expcap.text.strings import clip, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,10 +61,10 @@ def overview() -> str:
     return "\n".join([*lines, "", "`expcap COMMAND --help` lists a command's options."])
 
 
-def load(name: str) -> tuple[Command, Parser]:
+def load(name: str) -> tuple[Subcommand, Parser]:
     target, summary, example = COMMANDS[name]
     module, _, function = target.partition(".")
-    command: Command = getattr(importlib.import_module(f"expcap.cli.{module}"), function)
+    command: Subcommand = getattr(importlib.import_module(f"expcap.cli.commands.{module}"), function)
     parser = Parser(
         prog=f"expcap {name}",
         description=f"{summary[0].upper()}{summary[1:]}. {one_line(command.run.__doc__ or '')}",
@@ -131,7 +131,7 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
     return name, argv[:position] + argv[position + 1 :]
 
 
-def _join_values(arguments: list[str], command: Command) -> list[str]:
+def _join_values(arguments: list[str], command: Subcommand) -> list[str]:
     """Errors and commands often start with a dash, which argparse would take for another option."""
     known = {"--workspace", "--json", "--text", "--help", "-h", "--", *(option for option, _ in command.options)}
     valued = {

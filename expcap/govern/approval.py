@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import os
 
+from expcap.base import clock
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.types import Json
 from expcap.govern import staleness
 from expcap.govern.authority import person, require_person
-from expcap.govern.candidates import PREFIX, Candidate, origin_records
+from expcap.govern.candidates import Candidate, origin_records
 from expcap.govern.standing import standing
-from expcap.model import clock, frontmatter, lessonfile
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.model.events import Decision
-from expcap.model.lesson import Lesson
-from expcap.model.record import Json
-from expcap.model.redact import redact, redact_all, redacted
-from expcap.model.text import digest, is_safe_name, printable, slug
+from expcap.model import lessonfile
+from expcap.model.events import Decision, Ruling
+from expcap.model.lesson import CANDIDATE_PREFIX, Lesson, Status
 from expcap.store import files
 from expcap.store.workspace import LESSONS, PROPOSALS
+from expcap.text import frontmatter
+from expcap.text.redact import redact, redact_all, redacted
+from expcap.text.strings import digest, is_safe_name, printable, slug
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from expcap.store.index import Entry, Index
+    from expcap.store.lessons.index import Entry
     from expcap.store.store import Store
 
 _MOST_SOURCES = 5
+_RULINGS: dict[Status, Ruling] = {"retired": "retire", "deprecated": "deprecate", "quarantined": "quarantine"}
 
 
 def lesson_id(lesson: Lesson) -> str:
@@ -33,7 +36,7 @@ def lesson_id(lesson: Lesson) -> str:
     return f"{slug(lesson.title) or 'lesson'}-{digest(lesson.title, lesson.hint, length=6)}"
 
 
-def record(store: Store, subject: str, action: str, reason: str = "", asset_id: str = "") -> None:
+def record(store: Store, subject: str, action: Ruling, reason: str = "", asset_id: str = "") -> None:
     decision = Decision(id=clock.new_id("dec"), at=clock.now(), subject=subject, action=action)
     store.ledger.append(decision.replace(reason=reason, asset_id=asset_id, by=person(store)))
 
@@ -49,7 +52,7 @@ def approve(store: Store, candidate: Candidate, reason: str = "") -> Lesson:
     given = candidate.proposals[0].lesson.id if candidate.proposals else ""  # An import keeps its id.
     sources = (*candidate.lesson.sources, *origin_records(candidate.proposals)[:_MOST_SOURCES])
     lesson = candidate.lesson.replace(
-        id=candidate.file[:-3] or (given if is_safe_name(given) and not given.startswith(PREFIX) else ""),
+        id=candidate.file[:-3] or (given if is_safe_name(given) and not given.startswith(CANDIDATE_PREFIX) else ""),
         sources=tuple(dict.fromkeys((candidate.id, *sources))),
     )
     lesson = save(store, lesson)
@@ -87,16 +90,17 @@ def save(store: Store, lesson: Lesson) -> Lesson:
             existing = workspace.read(f"{LESSONS}/{name}.md")
             if not existing.strip():
                 files.write(workspace.path(f"{LESSONS}/{name}.md"), text)
+                store.expire_lessons()
             if not existing.strip() or _says_the_same(existing, lesson):
                 return lesson.replace(id=name)
     raise ExpcapError(f"{LESSONS}/{name}.md holds a different lesson; rename it or change this title")
 
 
-def outcome(store: Store, index: Index, asset_id: str) -> Json:
-    """Where a lesson that was just written stands. `index` must be up to date."""
+def outcome(store: Store, asset_id: str) -> Json:
+    """Where a lesson that was just written stands."""
     workspace = store.workspace
-    entry = next((entry for entry in index.with_id(asset_id) if entry.source == "project"), None)
-    concerns = standing(store, index, entry).concerns if entry else ()
+    entry = next((entry for entry in store.lessons.index.with_id(asset_id) if entry.source == "project"), None)
+    concerns = standing(store, entry).concerns if entry else ()
     return {
         "asset_id": asset_id,
         "path": workspace.path(f"{LESSONS}/{entry.file if entry else asset_id + '.md'}"),
@@ -123,11 +127,12 @@ def amend(store: Store, entry: Entry, changes: Mapping[str, str | Sequence[str]]
             files.write(path, text.replace("\n", "\r\n") if b"\r\n" in files.read_bytes(path) else text)
         except (FormatError, OSError) as error:
             raise files.located(path, error) from None
+    store.expire_lessons()
 
 
-def set_status(store: Store, entry: Entry, status: str, reason: str) -> None:
+def set_status(store: Store, entry: Entry, status: Status, reason: str) -> None:
     """Retire, deprecate or quarantine a lesson for everyone who has the file."""
-    action = {"retired": "retire", "deprecated": "deprecate", "quarantined": "quarantine"}[status]
+    action = _RULINGS[status]
     require_person(store, f"{action} a lesson")
     amend(store, entry, {"status": status, "reason": reason})
     record(store, entry.lesson.id, action, reason)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from expcap.model.errors import NeedsPerson
+from expcap.base.errors import NeedsPerson
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from expcap.model.errors import ExpcapError, FormatError, UsageError
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.record import Record
+from expcap.base.types import Json
 from expcap.model.events import Decision, Proposal
-from expcap.model.lesson import Lesson
-from expcap.model.record import Json, Record
+from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
 from expcap.store import files
-from expcap.store.sources import LessonFolder
+from expcap.store.lessons.sources import LessonFolder
 from expcap.store.workspace import PROPOSALS
+from expcap.text.strings import by_prefix
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from expcap.store.index import Index
-    from expcap.store.ledger import Ledger
+    from expcap.store.evidence.ledger import Ledger
+    from expcap.store.lessons.index import Index
     from expcap.store.store import Store
-
-PREFIX = "cand-"
 
 
 class Candidate(Record):
@@ -75,12 +75,12 @@ def is_approved(index: Index, candidate_id: str) -> bool:
     return bool(index.triggered("source", [candidate_id]))
 
 
-def all_candidates(store: Store, index: Index) -> list[Candidate]:
+def all_candidates(store: Store) -> list[Candidate]:
     """Whatever their status: best supported first, then oldest first."""
-    ledger = store.ledger
+    ledger, index = store.ledger, store.lessons.index
     groups: dict[str, list[Proposal]] = {}
     for proposal in ledger.all(Proposal):
-        if proposal.candidate_id.startswith(PREFIX):  # The others are support for an approved lesson.
+        if proposal.candidate_id.startswith(CANDIDATE_PREFIX):  # The others are support for an approved lesson.
             groups.setdefault(proposal.candidate_id, []).append(proposal)
     found = {name: fold(name, proposals, ledger.about(Decision, name)) for name, proposals in groups.items()}
     for file, lesson in _proposal_files(store):
@@ -91,24 +91,27 @@ def all_candidates(store: Store, index: Index) -> list[Candidate]:
     return sorted(settled, key=lambda candidate: -candidate.support_count)
 
 
-def pending(store: Store, index: Index) -> list[Candidate]:
-    return [candidate for candidate in all_candidates(store, index) if candidate.status == "unreviewed"]
+def pending(store: Store) -> list[Candidate]:
+    return [candidate for candidate in all_candidates(store) if candidate.status == "unreviewed"]
 
 
-def find(candidates: Sequence[Candidate], prefix: str) -> Candidate | None:
-    """By id or file name, or a unique prefix of either."""
-    names = {name: candidate for candidate in candidates for name in (candidate.id, candidate.file[:-3]) if name}
-    if prefix in names:
-        return names[prefix]
-    matches = {item.id: item for name, item in names.items() if prefix and name.startswith((prefix, PREFIX + prefix))}
-    if len(matches) > 1:
-        raise UsageError(f"{prefix!r} starts more than one id ({', '.join(sorted(matches)[:3])}); give more of it")
-    return next(iter(matches.values()), None)
+def by_name(candidates: Sequence[Candidate], prefix: str) -> dict[str, Candidate]:
+    """Return the candidates that `prefix` could mean, each under a name that starts with it.
+
+    A candidate goes by its id, by its id without `cand-`, and by the name of its proposal file.
+    """
+    named = {}
+    for candidate in candidates:
+        names = (candidate.id, candidate.id.removeprefix(CANDIDATE_PREFIX), candidate.file.removesuffix(".md"))
+        if matching := [name for name in names if name.startswith(prefix)]:
+            named[min(matching, key=len)] = candidate
+    return named
 
 
-def require(store: Store, index: Index, prefix: str) -> Candidate:
-    if found := find(all_candidates(store, index), prefix):
-        return found
+def require(store: Store, prefix: str) -> Candidate:
+    named = by_name(all_candidates(store), prefix)
+    if name := by_prefix(prefix, named):
+        return named[name]
     raise ExpcapError(f"no candidate has the id {prefix!r}; `expcap review-candidates` lists them")
 
 

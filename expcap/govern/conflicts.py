@@ -8,7 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from expcap.store.index import Entry, Index, Trigger
+    from expcap.model.lesson import Trigger
+    from expcap.store.lessons.index import Entry, Index
 
 _MOST_RIVALS = 50
 

@@ -2,36 +2,40 @@
 
 from __future__ import annotations
 
-from expcap.model import clock
-from expcap.model.errors import ExpcapError, UsageError
-from expcap.model.events import Activation, Feedback
-from expcap.model.redact import sanitize
-from expcap.model.text import digest, named_by
+from expcap.base import clock
+from expcap.base.errors import ExpcapError, UsageError
+from expcap.model.events import Activation, Feedback, FeedbackSource, HelpSignal
+from expcap.text.redact import sanitize
+from expcap.text.strings import by_prefix, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from expcap.store.ledger import Ledger
+    from expcap.store.evidence.ledger import Ledger
 
 HOURS_TO_ANSWER = 24
 MAX_SUMMARY = 2000
 _SEARCHED_BACK = 200
 
 
-def report(ledger: Ledger, activation: Activation, asset_id: str, signal: str, summary: str, source: str) -> Feedback:
+def report(
+    ledger: Ledger, activation: Activation, asset_id: str, signal: HelpSignal, summary: str, source: FeedbackSource
+) -> Feedback:
     # What a machine concludes has a fixed id, so concluding it twice counts once.
     name = clock.new_id("fb") if source == "reported" else f"fb-{digest(activation.id, asset_id, signal)}"
-    wording = activation.task or " ".join(activation.errors)
+    delivery = next(item for item in activation.delivered if item.asset_id == asset_id)
+    task = activation.task or " ".join(activation.errors)
     feedback = Feedback(
         id=name,
         at=clock.now(),
         activation_id=activation.id,
         asset_id=asset_id,
+        wording=delivery.wording,
         signal=signal,
         source=source,
         summary=sanitize(summary, MAX_SUMMARY),
-        task=wording if signal.startswith("supported") else "",
+        task=task if signal.startswith("supported") else "",
     )
     ledger.append(feedback)
     return feedback
@@ -74,7 +78,7 @@ def delivered_ids(activation: Activation, prefixes: Sequence[str]) -> list[str]:
     delivered = [item.asset_id for item in activation.delivered]
     chosen = []
     for prefix in prefixes:
-        if not (name := named_by(prefix, delivered)):
+        if not (name := by_prefix(prefix, delivered)):
             options = ", ".join(delivered) or "nothing"
             raise UsageError(f"{prefix!r} does not name one lesson of {activation.id}; it delivered {options}")
         chosen.append(name)

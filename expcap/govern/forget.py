@@ -5,20 +5,22 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from expcap.base import clock
+from expcap.base.errors import FormatError
+from expcap.base.types import Json
 from expcap.govern import approval
 from expcap.govern.authority import person, require_person
 from expcap.govern.candidates import Candidate
-from expcap.model import clock, journal, markdown
-from expcap.model.errors import FormatError
+from expcap.model import journal
 from expcap.model.events import EVENT_TYPES, Activation, Decision, Delivery, Episode, Event, Feedback, Proposal, Trace
-from expcap.model.record import Json
-from expcap.model.text import digest
 from expcap.store import files, tasks
-from expcap.store.index import Entry
-from expcap.store.ledger import Ledger, tombstone_name
-from expcap.store.purge import purge_derived
+from expcap.store.evidence.ledger import Ledger, tombstone_name
+from expcap.store.evidence.purge import purge_derived
+from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 from expcap.store.workspace import PROJECT_PROMPT, PROPOSALS
+from expcap.text import markdown
+from expcap.text.strings import digest
 
 _LEAST_COPIED = 12  # Shorter text turns up everywhere by chance.
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from expcap.model import clock
+from expcap.base import clock
+from expcap.base.record import Record
 from expcap.model.events import Decision, Feedback
 from expcap.model.lesson import Lesson
-from expcap.model.record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from expcap.store.ledger import Ledger
+    from expcap.store.evidence.ledger import Ledger
 
 WEIGHTS = {"supported_strong": 1.0, "supported_weak": 0.5, "harmed": -3.0}
 HALF_LIFE_DAYS = 90

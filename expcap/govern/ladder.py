@@ -4,25 +4,26 @@ from __future__ import annotations
 
 import os
 
+from expcap.base import clock
+from expcap.base.errors import ExpcapError, FormatError
 from expcap.govern import approval
 from expcap.govern.authority import person, require_person
 from expcap.govern.health import verdicts
 from expcap.govern.standing import Standing
-from expcap.model import clock, frontmatter
-from expcap.model.errors import ExpcapError, FormatError
 from expcap.model.events import Feedback
 from expcap.model.lesson import Lesson
-from expcap.model.redact import redact, redact_all
 from expcap.store import files, team
-from expcap.store.evidence import Evidence
-from expcap.store.ledger import Ledger
-from expcap.store.sources import parse_lesson
+from expcap.store.evidence.inbox import Evidence
+from expcap.store.evidence.ledger import Ledger
+from expcap.store.lessons.sources import parse_lesson
+from expcap.text import frontmatter
+from expcap.text.redact import redact, redact_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from expcap.store.index import Entry
+    from expcap.store.lessons.index import Entry
     from expcap.store.store import Store
 
 PROJECTS_HELPED = 2
@@ -42,7 +43,7 @@ def missing(lesson: Lesson, projects_helped: Collection[str], has_library: bool)
         approvers = len({name.lower() for name in lesson.approved_by})
         needs |= {
             "a version (--version)": bool(lesson.version),
-            "a validity window (--valid-until)": lesson.valid_until >= max(lesson.valid_from, clock.now()[:10]),
+            "a validity window (--valid-until)": lesson.valid_until >= max(lesson.valid_from, clock.today()),
             "a deprecation rule (--deprecation-rule)": bool(lesson.deprecation_rule),
             f"{APPROVERS} approvers (it has {approvers}; add --approver)": approvers >= APPROVERS,
         }
@@ -78,7 +79,7 @@ def completed(store: Store, wanted: Lesson) -> Lesson:
     return wanted.replace(
         owner=wanted.owner.strip() or store.settings.owning_team,
         approved_by=tuple(dict.fromkeys(filter(None, approvers))),
-        valid_from=wanted.valid_from or (clock.now()[:10] if wanted.level == "organization" else ""),
+        valid_from=wanted.valid_from or (clock.today() if wanted.level == "organization" else ""),
     )
 
 
@@ -110,6 +111,7 @@ def promote(store: Store, entry: Entry, wanted: Lesson, state: Standing) -> str:
         raise files.located(target, error) from None
     if entry.source == "project":
         approval.amend(store, entry, changes)
+    store.expire_lessons()
     approval.record(store, wanted.id, "promote", f"to the {wanted.level} level")
     return target
 

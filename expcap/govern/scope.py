@@ -7,11 +7,11 @@ import re
 import sys
 from fnmatch import fnmatchcase
 
-from expcap.model import globs
-from expcap.model.errors import ExpcapError
+from expcap.base.errors import ExpcapError
 from expcap.model.lesson import Lesson
-from expcap.model.words import content_words, overlap
 from expcap.store.files import names as names_in
+from expcap.text import globs
+from expcap.text.words import content_words, overlap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from expcap.model.errors import ExpcapError
+from expcap.base.errors import ExpcapError
 from expcap.model.lesson import Lesson
-from expcap.model.text import digest
 from expcap.store import files
+from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from expcap.base import clock
+from expcap.base.record import Record
 from expcap.govern import conflicts
 from expcap.govern.health import Health, health_of
-from expcap.model import clock
 from expcap.model.events import Verification
 from expcap.model.lesson import Lesson
-from expcap.model.record import Record
-from expcap.model.text import plural
+from expcap.text.strings import plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expcap.store.index import Entry, Index
+    from expcap.store.lessons.index import Entry, Index
     from expcap.store.store import Store
 
 # On a clash the earlier source wins, and the later one yields without a conflict.
@@ -39,8 +39,8 @@ class Standing(Record):
         return next((concern for concern in self.concerns if concern.withholds), None)
 
 
-def standing(store: Store, index: Index, entry: Entry) -> Standing:
-    lesson = entry.lesson
+def standing(store: Store, entry: Entry) -> Standing:
+    lesson, index = entry.lesson, store.lessons.index
     health = health_of(store.ledger, lesson)
     if ended := _ended(index, entry):
         state = _ENDED_STATES.get(ended.code, "retired")
@@ -60,7 +60,7 @@ def in_force(index: Index, entry: Entry) -> bool:
 
 
 def _declared_end(lesson: Lesson) -> Concern | None:
-    today = clock.now()[:10]
+    today = clock.today()
     if lesson.status != "active":
         reason = f"{lesson.status}: {lesson.reason}" if lesson.reason else lesson.status
         return Concern(code=lesson.status, reason=reason)

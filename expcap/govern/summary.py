@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from expcap.base.types import Json
 from expcap.govern.candidates import origin_records, support
 from expcap.govern.standing import Standing
 from expcap.model.events import Activation, Proposal
 from expcap.model.lesson import Lesson
-from expcap.model.record import Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expcap.store.ledger import Ledger
+    from expcap.store.evidence.ledger import Ledger
 
 BANDS = {
     "proven": "it has helped repeatedly",

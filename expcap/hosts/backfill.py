@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 
-from expcap.capture.conversation import Finding, Learner, Source
-from expcap.capture.fixes import MOST_STEPS_APART
+from expcap.base.errors import FormatError
+from expcap.capture.learner import Discovery, Learner, Provenance
+from expcap.capture.traps.fixes import MOST_STEPS_APART
 from expcap.hosts import history
 from expcap.hosts.transcripts import Transcript
-from expcap.model.errors import FormatError
-from expcap.model.text import clip, digest, one_line
 from expcap.store import files
+from expcap.text.strings import clip, digest, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence
 
-    from expcap.model.record import Json
+    from expcap.base.types import Json
     from expcap.model.step import Step
     from expcap.store.store import Store
 
@@ -76,10 +76,10 @@ def _batches(steps: Iterable[Step]) -> Iterator[list[Step]]:
         yield batch
 
 
-def _source(transcript: Transcript, checkouts: Sequence[str]) -> Source:
+def _source(transcript: Transcript, checkouts: Sequence[str]) -> Provenance:
     reader = transcript.reader
     assert reader  # It has given steps.
-    return Source(
+    return Provenance(
         host=reader.HOST,
         conversation=reader.conversation or digest(os.path.basename(transcript.path)),
         transcript=transcript.path,
@@ -94,7 +94,7 @@ class _Report:
         self._transcripts = 0
         self._skipped = {"unknown": 0, "unreadable": 0}
 
-    def add(self, findings: Iterable[Finding]) -> None:
+    def add(self, findings: Iterable[Discovery]) -> None:
         for finding in findings:
             candidate = finding.candidate
             if finding.origin == "correction":

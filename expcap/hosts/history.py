@@ -7,8 +7,8 @@ import json
 import os
 import re
 
+from expcap.base.errors import FormatError, UsageError
 from expcap.hosts.transcripts import Transcript
-from expcap.model.errors import FormatError, UsageError
 from expcap.store import files
 
 TYPE_CHECKING = False

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import BinaryIO
 
 from expcap import __version__
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.types import Json
+from expcap.base.versions import parse_json
 from expcap.hosts.mcp_tools import TOOLS, Context
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.model.record import Json
-from expcap.model.redact import redact
-from expcap.model.versions import parse_json
+from expcap.text.redact import redact
 
 MAX_MESSAGE = 4_000_000
 VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")

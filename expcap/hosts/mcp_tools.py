@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from expcap.capsule.intake import intake
+from expcap.base.errors import UsageError
+from expcap.base.record import Record
+from expcap.base.types import Json
 from expcap.capture import journal
-from expcap.model.errors import UsageError
+from expcap.intake.decision import intake
 from expcap.model.events import HELP_SIGNALS, RESULT_STATUSES, VERIFICATION_STATUSES
-from expcap.model.record import Json, Record
 from expcap.project import Project
 from expcap.store.store import Store
 

@@ -1,1 +1,1 @@
-"""Typed records and pure text rules. Nothing here touches a file, a database or the terminal."""
+"""What expcap is about: lessons, steps, events and hosts. Nothing here touches a file."""

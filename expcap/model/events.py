@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
-from expcap.model import clock
-from expcap.model.errors import FormatError
+from expcap.base import clock
+from expcap.base.errors import FormatError
+from expcap.base.record import Record
+from expcap.base.types import Json, Literal, get_args
+from expcap.base.versions import upgrade, versioned
 from expcap.model.lesson import Lesson
-from expcap.model.record import Json, Record
-from expcap.model.step import Step
-from expcap.model.text import is_safe_name
-from expcap.model.versions import upgrade
+from expcap.model.step import Step, StepStatus
+from expcap.text.strings import is_safe_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import ClassVar
 
-VERSION = 1
-HELP_SIGNALS = ("supported_strong", "supported_weak", "unclear", "harmed")
-VERIFICATION_STATUSES = ("passed", "failed", "unknown")
-RESULT_STATUSES = ("success", "partial", "failed")
-PHASES = ("discussion", "implementation", "test", "fix", "review")
+
+HelpSignal = Literal["supported_strong", "supported_weak", "unclear", "harmed"]
+FeedbackSource = Literal["reported", "observed", "timeout"]
+ResultStatus = Literal["", "success", "partial", "failed"]
+Phase = Literal["", "discussion", "implementation", "test", "fix", "review"]
+Origin = Literal["lesson", "error_fix", "dead_end", "summary", "fix_path", "correction", "prior", "journal", "import"]
+Moment = Literal["task", "progressive", "start", "prompt", "error", "tool"]  # When recall was asked.
+MatchedBy = Literal["error", "command", "path", "priority", "text", "vector", "helped_wording"]
+Route = Literal["normal", "conservative", "skip"]
+DeliveredLevel = Literal["candidate", "personal", "project", "team", "organization"]
+Ruling = Literal[
+    "approve", "reject", "promote", "retire", "deprecate", "quarantine", "restore", "apply", "archive", "forget"
+]
+HELP_SIGNALS: tuple[HelpSignal, ...] = get_args(HelpSignal)
+VERIFICATION_STATUSES: tuple[StepStatus, ...] = get_args(StepStatus)
+RESULT_STATUSES: tuple[ResultStatus, ...] = get_args(ResultStatus)[1:]
+PHASES: tuple[Phase, ...] = get_args(Phase)[1:]
 
 
 class Event(Record):
@@ -27,6 +40,7 @@ class Event(Record):
 
     id: str
     at: str
+    sequence: int = 0  # Its place in the order of events. The ledger gives it; `at` is only for people and for ages.
     pooled: bool = False  # It came from the team's store, not from this machine.
 
     def subjects(self) -> tuple[str, ...]:
@@ -38,7 +52,7 @@ class Event(Record):
         return ()
 
     def document(self) -> Json:
-        return {"format": self.KIND, "format_version": VERSION, **self.to_json(sparse=True)}
+        return versioned(self.to_json(sparse=True), self.KIND)
 
 
 class Trace(Event):
@@ -52,13 +66,15 @@ class Trace(Event):
     files_changed: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
     lesson: str = ""
-    verification_status: str = "unknown"
+    verification_status: StepStatus = "unknown"
     verification_summary: str = ""
-    result_status: str = ""
+    result_status: ResultStatus = ""
     result_summary: str = ""
     host: str = ""
     conversation: str = ""
     transcript: str = ""
+    system: str = ""  # Where its commands ran: linux, macos or windows. Empty if that is not known.
+    checkout: str = ""  # A digest of the checkout's folder, which tells worktrees and clones apart.
 
     def subjects(self) -> tuple[str, ...]:
         return (self.conversation,) if self.conversation else ()
@@ -93,7 +109,7 @@ class Proposal(Event):
 
     candidate_id: str
     lesson: Lesson
-    origin: str  # lesson, error_fix, dead_end, summary, fix_path, correction, prior, journal or import.
+    origin: Origin
     occasion: str  # The conversation or trace it was seen in. Each counts once as support.
     task_key: str = ""  # Equal for repeats of one task.
     trace_id: str = ""
@@ -112,9 +128,10 @@ class Delivery(Record):
 
     asset_id: str
     title: str = ""
-    route: str = "normal"
-    level: str = "project"  # Or candidate.
-    matched_by: str = "text"  # error, command, path, priority, text, vector or helped_wording.
+    wording: str = ""  # The lesson's `wording_digest` at the time. Empty if that is not known.
+    route: Route = "normal"
+    level: DeliveredLevel = "project"
+    matched_by: MatchedBy = "text"
     match_evidence: tuple[str, ...] = ()
     risk_flags: tuple[str, ...] = ()
     confidence: float = 1.0
@@ -135,12 +152,13 @@ class Activation(Event):
     KIND, FOLDER = "activation", "activations"
 
     task: str = ""
-    trigger: str = "task"  # task, progressive, start, prompt, error or tool.
+    trigger: Moment = "task"
     conversation: str = ""
+    checkout: str = ""  # As in a trace.
     errors: tuple[str, ...] = ()  # Signatures.
     files: tuple[str, ...] = ()
-    phase: str = ""
-    route: str = "skip"
+    phase: Phase = ""
+    route: Route = "skip"
     reason: str = ""
     delivered: tuple[Delivery, ...] = ()
     withheld: tuple[Withheld, ...] = ()
@@ -164,8 +182,9 @@ class Feedback(Event):
 
     activation_id: str
     asset_id: str
-    signal: str
-    source: str = "reported"  # Or observed by a hook, or timeout.
+    wording: str = ""  # That of the delivery.
+    signal: HelpSignal
+    source: FeedbackSource = "reported"
     summary: str = ""
     task: str = ""  # The activation's wording, kept when the lesson helped.
 
@@ -178,7 +197,7 @@ class Feedback(Event):
 
 
 class Decision(Event):
-    """A person's ruling: approve, reject, promote, retire, quarantine, restore, apply, archive or forget.
+    """A person's ruling.
 
     It records and never grants: a lesson has authority only while its file says so.
     """
@@ -186,7 +205,7 @@ class Decision(Event):
     KIND, FOLDER = "decision", "decisions"
 
     subject: str
-    action: str
+    action: Ruling
     reason: str = ""
     by: str = ""
     asset_id: str = ""
@@ -224,7 +243,7 @@ def read_event(document: object) -> Event:
     kind = document.get("format") if isinstance(document, dict) else None
     if not isinstance(kind, str) or kind not in EVENT_TYPES:
         raise FormatError(f"not an expcap record; `format` must be one of {', '.join(EVENT_TYPES)}")
-    event = EVENT_TYPES[kind].from_json(upgrade(kind, document, VERSION))
+    event = EVENT_TYPES[kind].from_json(upgrade(kind, document))
     names = [event.id, event.candidate_id] if isinstance(event, Proposal) else [event.id]
     if not all(map(is_safe_name, names)):
         raise FormatError("an id may hold only letters, digits, dots, dashes and underscores")

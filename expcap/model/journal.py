@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from expcap.model import lessonfile, markdown
+from expcap.base.record import Record
+from expcap.model import lessonfile
 from expcap.model.lesson import Lesson, compose_body
-from expcap.model.record import Record
+from expcap.text import markdown
 
 TYPES = ("correction", "drift", "negative_constraint", "pitfall", "architecture_constraint")
 FIELDS = ("expected", "actual", "cause", "prevention", "evidence", "scope")
@@ -30,7 +31,7 @@ _FORBIDDING = r"\b(?:never|do not|don['’]t|must not)\b|不要|禁止"
 _ENFORCEABLE = r"\b(?:run|call|use|edit|modify|touch|import|commit|push)\b[^.`]{0,30}`[^`]+`"
 
 
-class Correction(Record):
+class JournalEntry(Record):
     """One entry of a journal."""
 
     type: str
@@ -87,7 +88,7 @@ def tier_of(lesson: Lesson) -> str:
     return STABLE_RULE if general or lesson.kind in ("rule", "constraint") else LESSON
 
 
-def parse(text: str) -> list[Correction]:
+def parse(text: str) -> list[JournalEntry]:
     """Models and people write these by hand too, so labels may be padded, bold or bulleted, and values may wrap."""
     found = []
     for section in markdown.sections(text):
@@ -95,7 +96,7 @@ def parse(text: str) -> list[Correction]:
         kind = next((name for name in reversed(TYPES) if name in heading), "") if section.level > 1 else ""
         values = labelled(section.body)
         fields = {name: values[name] for name in FIELDS if name in values}
-        entry = Correction(type=kind, day=section.heading.partition(" ")[0], **fields)
+        entry = JournalEntry(type=kind, day=section.heading.partition(" ")[0], **fields)
         if kind and entry.constraint:
             found.append(entry)
     return found

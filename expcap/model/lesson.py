@@ -2,28 +2,88 @@
 
 from __future__ import annotations
 
-from expcap.model.record import Json, Record
+from expcap.base.record import Record
+from expcap.base.types import Literal, TypedDict, get_args
+from expcap.text.strings import digest, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-KINDS = (
-    "pattern",
-    "anti_pattern",
-    "rule",
-    "context",
-    "checklist",
-    "past_win",
-    "preference",
-    "constraint",
-    "decision_memory",
-    "dont_repeat",
-    "codemap",
-)
-LEVELS = ("personal", "project", "team", "organization")
-PRIORITIES = ("low", "normal", "high")
-STATUSES = ("active", "quarantined", "deprecated", "retired")
+
+Kind = Literal[
+    "pattern", "anti_pattern", "rule", "context", "checklist", "past_win", "preference", "constraint",
+    "decision_memory", "dont_repeat", "codemap",
+]  # fmt: skip
+Level = Literal["personal", "project", "team", "organization"]
+Priority = Literal["low", "normal", "high"]
+Status = Literal["active", "quarantined", "deprecated", "retired"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+LEVELS: tuple[Level, ...] = get_args(Level)
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+STATUSES: tuple[Status, ...] = get_args(Status)
+CANDIDATE_PREFIX = "cand-"
+
+
+TriggerKind = Literal[
+    "error", "command", "path", "priority", "deny", "stance", "conflicts_with", "supersedes", "source"
+]
+
+
+class Trigger(Record):
+    """Looked up by `kind` and `anchor`, a word that any match must hold; the caller then tests `pattern`."""
+
+    kind: TriggerKind
+    anchor: str = ""
+    pattern: str = ""
+
+
+class Role(Record):
+    """What a key of the front matter does, besides being stored."""
+
+    label: str = ""  # The words before its value when a person is shown the lesson. By default, the key's name.
+    narrows: Literal["", "projects", "tasks"] = ""  # A scope key keeps the lesson to some of these.
+    separates: bool = False  # Two lessons with no value in common never meet, so they cannot conflict.
+    unreviewed: bool = False  # It takes effect in a candidate that no person has reviewed.
+
+
+# Every key that says when a lesson comes up or what it may do. A key that is not here only describes the lesson.
+ROLES = {
+    "priority": Role(),
+    "errors": Role(label="on the error", separates=True, unreviewed=True),
+    "commands": Role(label="on the command"),
+    "paths": Role(label="in the files", narrows="tasks", unreviewed=True),
+    "languages": Role(label="only for", narrows="projects", separates=True, unreviewed=True),
+    "frameworks": Role(label="only for", narrows="projects", separates=True, unreviewed=True),
+    "task_types": Role(label="only in tasks of type", narrows="tasks", separates=True, unreviewed=True),
+    "applies_when": Role(label="only when", narrows="tasks", separates=True, unreviewed=True),
+    "counterexamples": Role(label="not for", narrows="tasks", unreviewed=True),
+    "cites": Role(),
+    "check": Role(label="`verify` runs"),
+    "deny": Role(label="refuses the command"),
+    "supersedes": Role(),
+    "conflicts_with": Role(unreviewed=True),
+    "compatible_with": Role(),
+    "valid_from": Role(unreviewed=True),
+    "valid_until": Role(unreviewed=True),
+}
+
+
+class LessonView(TypedDict):
+    """The keys that a candidate and an approved lesson share in JSON output."""
+
+    title: str
+    compact_hint: str
+    trigger_pattern: str
+    goal: str
+    recommended_steps: list[str]
+    avoid_steps: list[str]
+    success_signal: str
+    evidence_summary: str
+    knowledge_kind: Kind
+    knowledge_scope: Literal["project", "cross-project"]
+    level: Level
+    priority: Priority
 
 
 class Lesson(Record):
@@ -33,8 +93,8 @@ class Lesson(Record):
     title: str
     hint: str = ""
     body: str = ""
-    kind: str = "pattern"
-    priority: str = "normal"
+    kind: Kind = "pattern"
+    priority: Priority = "normal"
     errors: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
@@ -51,11 +111,11 @@ class Lesson(Record):
     conflicts_with: tuple[str, ...] = ()
     compatible_with: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
-    status: str = "active"
+    status: Status = "active"
     reason: str = ""
     valid_from: str = ""
     valid_until: str = ""
-    level: str = "project"
+    level: Level = "project"
     owner: str = ""
     version: str = ""
     deprecation_rule: str = ""
@@ -71,28 +131,42 @@ class Lesson(Record):
         return f"{self.title}{stop} {self.hint}" if self.hint else self.title
 
     @property
+    def wording_digest(self) -> str:
+        """The same for the same advice, whatever its id, its front matter and its line breaks."""
+        return digest(one_line(self.compact_hint), one_line(self.body), length=12)
+
+    @property
     def is_protected(self) -> bool:
         """Whether only a person may take it out of use."""
         return self.kind in ("rule", "constraint") or self.priority == "high" or bool(self.deny)
 
     @property
-    def knowledge_scope(self) -> str:
+    def knowledge_scope(self) -> Literal["project", "cross-project"]:
         return "project" if self.level == "project" else "cross-project"
 
     @property
     def subjects(self) -> tuple[str, ...]:
         """The ids under which evidence about it is kept: its own, and those of the candidates it came from."""
-        return (self.id, *(source for source in self.sources if source.startswith("cand-")))
+        return (self.id, *(source for source in self.sources if source.startswith(CANDIDATE_PREFIX)))
 
     def section(self, name: str) -> list[str]:
         """The list items or paragraphs under a heading of the body."""
-        from expcap.model import markdown
+        from expcap.text import markdown
 
         bodies = [part.body for part in markdown.sections(self.body) if part.heading.lower().rstrip(":") == name]
         return markdown.items("\n\n".join(bodies))
 
-    def describe(self) -> Json:
-        """The keys that a candidate and an asset share in JSON output."""
+    def scope_keys(self) -> list[str]:
+        """Return the scope keys that have a value."""
+        return [key for key, role in ROLES.items() if role.narrows and getattr(self, key)]
+
+    def as_unreviewed(self) -> Lesson:
+        """Return it with only the keys that may take effect before a person has reviewed it."""
+        allowed = {key: getattr(self, key) for key, role in ROLES.items() if role.unreviewed}
+        words = Lesson(id=self.id, title=self.title, hint=self.hint, body=self.body, kind=self.kind)
+        return words.replace(examples=self.examples, **allowed)
+
+    def describe(self) -> LessonView:
         return {
             "title": self.title,
             "compact_hint": self.compact_hint,

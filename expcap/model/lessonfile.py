@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from expcap.model import clock, frontmatter, markdown
-from expcap.model.errors import FormatError
+from expcap.base import clock
+from expcap.base.errors import FormatError, UsageError
+from expcap.base.record import element_type
 from expcap.model.lesson import KINDS, LEVELS, PRIORITIES, STATUSES, Lesson
-from expcap.model.text import choice, clip, one_line, sentences
+from expcap.text import frontmatter, markdown
+from expcap.text.strings import choice, clip, one_line, sentences
 
 FORMAT = 1
 MAX_BYTES = 1_000_000
 MAX_TITLE = 200
 KEYS = tuple(name for name in Lesson.FIELDS if name not in ("id", "title", "hint", "body", "other_keys"))
-CHOICES = {"kind": KINDS, "priority": PRIORITIES, "status": STATUSES, "level": LEVELS}
+CHOICES: dict[str, tuple[str, ...]] = {"kind": KINDS, "priority": PRIORITIES, "status": STATUSES, "level": LEVELS}
 
 
 def parse(lesson_id: str, text: str) -> Lesson:
     entries, content = frontmatter.split(text)
     keys = {entry.key for entry in entries}
-    singular = {key[:-1]: key for key in KEYS if key.endswith("s") and Lesson.FIELDS[key] != "str" and key not in keys}
+    singular = {
+        key[:-1]: key for key in KEYS if key.endswith("s") and element_type(Lesson.FIELDS[key]) and key not in keys
+    }
     entries = [entry.replace(key=singular.get(entry.key, entry.key)) for entry in entries]
     values: dict[str, object] = {}
     for entry in entries:
@@ -68,7 +72,7 @@ def title_of(text: str, limit: int = 100) -> str:
     return clip(one_line(markdown.list_item(first) or first).lstrip("# ").rstrip(".。"), limit)
 
 
-def _unknown(entries: list[frontmatter.Entry]) -> tuple[str, ...]:
+def _unknown(entries: list[frontmatter.Field]) -> tuple[str, ...]:
     others = (entry for entry in entries if entry.key not in (*KEYS, "title", "format"))
     return tuple(line for entry in others for line in entry.lines if line.strip())
 
@@ -85,15 +89,15 @@ def _title(content: str, declared: str) -> tuple[str, str]:
     return declared or title_of(content, MAX_TITLE), content
 
 
-def _typed(entry: frontmatter.Entry, values: list[str]) -> str | tuple[str, ...]:
-    if Lesson.FIELDS[entry.key] != "str":
+def _typed(entry: frontmatter.Field, values: list[str]) -> str | tuple[str, ...]:
+    if element_type(Lesson.FIELDS[entry.key]):
         return tuple(values)
     if len(values) > 1:
         raise FormatError(f"{entry.key} takes one value, not a list", entry.line)
     try:
         if entry.key in CHOICES:
             return choice(entry.key, values[0], CHOICES[entry.key])
-    except ValueError as error:
+    except UsageError as error:
         raise FormatError(str(error), entry.line) from None
     try:
         return clock.parse_day(values[0]) if entry.key in ("valid_from", "valid_until") else values[0]

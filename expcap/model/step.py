@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from expcap.model.record import Record
-from expcap.model.redact import sanitize
+from expcap.base.record import Record
+from expcap.base.types import Literal
+from expcap.text.redact import sanitize
 
+StepKind = Literal["prompt", "reply", "command", "edit", "read", "rejection", "delivery", "stop"]
+StepStatus = Literal["passed", "failed", "unknown"]
 MAX_TEXT = 4000
 MAX_OUTPUT = 6000
 MAX_DIFF = 2000
@@ -21,12 +24,13 @@ class Step(Record):
     read       nothing; see `paths`
     rejection  what the person said in refusing a tool call, which `output` describes
     delivery   the id of an activation
+    stop       nothing; it marks the end of a turn in a hook's own record
     """
 
-    kind: str
+    kind: StepKind
     text: str = ""
     output: str = ""
-    status: str = "unknown"  # Or passed or failed, as the host reported it.
+    status: StepStatus = "unknown"  # As the host reported it.
     paths: tuple[str, ...] = ()
     diff: str = ""
     id: str = ""  # The host's own id, which a forked conversation keeps.

@@ -5,15 +5,17 @@ from __future__ import annotations
 import json
 import os
 
-from expcap.model import clock, frame
-from expcap.model.errors import ExpcapError
-from expcap.model.events import Activation, Delivery
-from expcap.model.record import Json
-from expcap.model.redact import sanitize
-from expcap.model.text import clip, plural
+from expcap.base import clock
+from expcap.base.errors import ExpcapError
+from expcap.base.types import Json
+from expcap.base.versions import versioned
+from expcap.model.events import Activation, Delivery, Moment
 from expcap.recall.pipeline import Recall, Selection
 from expcap.recall.query import MAX_TEXT, Query
 from expcap.store import files
+from expcap.text import frame
+from expcap.text.redact import sanitize
+from expcap.text.strings import clip, plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,12 +36,12 @@ def clean(query: Query) -> Query:
     )
 
 
-def activate(store: Store, query: Query, trigger: str, conversation: str = "") -> Json:
+def activate(store: Store, query: Query, trigger: Moment, conversation: str = "") -> Json:
     query = clean(query)
     return record(store, query, Recall(store).select(query), trigger, conversation)
 
 
-def record(store: Store, query: Query, selection: Selection, trigger: str, conversation: str = "") -> Json:
+def record(store: Store, query: Query, selection: Selection, trigger: Moment, conversation: str = "") -> Json:
     from expcap.recall import plan, render
 
     choices = selection.chosen
@@ -51,6 +53,7 @@ def record(store: Store, query: Query, selection: Selection, trigger: str, conve
         task=clip(query.task, MAX_RECORDED_TASK),
         trigger=trigger,
         conversation=conversation,
+        checkout=store.workspace.checkout_id,
         errors=signatures(query),
         files=query.files,
         phase=query.phase,
@@ -60,6 +63,7 @@ def record(store: Store, query: Query, selection: Selection, trigger: str, conve
             Delivery(
                 asset_id=choice.lesson.id,
                 title=clip(choice.lesson.title, 200),
+                wording=choice.lesson.wording_digest,
                 route=choice.route,
                 level=choice.lesson.level,
                 matched_by=choice.match.by,
@@ -86,7 +90,7 @@ def record(store: Store, query: Query, selection: Selection, trigger: str, conve
 def signatures(query: Query) -> tuple[str, ...]:
     if not query.errors:
         return ()
-    from expcap.model.signature import signature
+    from expcap.text.signature import signature
 
     return tuple(dict.fromkeys(filter(None, map(signature, query.errors))))
 
@@ -94,10 +98,10 @@ def signatures(query: Query) -> tuple[str, ...]:
 def _references(store: Store, query: Query) -> list[Json]:
     if not os.path.exists(os.path.join(store.runtime, DOCS_CHOICE)):
         return []
-    from expcap.recall import references
+    from expcap.recall import pointers
 
     try:
-        return references.pointers(store, query)
+        return pointers.pointers(store, query)
     except (ExpcapError, OSError) as error:
         store.warn(f"the docs were not searched: {error}")
         return []
@@ -118,7 +122,7 @@ def _reason(selection: Selection) -> str:
 def _write_injection(store: Store, result: Json) -> None:
     """For agents that only read files. `latest` follows silence too, so it never holds an old task's lessons."""
     folder = store.output_path("injections")
-    document = json.dumps({"format": "injection", "format_version": 1, **result}, ensure_ascii=False) + "\n"
+    document = json.dumps(versioned(result, "injection"), ensure_ascii=False) + "\n"
     for name in (result["activation_id"], "latest"):
         files.write(os.path.join(folder, f"{name}.json"), document, durable=False)
         files.write(os.path.join(folder, f"{name}.md"), result["rendered_context"] + "\n", durable=False)

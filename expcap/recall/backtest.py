@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from expcap.base.record import Record
+from expcap.base.types import Json
 from expcap.govern.health import Health
-from expcap.model import globs
 from expcap.model.lesson import Lesson
-from expcap.model.record import Json, Record
-from expcap.model.signature import signature
-from expcap.model.text import clip, one_line, plural
 from expcap.recall import matching
-from expcap.recall.documents import document
 from expcap.recall.policy import Choice, out_of_scope
 from expcap.recall.query import Match, Query
 from expcap.recall.render import render
-from expcap.store.index import Change, Index
+from expcap.store.lessons.documents import document
+from expcap.store.lessons.index import Change, Index
 from expcap.store.store import Store
+from expcap.text import globs
+from expcap.text.signature import signature
+from expcap.text.strings import clip, one_line, plural
 
 SOURCE = "candidates"
 EXACT = ("error", "command", "path")
@@ -56,7 +57,7 @@ def replay(store: Store, trial: Index, tasks: Sequence[PastTask]) -> Mapping[str
         fired: dict[str, Match] = {}
         for query in task.queries:
             if query not in answers:
-                answers[query] = _matches(trial, query)
+                answers[query] = matching.find(trial, query).matches
             for key, entry in trial.entries(answers[query].keys() - lessons.keys()).items():
                 lessons[key] = entry.lesson if entry.source == SOURCE else None
             for key, match in answers[query].items():
@@ -97,12 +98,6 @@ def summarize(lesson: Lesson, firings: Sequence[Firing], replayed: set[str], ori
             for firing in telling[:_MOST_SHOWN]
         ],
     }
-
-
-def _matches(trial: Index, query: Query) -> dict[int, Match]:
-    exact = matching.by_trigger(trial, query)
-    worded = {} if matching.is_settled(query, exact) else matching.by_words(trial, matching.search_text(query)).matches
-    return (matching.by_priority(trial) if query.with_priors else {}) | worded | exact
 
 
 def _broad_triggers(lesson: Lesson) -> list[str]:

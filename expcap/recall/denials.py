@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from expcap.recall import matching
-from expcap.recall.catalog import RESCAN_IN_HOOKS, Catalog
+from expcap.store.lessons.catalog import Catalog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expcap.store.index import Entry
+    from expcap.store.lessons.index import Entry
     from expcap.store.store import Store
 
 _MAX_REASON = 1000
@@ -15,7 +15,7 @@ _MAX_REASON = 1000
 
 def denial(store: Store, line: str) -> str:
     """The reason to give the agent, or nothing."""
-    catalog = Catalog.of_lessons(store, RESCAN_IN_HOOKS)
+    catalog = store.lessons
     entries = _denying(catalog, line)
     if catalog.catch_edits(entries):
         entries = _denying(catalog, line)
@@ -23,8 +23,8 @@ def denial(store: Store, line: str) -> str:
         return ""
     from expcap.govern.scope import unmet_condition
     from expcap.govern.standing import in_force
-    from expcap.model import frame
     from expcap.recall.render import fit
+    from expcap.text import frame
 
     # Only a person's ruling lifts a denial. An agent could delete a cited file or report harm.
     for entry in entries:

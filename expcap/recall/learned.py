@@ -6,13 +6,13 @@ Agents write evidence, so it has an index of its own and cannot change how appro
 from __future__ import annotations
 
 from expcap.model.events import Feedback
-from expcap.model.lesson import Lesson
-from expcap.model.text import clip, one_line
-from expcap.store.sources import Source
+from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
+from expcap.store.lessons.sources import Source
+from expcap.text.strings import clip, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expcap.store.ledger import Ledger
+    from expcap.store.evidence.ledger import Ledger
 
 WORDING = "wording"  # The `status` of a document that only points at the lesson with its id.
 _WORDINGS_PER_LESSON = 8
@@ -37,7 +37,7 @@ class Learned(Source):
     def _candidate(self, subject: str) -> list[Lesson]:
         from expcap.govern import candidates
 
-        candidate = candidates.from_evidence(self._ledger, subject) if subject.startswith(candidates.PREFIX) else None
+        candidate = candidates.from_evidence(self._ledger, subject) if subject.startswith(CANDIDATE_PREFIX) else None
         if not candidate or candidate.status != "unreviewed":
             return []
         tasks = {item.task_key for item in candidate.proposals if not item.pooled and item.origin != "import"}

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.record import Record
-from expcap.model.text import clip, clip_middle
+from expcap.base.record import Record
 from expcap.recall.query import MAX_TEXT, Match, Query
-from expcap.store.index import VECTOR_STATE
+from expcap.store.lessons.index import VECTOR_STATE
+from expcap.text.strings import clip, clip_middle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from expcap.store.index import Index
+    from expcap.store.lessons.index import Index
     from expcap.store.store import Store
 
 _MOST_PER_TRIGGER = 20
@@ -22,18 +22,33 @@ _MOST_COPIES = 3
 _MOST_WORDS_SHOWN = 5
 
 
-class Worded(Record):
+class Matches(Record):
     matches: dict[int, Match]  # Those that pass the gate, best first.
     ranked: tuple[int, ...] = ()  # Keys of the best lessons, whether or not they pass.
     backend: str = "sqlite"  # The one that really answered.
     fallback: str = ""  # Why the configured one did not.
 
 
+def find(index: Index, query: Query, store: Store | None = None) -> Matches:
+    """Return every lesson that the query calls for, by trigger, by words or by priority, best first."""
+    exact = by_trigger(index, query)
+    worded = by_words(index, "" if is_settled(query, exact) else search_text(query), store)
+    # An error's own lesson leads. Among the rest, one that the words also point to comes first.
+    order = sorted(exact, key=lambda key: (exact[key].by != "error", key not in worded.matches))
+    matches = {key: exact[key] for key in order}
+    matches |= {key: match for key, match in worded.matches.items() if key not in exact}
+    if query.with_priors:
+        priors = by_priority(index)
+        matches |= {key: match.replace(confidence=1.0) for key, match in matches.items() if key in priors}
+        matches |= {key: priors[key] for key in (*worded.ranked, *priors) if key in priors and key not in matches}
+    return worded.replace(matches=matches, ranked=tuple(dict.fromkeys((*order, *worded.ranked))))
+
+
 def search_text(query: Query) -> str:
     """The query as one text, with its most telling line first."""
     lines = [query.task.strip()]
     if query.errors:
-        from expcap.model.signature import signature
+        from expcap.text.signature import signature
 
         lines = [" ".join([lines[0].partition("\n")[0], *map(signature, query.errors)]), *lines, *query.errors]
     return clip_middle("\n".join(lines).strip(), MAX_TEXT)
@@ -57,7 +72,7 @@ def is_settled(query: Query, exact: Mapping[int, Match]) -> bool:
     return not query.task and any(match.by == "error" for match in exact.values())
 
 
-def by_words(index: Index, text: str, store: Store | None = None) -> Worded:
+def by_words(index: Index, text: str, store: Store | None = None) -> Matches:
     """Given a `store`, its vector index may add to the shortlist."""
     if store and _may_use_vectors(store):
         from expcap.recall.vectors.search import Searcher
@@ -67,13 +82,13 @@ def by_words(index: Index, text: str, store: Store | None = None) -> Worded:
     return by_words_and_meaning(index, text, {})
 
 
-def by_words_and_meaning(index: Index, text: str, similarities: Mapping[int, float]) -> Worded:
+def by_words_and_meaning(index: Index, text: str, similarities: Mapping[int, float]) -> Matches:
     if not text or not index.size()[0]:
-        return Worded(matches={})
-    from expcap.recall.gate import admit
-    from expcap.recall.question import Question
-    from expcap.recall.rank import RANKED, rank
-    from expcap.recall.terms import as_typed
+        return Matches(matches={})
+    from expcap.recall.ranking.gate import admit
+    from expcap.recall.ranking.question import Question
+    from expcap.recall.ranking.rank import RANKED, rank
+    from expcap.text.terms import as_typed
 
     question = Question(index, text)
     ranked = rank(index, question, similarities)
@@ -90,7 +105,7 @@ def by_words_and_meaning(index: Index, text: str, similarities: Mapping[int, flo
         by = "vector" if near and len(telling) < 2 else "text"
         match = Match(by=by, evidence=" and ".join(reasons), confidence=confidence)
         found |= dict.fromkeys(holders[candidate.key], match)
-    return Worded(matches=found, ranked=tuple(key for keys in holders.values() for key in keys)[:RANKED])
+    return Matches(matches=found, ranked=tuple(key for keys in holders.values() for key in keys)[:RANKED])
 
 
 def by_priority(index: Index) -> dict[int, Match]:
@@ -102,9 +117,9 @@ def commands(index: Index, kind: str, lines: Sequence[str]) -> list[tuple[int, s
     """Key and pattern of each `command` or `deny` trigger that one of these shell lines meets."""
     if not lines or not index.has_triggers(kind):
         return []
-    from expcap.model import shell
+    from expcap.shell import syntax
 
-    parsed = [command for line in lines for command in shell.parse(line)]
+    parsed = [command for line in lines for command in syntax.parse(line)]
     programs = {"", *(form[0] for command in parsed for form in command.forms())}
     return [hit for hit in index.triggered(kind, programs) if any(command.matches(hit[1]) for command in parsed)]
 
@@ -117,7 +132,7 @@ def _may_use_vectors(store: Store) -> bool:
 def _errors(index: Index, query: Query) -> list[tuple[int, str]]:
     if not (query.task or query.errors) or not index.has_triggers("error"):
         return []
-    from expcap.model.signature import ErrorText
+    from expcap.text.signature import ErrorText
 
     output = ErrorText("\n".join((query.task, *query.errors)))  # People paste errors into prompts.
     return [hit for hit in index.triggered("error", output.words) if output.matches(hit[1])]
@@ -130,6 +145,6 @@ def _paths(index: Index, query: Query) -> list[tuple[int, str]]:
     hits = index.triggered("path", {"", *(part for path in paths for part in path.split("/"))}) if paths else []
     if not hits:
         return []
-    from expcap.model import globs
+    from expcap.text import globs
 
     return [hit for hit in hits if any(globs.matches(hit[1], path) for path in paths)]

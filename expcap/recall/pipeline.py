@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from expcap.base.record import Record
 from expcap.model.events import Withheld
-from expcap.model.record import Record
 from expcap.recall import matching
-from expcap.recall.catalog import RESCAN_IN_HOOKS, RESCAN_IN_RECALL, Catalog
 from expcap.recall.query import Match, Query
+from expcap.store.lessons.catalog import Catalog
+from expcap.store.store import RESCAN_IN_HOOKS, RESCAN_IN_RECALL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from expcap.recall.policy import Choice
-    from expcap.store.index import Entry
+    from expcap.store.lessons.index import Entry
     from expcap.store.store import Store
 
 MOST_DELIVERED = 3
@@ -32,7 +33,7 @@ class Selection(Record):
 class Recall:
     def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
         self.store = store
-        self.catalog = catalog or Catalog.of_lessons(store, RESCAN_IN_HOOKS if store.deadline else RESCAN_IN_RECALL)
+        self.catalog = catalog or store.open_lessons(RESCAN_IN_HOOKS if store.deadline else RESCAN_IN_RECALL)
 
     def select(self, query: Query) -> Selection:
         text = matching.search_text(query)
@@ -47,19 +48,8 @@ class Recall:
         return selection.replace(chosen=tuple(chosen), withheld=tuple(withheld[:_MOST_WITHHELD]))
 
     def _match(self, query: Query, text: str) -> tuple[list[tuple[Entry, Match]], Selection]:
-        index = self.catalog.index
-        exact = matching.by_trigger(index, query)
-        is_settled = matching.is_settled(query, exact)
-        worded = matching.by_words(index, "" if is_settled else text, self.store if query.semantic else None)
-        # An error's own lesson leads. Among the rest, one that the words also point to comes first.
-        order = sorted(exact, key=lambda key: (exact[key].by != "error", key not in worded.matches))
-        matches = {key: exact[key] for key in order}
-        matches |= {key: match for key, match in worded.matches.items() if key not in exact}
-        if query.with_priors:
-            priors = matching.by_priority(index)
-            matches |= {key: match.replace(confidence=1.0) for key, match in matches.items() if key in priors}
-            matches |= {key: priors[key] for key in (*worded.ranked, *priors) if key in priors and key not in matches}
-        ranked = list(dict.fromkeys((*order, *worded.ranked)))[:MOST_RANKED]
+        worded = matching.find(self.catalog.index, query, self.store if query.semantic else None)
+        matches, ranked = worded.matches, worded.ranked[:MOST_RANKED]
         entries = self.catalog.entries({*matches, *ranked})
         best = tuple(entries[key] for key in ranked if key in entries)
         found = [(entries[key], match) for key, match in matches.items() if key in entries]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from expcap.base.types import Json
 from expcap.model.events import Activation
-from expcap.model.record import Json
 from expcap.recall.render import fit
 
 TYPE_CHECKING = False

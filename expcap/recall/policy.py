@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from expcap.base.errors import ExpcapError
+from expcap.base.record import Record
 from expcap.govern import conflicts
 from expcap.govern.health import Health, health_of
 from expcap.govern.standing import RULE_MARKER, Concern, in_force, standing
-from expcap.model.errors import ExpcapError
 from expcap.model.events import Withheld
 from expcap.model.lesson import Lesson
-from expcap.model.record import Record
-from expcap.recall.gate import CERTAIN
 from expcap.recall.query import Match, Query
+from expcap.recall.ranking.gate import CERTAIN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expcap.recall.catalog import Catalog
-    from expcap.store.index import Entry
+    from expcap.store.lessons.catalog import Catalog
+    from expcap.store.lessons.index import Entry
     from expcap.store.store import Store
 
 _UNCERTAIN = Concern(code="uncertain_match", reason="the match is uncertain", withholds=False)
@@ -45,7 +45,7 @@ def judge(store: Store, catalog: Catalog, entry: Entry, match: Match, query: Que
     lesson = entry.lesson
     if not set(query.seen).isdisjoint(lesson.subjects):
         return withhold(lesson, "already_delivered", "already delivered in this conversation")
-    state = standing(store, catalog.index, entry)
+    state = standing(store, entry)
     if blocker := state.blocker:
         return withhold(lesson, blocker.code, blocker.reason)
     if reason := out_of_scope(store, lesson, match, query):
@@ -57,7 +57,7 @@ def judge(store: Store, catalog: Catalog, entry: Entry, match: Match, query: Que
 
 
 def judge_candidate(store: Store, catalog: Catalog, lesson: Lesson, match: Match, query: Query) -> Choice | Withheld:
-    from expcap.govern.stances import stances
+    from expcap.model.stances import stances
 
     if lesson.id in query.seen:
         return withhold(lesson, "already_delivered", "already delivered in this conversation")

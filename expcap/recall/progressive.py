@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from expcap.model import clock
+from expcap.base import clock
+from expcap.base.types import Json
 from expcap.model.events import Activation
-from expcap.model.record import Json
-from expcap.model.signature import normalize
-from expcap.model.words import content_words
 from expcap.recall import activate, plan
 from expcap.recall.pipeline import Recall
 from expcap.recall.query import Query
+from expcap.text.signature import normalize
+from expcap.text.words import content_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from expcap.model.record import Record
+from expcap.base.record import Record
+from expcap.model.events import MatchedBy, Phase
 
 MAX_TEXT = 20_000
 
@@ -12,7 +13,7 @@ class Query(Record):
     errors: tuple[str, ...] = ()  # Raw output.
     files: tuple[str, ...] = ()  # Relative to the project.
     commands: tuple[str, ...] = ()  # Shell lines.
-    phase: str = ""
+    phase: Phase = ""
     with_priors: bool = True
     semantic: bool = True  # Whether there is time to ask a vector index. Per-tool hooks have none.
     seen: tuple[str, ...] = ()  # Ids that this conversation has been given already.
@@ -21,6 +22,6 @@ class Query(Record):
 class Match(Record):
     """Why a lesson came up."""
 
-    by: str  # error, command, path, text, vector, helped_wording or priority.
+    by: MatchedBy
     evidence: str
     confidence: float = 1.0

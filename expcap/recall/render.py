@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from expcap.model import frame
-from expcap.model.text import CUT, plural
+from expcap.text import frame
+from expcap.text.strings import CUT, plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from expcap.model.record import Json
-from expcap.model.text import plural
-from expcap.recall import vectors
+from expcap.base.types import Json
+from expcap.report import team, vectors
 from expcap.report.survey import Survey
-from expcap.store import incidents, team
+from expcap.store import incidents
+from expcap.text.strings import plural
 
 
 def describe(survey: Survey) -> Json:

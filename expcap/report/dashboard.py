@@ -9,18 +9,19 @@ import shlex
 from collections import Counter, defaultdict
 from string import Template
 
+from expcap.base import clock
+from expcap.base.types import Json
 from expcap.govern import summary
 from expcap.govern.candidates import support
-from expcap.model import clock
 from expcap.model.events import Activation, Decision, Feedback, Proposal, Trace
-from expcap.model.record import Json
-from expcap.model.redact import redact_all
-from expcap.model.text import clip
 from expcap.report import history, status
 from expcap.report.queue import Queue
 from expcap.report.survey import Survey, Surveyed
-from expcap.store import files, resources, tally
+from expcap.store import files, resources
+from expcap.store.evidence import tally
 from expcap.store.store import Store
+from expcap.text.redact import redact_all
+from expcap.text.strings import clip
 
 FORMAT_VERSION = 1
 MOST_CANDIDATES = 200

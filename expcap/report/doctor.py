@@ -7,41 +7,42 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.record import Record
 from expcap.model import lessonfile
-from expcap.model.errors import ExpcapError, FormatError
 from expcap.model.events import EVENT_TYPES
-from expcap.model.record import Record
-from expcap.model.text import plural
-from expcap.recall import matching, vectors
-from expcap.recall.catalog import Catalog
-from expcap.store import database, evidence, files, incidents, team
+from expcap.recall import matching
+from expcap.report import team, vectors
+from expcap.store import database, files, incidents
+from expcap.store.evidence import inbox
 from expcap.store.store import Store
+from expcap.text.strings import plural
 
 _MOST_LISTED = 10
 
 
-class Finding(Record):
+class Check(Record):
     check: str
     status: str  # ok, warn or fail.
     detail: str
     cure: str = ""
 
 
-def ok(check: str, detail: str) -> Finding:
-    return Finding(check=check, status="ok", detail=detail)
+def ok(check: str, detail: str) -> Check:
+    return Check(check=check, status="ok", detail=detail)
 
 
-def warn(check: str, detail: str, cure: str) -> Finding:
-    return Finding(check=check, status="warn", detail=detail, cure=cure)
+def warn(check: str, detail: str, cure: str) -> Check:
+    return Check(check=check, status="warn", detail=detail, cure=cure)
 
 
-def fail(check: str, detail: str, cure: str) -> Finding:
-    return Finding(check=check, status="fail", detail=detail, cure=cure)
+def fail(check: str, detail: str, cure: str) -> Check:
+    return Check(check=check, status="fail", detail=detail, cure=cure)
 
 
-def examine(store: Store, *more: Callable[[Store], Iterable[Finding]]) -> list[Finding]:
+def examine(store: Store, *more: Callable[[Store], Iterable[Check]]) -> list[Check]:
     """Databases come first, before any other check rebuilds a damaged one."""
-    findings: list[Finding] = []
+    findings: list[Check] = []
     for check in (_databases, _write_access, _evidence, _lessons, _control, _back_ends, _hook_errors, *more):
         try:
             findings += check(store)
@@ -74,7 +75,7 @@ def _damaged_databases(store: Store) -> dict[str, str]:
     return {path: damage for path in paths if (damage := database.damage(path))}
 
 
-def _databases(store: Store) -> Iterator[Finding]:
+def _databases(store: Store) -> Iterator[Check]:
     damaged = _damaged_databases(store)
     for path, damage in damaged.items():
         yield fail(
@@ -84,7 +85,7 @@ def _databases(store: Store) -> Iterator[Finding]:
         yield ok("databases", "pass SQLite's own check")
 
 
-def _write_access(store: Store) -> Iterator[Finding]:
+def _write_access(store: Store) -> Iterator[Check]:
     path = os.path.join(store.runtime, ".write-test")
     try:
         files.write(path, "test")
@@ -102,14 +103,14 @@ def _unreadable_evidence(store: Store) -> Iterator[tuple[str, str]]:
     for folder in map(store.ledger.evidence.folder, EVENT_TYPES.values()):
         for path in (os.path.join(folder, name) for name in files.names(folder, ".json")):
             try:
-                evidence.read_file(path)
+                inbox.read_file(path)
             except FileNotFoundError:
                 continue
             except (FormatError, OSError) as error:
                 yield path, str(files.located(path, error))
 
 
-def _evidence(store: Store) -> Iterator[Finding]:
+def _evidence(store: Store) -> Iterator[Check]:
     total = sum(map(store.ledger.count, EVENT_TYPES.values()))
     problems = [problem for _, problem in _unreadable_evidence(store)]
     for problem in problems[:_MOST_LISTED]:
@@ -118,8 +119,8 @@ def _evidence(store: Store) -> Iterator[Finding]:
         yield ok("evidence", f"{plural(total, 'record')}, all readable")
 
 
-def _lessons(store: Store) -> Iterator[Finding]:
-    catalog = Catalog.of_lessons(store)
+def _lessons(store: Store) -> Iterator[Check]:
+    catalog = store.lessons
     index = catalog.index
     for problem in index.problems()[:_MOST_LISTED]:
         yield fail("lessons", f"unreadable lesson {problem}", "correct that line; until then the lesson is skipped")
@@ -147,7 +148,7 @@ def _lessons(store: Store) -> Iterator[Finding]:
         yield warn("search", f"{detail} by a plain scan", "use a Python whose SQLite has FTS5, which is faster")
 
 
-def _control(store: Store) -> Iterator[Finding]:
+def _control(store: Store) -> Iterator[Check]:
     workspace = store.workspace
     yield from (fail("config", problem, "correct that value") for problem in workspace.problems)
     if workspace.trusted_commit:
@@ -159,12 +160,12 @@ def _control(store: Store) -> Iterator[Finding]:
         )
 
 
-def _back_ends(store: Store) -> Iterator[Finding]:
+def _back_ends(store: Store) -> Iterator[Check]:
     for check, status, detail, cure in (*vectors.probe(store), *team.probe(store)):
-        yield Finding(check=check, status=status, detail=detail, cure=cure)
+        yield Check(check=check, status=status, detail=detail, cure=cure)
 
 
-def _hook_errors(store: Store) -> Iterator[Finding]:
+def _hook_errors(store: Store) -> Iterator[Check]:
     recent = Counter(f"{item.where}: {item.message}" for item in incidents.recent(store))
     for message, count in recent.most_common(_MOST_LISTED):
         yield warn(

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 
-from expcap.govern import candidates, summary
+from expcap.base.errors import FormatError
+from expcap.base.types import Json
+from expcap.govern import lookup, summary
 from expcap.govern.candidates import Candidate
 from expcap.govern.health import health_of
 from expcap.govern.standing import Concern, Standing
-from expcap.model.errors import ExpcapError, FormatError, UsageError
 from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, Proposal, Trace
-from expcap.model.record import Json
 from expcap.report import history
 from expcap.report.survey import Survey, project_status
 from expcap.store import files
-from expcap.store.index import Entry
+from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 
 _SEARCHED_BACK = 200
@@ -23,19 +23,12 @@ _REJECTED = Concern(code="rejected", reason="a person rejected it")
 
 def inspect(store: Store, prefix: str) -> Json:
     survey = Survey(store)
-    if entry := survey.catalog.get(prefix):
-        return _lesson(survey, entry)
-    entry, event = survey.catalog.find(prefix), store.ledger.find(prefix)
-    if entry and event and event.id != prefix:
-        raise UsageError(f"{prefix!r} starts more than one id ({entry.lesson.id}, {event.id}); give more of it")
-    if event:
-        return _event(survey, event)
-    if entry:
-        return _lesson(survey, entry)
-    if found := candidates.find(survey.candidates, prefix):
-        entry = survey.catalog.get(found.id)
-        return _lesson(survey, entry) if entry else _candidate(survey, found)
-    raise ExpcapError(f"nothing has the id {prefix!r}; `expcap list` and `expcap review-candidates` show ids")
+    found = lookup.find(store, prefix)
+    if isinstance(found, Entry):
+        return _lesson(survey, found)
+    if isinstance(found, Candidate):
+        return _candidate(survey, found)
+    return _event(survey, found)
 
 
 def last(store: Store) -> Json:

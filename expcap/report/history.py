@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from expcap.base.types import Json
 from expcap.model.events import Activation, Decision, Event, Feedback, Proposal, Trace, Verification
 from expcap.model.lesson import Lesson
-from expcap.model.record import Json
-from expcap.model.text import clip, one_line
-from expcap.store import tally
-from expcap.store.ledger import Ledger
+from expcap.store.evidence import tally
+from expcap.store.evidence.ledger import Ledger
+from expcap.text.strings import clip, one_line
 
 SIGNALS = {
     "supported_strong": "helped",

@@ -5,19 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from expcap.govern import conflicts, rules, scope, staleness
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.record import Record
+from expcap.govern import conflicts, scope, stable_rules, staleness
 from expcap.govern.standing import in_force
-from expcap.model import frontmatter, lessonfile, signature
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.model.record import Record
-from expcap.model.redact import find_secrets
+from expcap.model import lessonfile
 from expcap.recall import matching
-from expcap.recall.catalog import Catalog
 from expcap.recall.query import Query
 from expcap.store import files
-from expcap.store.index import Entry, Index
-from expcap.store.sources import LessonFolder
+from expcap.store.lessons.catalog import Catalog
+from expcap.store.lessons.index import Entry, Index
+from expcap.store.lessons.sources import LessonFolder
 from expcap.store.workspace import CONFIG, LESSONS, PROJECT_PROMPT, PROPOSALS, Workspace, parse_config
+from expcap.text import frontmatter, signature
+from expcap.text.redact import find_secrets
 
 
 class Problem(Record):
@@ -104,10 +105,10 @@ def _lesson(workspace: Workspace, index: Index, entry: Entry) -> Iterator[tuple[
 
 
 def _comes_up(workspace: Workspace, index: Index, entry: Entry, prompt: str) -> bool:
-    found = {*matching.by_trigger(index, Query(task=prompt)), *matching.by_words(index, prompt).matches}
+    found = matching.find(index, Query(task=prompt)).matches
     # Conditions describe the machine that recalls, which is not the one that runs CI.
     applies = not scope.mismatch(entry.lesson.replace(applies_when=()), workspace, prompt, ())
-    return applies and (entry.key in found or entry.lesson.priority == "high")
+    return applies and entry.key in found
 
 
 def _control_files(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
@@ -120,7 +121,7 @@ def _control_files(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
                 parse_config(text, wrong)
                 yield from (Problem(file=file, message=message) for message in wrong)
                 continue
-            for name in rules.applied(text):
+            for name in stable_rules.applied(text):
                 if not ((entry := catalog.get(name)) and in_force(catalog.index, entry)):
                     message = f"the lesson {name} is gone or out of use; run `expcap project-prompt archive`"
                     yield Problem(file=file, line=text.count("\n", 0, text.index(f" {name} -->")) + 1, message=message)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.errors import ExpcapError
-from expcap.model.record import Json
+from expcap.base.errors import ExpcapError
+from expcap.base.types import Json
 from expcap.report.status import status
 from expcap.store import files
 from expcap.store.store import Store

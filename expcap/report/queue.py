@@ -6,25 +6,25 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 
-from expcap.capture.outcome import has_failed
+from expcap.base.types import Json
 from expcap.govern import conflicts, summary
 from expcap.govern.candidates import Candidate, origin_records
 from expcap.govern.health import health_of
-from expcap.govern.stances import stances
 from expcap.govern.standing import in_force
 from expcap.model.events import Activation, Feedback, Proposal, Trace
 from expcap.model.lesson import Lesson
-from expcap.model.record import Json
-from expcap.model.signature import normalize
-from expcap.model.text import clip, one_line
-from expcap.model.words import content_words, overlap
+from expcap.model.stances import stances
 from expcap.recall import backtest
 from expcap.recall.backtest import Firing, PastTask
 from expcap.recall.query import Query
-from expcap.recall.terms import terms
 from expcap.report import history
 from expcap.report.survey import Survey, Surveyed
-from expcap.store.index import Entry, Index
+from expcap.shell.failure import has_failed
+from expcap.store.lessons.index import Entry, Index
+from expcap.text.signature import normalize
+from expcap.text.strings import clip, one_line
+from expcap.text.terms import terms
+from expcap.text.words import content_words, overlap
 
 TASKS_REPLAYED = 200
 _QUERIES_PER_TASK = 100

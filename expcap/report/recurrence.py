@@ -5,11 +5,11 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 
+from expcap.base.types import Json
 from expcap.model.events import Decision
-from expcap.model.record import Json
-from expcap.model.signature import ErrorText, normalize
 from expcap.report.survey import Survey
-from expcap.store import tally
+from expcap.store.evidence import tally
+from expcap.text.signature import ErrorText, normalize
 
 TASKS_TO_COMPARE = 20  # On each side of a lesson's arrival. With fewer, a rate is mostly chance.
 _MOST_LISTED = 10

@@ -6,19 +6,18 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from expcap.base import clock
+from expcap.base.errors import ExpcapError
+from expcap.base.types import Json
 from expcap.govern import candidates, feedback
 from expcap.govern.summary import BANDS, condition
-from expcap.model import clock
-from expcap.model.errors import ExpcapError
 from expcap.model.events import HELP_SIGNALS, Activation, Episode, Trace
-from expcap.model.record import Json
-from expcap.model.text import plural
-from expcap.recall.catalog import RESCAN_IN_HOOKS, Catalog
 from expcap.report import backends
 from expcap.report.recurrence import recurrence
 from expcap.report.survey import Survey, project_status
-from expcap.store import tally
-from expcap.store.store import Store
+from expcap.store.evidence import tally
+from expcap.store.store import RESCAN_IN_HOOKS, Store
+from expcap.text.strings import plural
 
 RECENT_DAYS = 7
 _MOST_LISTED = 5
@@ -56,8 +55,8 @@ def line(store: Store) -> str:
     """For a host's status line, which redraws often. It judges no lesson and closes no feedback."""
     if project_status(store) == "inactive":
         return "expcap: inactive"
-    index = Catalog.of_lessons(store, RESCAN_IN_HOOKS).index
-    lessons, waiting = index.lesson_count(), len(candidates.pending(store, index))
+    index = store.open_lessons(RESCAN_IN_HOOKS).index
+    lessons, waiting = index.lesson_count(), len(candidates.pending(store))
     recent = tally.recalls(store.ledger, since=clock.shifted(clock.now(), days=-1))
     helped = outcomes([delivery for recall in recent for delivery in recall.delivered])["helped"]
     if not (lessons or waiting):

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from expcap.base.record import Record
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
 from expcap.govern.standing import Standing, standing
-from expcap.model.record import Record
-from expcap.recall.catalog import Catalog
-from expcap.store import tally
-from expcap.store.index import Entry
+from expcap.store.evidence import tally
+from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 
 
@@ -26,7 +25,7 @@ class Surveyed(Record):
 class Survey:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.catalog = Catalog.of_lessons(store)
+        self.catalog = store.lessons
 
     @cached_property
     def lessons(self) -> list[Surveyed]:
@@ -34,7 +33,7 @@ class Survey:
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        return candidates.all_candidates(self.store, self.catalog.index)
+        return candidates.all_candidates(self.store)
 
     @cached_property
     def waiting(self) -> list[Candidate]:
@@ -49,7 +48,7 @@ class Survey:
         return [delivery for recall in self.recalls for delivery in recall.delivered]
 
     def of(self, entry: Entry) -> Surveyed:
-        return Surveyed(entry=entry, standing=standing(self.store, self.catalog.index, entry))
+        return Surveyed(entry=entry, standing=standing(self.store, entry))
 
 
 def project_status(store: Store) -> str:

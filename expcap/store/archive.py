@@ -8,16 +8,18 @@ import os
 import zipfile
 import zlib
 
-from expcap.model import clock, lessonfile
-from expcap.model.errors import ExpcapError, FormatError
+from expcap.base import clock
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.types import Json
+from expcap.base.versions import parse_json, upgrade, versioned
+from expcap.model import lessonfile
 from expcap.model.events import EVENT_TYPES, Event, read_event
-from expcap.model.record import Json
-from expcap.model.redact import redact, redact_all
-from expcap.model.text import clip, decode
-from expcap.model.versions import parse_json, upgrade
-from expcap.store import evidence, files
-from expcap.store.sources import is_lesson_file
+from expcap.store import files
+from expcap.store.evidence import inbox
+from expcap.store.lessons.sources import is_lesson_file
 from expcap.store.workspace import LESSONS, PROPOSALS
+from expcap.text.redact import redact, redact_all
+from expcap.text.strings import clip, decode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +58,7 @@ def export(store: Store, path: str) -> Json:
                 lines.write(json.dumps(redact_all(event.document()), ensure_ascii=False).encode() + b"\n")
                 counts["records"] += 1
         about = {"project_id": store.workspace.project_id, "created_at": clock.now(), "counts": counts}
-        archive.writestr(MANIFEST, json.dumps({"format": "archive", "format_version": 1, **about}, indent=2) + "\n")
+        archive.writestr(MANIFEST, json.dumps(versioned(about, "archive"), indent=2) + "\n")
     files.write(path, packed.getvalue())
     os.chmod(path, 0o600)  # Evidence is as private here as in the runtime root.
     return {"saved_to": path, "counts": counts}
@@ -155,7 +157,7 @@ def _events(store: Store) -> Iterator[Event]:
     filed = [os.path.join(folder, name) for folder in folders for name in sorted(files.names(folder, ".json"))]
     for path in filed + ledger.evidence.waiting():
         try:
-            event = evidence.read_file(path)
+            event = inbox.read_file(path)
         except (FormatError, OSError) as error:
             store.warn(f"left out {files.located(path, error)}")
             continue

@@ -5,6 +5,7 @@ from __future__ import annotations
 import _sqlite3 as sqlite3  # The `sqlite3` package adds only date adapters, at a twentieth of a hook's time.
 import os
 
+from expcap.base.errors import Busy
 from expcap.store import files
 
 TYPE_CHECKING = False
@@ -88,7 +89,7 @@ class Database:
         except sqlite3.DatabaseError as error:
             cause = str(error).lower()
             if "locked" in cause:
-                raise files.Busy(f"{self.path} is locked by another process; try again when it ends") from None
+                raise Busy(f"{self.path} is locked by another process; try again when it ends") from None
             if not (recover and any(sign in cause for sign in (*_LOST, "full", "unable to open"))):
                 raise
         finally:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.errors import FormatError
+from expcap.base.errors import FormatError
 from expcap.model.lesson import Lesson
 from expcap.model.lessonfile import MAX_BYTES
-from expcap.model.redact import redact
-from expcap.model.text import digest, slug
 from expcap.store import files
-from expcap.store.sources import parse_lesson
+from expcap.store.lessons.sources import parse_lesson
 from expcap.store.store import Store
+from expcap.text.redact import redact
+from expcap.text.strings import digest, slug
 
 
 class DraftFile:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from expcap.model.errors import FormatError
-from expcap.model.text import encoding_of
+from expcap.base.errors import FormatError
 from expcap.store import files
+from expcap.text.strings import encoding_of
 
 
 class Edits:

@@ -8,10 +8,10 @@ import stat
 import sys
 import time
 
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.model.record import Json
-from expcap.model.text import decode
-from expcap.model.versions import parse_json, upgrade
+from expcap.base.errors import Busy, ExpcapError, FormatError
+from expcap.base.types import Json
+from expcap.base.versions import parse_json, upgrade
+from expcap.text.strings import decode
 
 MAX_TEXT_BYTES = 16_000_000
 
@@ -164,7 +164,3 @@ class Lock:
         except (BlockingIOError, PermissionError):
             return False
         return True
-
-
-class Busy(ExpcapError):
-    """The work could not be done in the time allowed, and can be done later."""

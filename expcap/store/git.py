@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.errors import ExpcapError
+from expcap.base.errors import ExpcapError
 from expcap.store import files
 
 TYPE_CHECKING = False

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import os
 
-from expcap.model import clock
-from expcap.model.errors import FormatError
-from expcap.model.record import Record
-from expcap.model.redact import sanitize
-from expcap.model.versions import parse_json, upgrade
+from expcap.base import clock
+from expcap.base.errors import FormatError
+from expcap.base.record import Record
+from expcap.base.versions import parse_json, upgrade, versioned
 from expcap.store import files
 from expcap.store.settings import default_home
 from expcap.store.workspace import LOCAL_RUNTIME
+from expcap.text.redact import sanitize
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Incident(Record):
 def note(environ: Mapping[str, str], root: str, where: str, message: str) -> None:
     """It needs no store, which may be the very thing that is broken."""
     incident = Incident(at=clock.now(), where=sanitize(where, 80), message=sanitize(message, 500), root=root)
-    line = json.dumps({"format_version": 1, **incident.to_json()}) + "\n"
+    line = json.dumps(versioned(incident.to_json())) + "\n"
     for folder in _folders(environ, root):
         path = os.path.join(folder, FILE_NAME)
         try:
@@ -61,7 +61,7 @@ def recent(store: Store) -> list[Incident]:
 def clear(store: Store) -> None:
     for folder in _folders(store.environ, store.workspace.root):
         if incidents := _read(folder):
-            kept = [{"format_version": 1, **item.to_json()} for item in incidents if not _is_own(store, item)]
+            kept = [versioned(item.to_json()) for item in incidents if not _is_own(store, item)]
             files.write(os.path.join(folder, FILE_NAME), "".join(json.dumps(item) + "\n" for item in kept))
 
 

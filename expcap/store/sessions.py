@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.model.record import Record
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.record import Record
+from expcap.base.versions import parse_json, upgrade, versioned
 from expcap.model.step import Step
-from expcap.model.text import digest
-from expcap.model.versions import parse_json, upgrade
 from expcap.store import files
+from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Session:
     def __exit__(self, *_: object) -> None:
         try:
             if self.state is not self._saved:
-                document = {"format_version": 1, **self.state.to_json(sparse=True)}
+                document = versioned(self.state.to_json(sparse=True))
                 files.write_json(f"{self._stem}.json", document, durable=False)
         except OSError as error:
             self._warn(f"cannot keep track of this conversation: {error}")
@@ -107,4 +107,4 @@ def idle(store: Store, seconds: float) -> list[str]:
 
 def _line(step: Step) -> bytes:
     # The leading newline keeps a line torn by a crash from spoiling this one.
-    return b"\n" + json.dumps({"format_version": 1, **step.to_json(sparse=True)}, ensure_ascii=False).encode()
+    return b"\n" + json.dumps(versioned(step.to_json(sparse=True)), ensure_ascii=False).encode()

@@ -4,29 +4,19 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.errors import UsageError
-from expcap.model.record import Record
-from expcap.model.text import choice, is_safe_name
+from expcap.base.errors import UsageError
+from expcap.base.record import Record
+from expcap.model.hosts import HOSTS
 from expcap.store import files
+from expcap.text.strings import choice, is_safe_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-AGENT_VARIABLES = (
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_CI",
-    "CODEX_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "CODEX_TOOL_CALL_ID",
-    "CODEX_VERSION",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "GEMINI_CLI_IN_SHELL",
-)
-_CONVERSATION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID")
+# The first is set by many agents, and the last by one that expcap has no hooks for.
+AGENT_VARIABLES = ("AI_AGENT", *(name for host in HOSTS.values() for name in host.agent_variables), "CURSOR_AGENT")
+_CONVERSATION_VARIABLES = [host.conversation_variable for host in HOSTS.values()]
 CHOICES = {
     "storage_profile": ("user-cache", "local", "shared", "hybrid"),
     "project_status": ("active", "inactive"),
@@ -130,10 +120,7 @@ def checked(name: str, value: object, where: str) -> str | int:
         return int(text)
     if name == "project_id" and not is_safe_name(text):
         raise UsageError(f"{where} may hold only letters, digits, dots, dashes and underscores; correct it")
-    try:
-        return choice(where, text, CHOICES[name]) if name in CHOICES else text
-    except ValueError as error:
-        raise UsageError(str(error)) from None
+    return choice(where, text, CHOICES[name]) if name in CHOICES else text
 
 
 def _user_home(environ: Mapping[str, str]) -> str:

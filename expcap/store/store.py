@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.errors import ExpcapError
-from expcap.model.text import digest
+from expcap.base.errors import ExpcapError
+from expcap.base.versions import versioned
 from expcap.store import files
 from expcap.store.git import Repository
 from expcap.store.settings import read_caller, read_settings
 from expcap.store.workspace import LESSONS, LOCAL_RUNTIME, Workspace
+from expcap.text.strings import clip, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from expcap.store.index import Index
-    from expcap.store.ledger import Ledger
-    from expcap.store.sources import Source
+    from expcap.store.evidence.ledger import Ledger
+    from expcap.store.lessons.catalog import Catalog
+    from expcap.store.lessons.index import Index
+    from expcap.store.lessons.sources import Source
 
 DEFAULT_CONTEXT_BUDGET = 2000
 CONTEXT_BUDGET_RANGE = (600, 8000)  # The frame needs the least; hosts cut off more than the most.
+# Up to this many lessons, every file is looked at each time. Beyond it, only the folder, HEAD and the shortlist.
+RESCAN_IN_HOOKS = 200
+RESCAN_IN_RECALL = 2000
+_MOST_WARNINGS = 10
 INDEX_LAYOUT = 1  # Raise it with any change to the index's tables, terms or triggers.
 
 
@@ -36,6 +42,7 @@ class Store:
         self.workspace = Workspace(start, self.settings, environ)
         self.warnings = [] if warnings is None else warnings
         self._ledger: Ledger | None = None
+        self._lessons: Catalog | None = None
         self._indexes: dict[str, Index] = {}
         for problem in self.workspace.problems:
             self.warn(problem)
@@ -55,13 +62,37 @@ class Store:
     @property
     def ledger(self) -> Ledger:
         if not self._ledger:
-            from expcap.store.evidence import Evidence
-            from expcap.store.ledger import Ledger
+            from expcap.store.evidence.inbox import Evidence
+            from expcap.store.evidence.ledger import Ledger
 
             self._ledger = Ledger(self.runtime, Evidence(self.runtime, self._spool), self.warn, self.deadline)
             if self.writable:
                 self._register(self._ledger)
         return self._ledger
+
+    @property
+    def lessons(self) -> Catalog:
+        """The approved lessons, brought up to date on first use and again after `expire_lessons`."""
+        return self.open_lessons(RESCAN_IN_HOOKS if self.deadline else float("inf"))
+
+    def open_lessons(self, rescan_up_to: float) -> Catalog:
+        """Return `lessons`. Among more than `rescan_up_to` of them, do not look for files that were edited in place."""
+        from expcap.store.lessons.catalog import Catalog
+
+        if not self._lessons:
+            catalog = Catalog(self.index("lessons"), self.lesson_sources(), self.deadline)
+            catalog.refresh(rescan_up_to)
+            if not self.deadline:
+                for problem in catalog.index.problems()[:_MOST_WARNINGS]:
+                    self.warn(f"skipped {problem}")
+            if self.workspace.trusted_ref:
+                self._warn_of_untrusted(catalog.index, thorough=rescan_up_to > RESCAN_IN_RECALL)
+            self._lessons = catalog
+        return self._lessons
+
+    def expire_lessons(self) -> None:
+        """Call this after changing a lesson's file."""
+        self._lessons = None
 
     @property
     def context_budget(self) -> int:
@@ -83,16 +114,16 @@ class Store:
 
     def index(self, name: str) -> Index:
         """One of this checkout's indexes. Worktrees share evidence, but each has its own branch's lessons."""
-        from expcap.store.index import Index
+        from expcap.store.lessons.index import Index
 
         if name not in self._indexes:
-            file = f"{name}-{INDEX_LAYOUT}-{digest(self.workspace.root, length=10)}.sqlite3"
+            file = f"{name}-{INDEX_LAYOUT}-{self.workspace.checkout_id}.sqlite3"
             self._indexes[name] = Index(os.path.join(self.runtime, file), self.warn, 1 if self.deadline else 60)
         return self._indexes[name]
 
     def lesson_sources(self) -> list[Source]:
         """Where approved lessons live. Of two with one id, the earlier source wins."""
-        from expcap.store.sources import CommittedLessons, LessonFolder
+        from expcap.store.lessons.sources import CommittedLessons, LessonFolder
 
         workspace = self.workspace
         folder = workspace.path(LESSONS)
@@ -104,7 +135,7 @@ class Store:
         if self.library:
             sources.append(LessonFolder("library", self.library))
         if self.settings.capsule:
-            from expcap.store.notes import CapsuleNotes
+            from expcap.store.lessons.notes import CapsuleNotes
 
             sources.append(CapsuleNotes(self.settings.capsule))
         return sources
@@ -121,9 +152,22 @@ class Store:
             self.warnings.append(message)
 
     def close(self) -> None:
+        self.expire_lessons()
         for owner in (self._ledger, *self._indexes.values()):
             if owner:
                 owner.database.close()
+
+    def _warn_of_untrusted(self, index: Index, *, thorough: bool) -> None:
+        ref = self.workspace.trusted_ref
+        if not self.workspace.trusted_commit:
+            self.warn(
+                f"trusted_ref {ref} is missing, so no lesson has authority; "
+                "run `git fetch`, or correct the name and run `expcap doctor --unpin`"
+            )
+        elif thorough:
+            on_disk = set(files.names(self.workspace.path(LESSONS), ".md"))
+            if new := sorted(on_disk - {*index.stamps("project"), "README.md"}):
+                self.warn(f"no authority until committed on {ref}: {clip(', '.join(new), 200)}")
 
     def _local_folder(self, *, create: bool, root: str = "") -> str:
         folder = os.path.join(root or self.workspace.root, LOCAL_RUNTIME)
@@ -148,10 +192,10 @@ class Store:
     def _register(self, ledger: Ledger) -> None:
         """Say which checkout this runtime root serves, and take over what it learned under a provisional id."""
         workspace = self.workspace
-        marker = os.path.join(self.runtime, "checkouts", f"{digest(workspace.root, length=10)}.json")
+        marker = os.path.join(self.runtime, "checkouts", f"{workspace.checkout_id}.json")
         try:
             if not os.path.exists(marker):
-                files.write_json(marker, {"format_version": 1, "root": workspace.root})
+                files.write_json(marker, versioned({"root": workspace.root}))
             if earlier := workspace.provisional_id():
                 if earlier != workspace.project_id:
                     ledger.evidence.adopt(os.path.join(self.settings.home, "projects", earlier))

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import time
 
-from expcap.model import clock
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.model.record import Record
-from expcap.model.text import clip, digest, is_safe_name, one_line, printable
+from expcap.base import clock
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.record import Record
 from expcap.store import files
 from expcap.store.workspace import TASKS
+from expcap.text.strings import clip, digest, is_safe_name, one_line, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -122,8 +122,8 @@ def read(store: Store, task_id: str) -> Task:
 
 
 def parse(task_id: str, text: str) -> Task:
-    from expcap.model import frontmatter
-    from expcap.model.redact import redact
+    from expcap.text import frontmatter
+    from expcap.text.redact import redact
 
     values: dict[str, object] = {}
     for entry in frontmatter.entries(_lines(printable(text))):
@@ -136,7 +136,7 @@ def parse(task_id: str, text: str) -> Task:
 
 def save(store: Store, task: Task) -> None:
     """Keys and comments that expcap does not know stay as they were typed. Hold the `tasks` lock."""
-    from expcap.model import frontmatter
+    from expcap.text import frontmatter
 
     text = read_file(store, task.task_id, STATE)
     old = parse("", text).to_json()

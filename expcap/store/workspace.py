@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.errors import ExpcapError, FormatError, UsageError
-from expcap.model.record import Json, Record
-from expcap.model.text import decode, digest, slug
-from expcap.model.versions import parse_json, upgrade
+from expcap.base.errors import ExpcapError, FormatError, UsageError
+from expcap.base.record import Record
+from expcap.base.types import Json
+from expcap.base.versions import parse_json, upgrade, versioned
 from expcap.store import files
 from expcap.store.git import Repository, nearest
 from expcap.store.settings import Settings, checked, setting_name
+from expcap.text.strings import decode, digest, slug
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Workspace:
             raise UsageError(f"{start} is not a folder; give --workspace an existing one")
         start = os.path.realpath(start)
         self.root = find_root(start)
+        self.checkout_id = digest(self.root, length=10)
         self.repository = Repository.find(self.root, environ)
         self.problems: list[str] = []
         self._settings = settings
@@ -127,7 +129,7 @@ class Workspace:
         """Name the project in a tracked file, so that clones agree on it. True if the file was created."""
         if os.path.lexists(self.path(CONFIG)):
             return False
-        files.write_json(self.path(CONFIG), {"format_version": 1, "project_id": self.project_id})
+        files.write_json(self.path(CONFIG), versioned({"project_id": self.project_id}))
         return True
 
     def provisional_id(self) -> str:
@@ -188,7 +190,7 @@ class Workspace:
         self._note = self._note.replace(**changes)
         if self.repository:
             try:
-                document = {"format_version": 1, **self._note.to_json(sparse=True)}
+                document = versioned(self._note.to_json(sparse=True))
                 files.write_json(os.path.join(self.repository.common, CHECKOUT_NOTE), document)
             except OSError:
                 pass  # A sandbox may make git's folder read-only. The next run works it all out again.

@@ -18,8 +18,8 @@ from pathlib import Path
 
 sys.path[:0] = [str(folder) for folder in Path(__file__).resolve().parents[1:3]]
 
-from conversations import claude, edit, fail, ok, reply, user
-from harness import PROGRAM, Machine
+from support.conversations import claude, edit, fail, ok, reply, user
+from support.harness import PROGRAM, Machine
 
 LEAST_MB_PER_SECOND = 20
 MOST_MB_OF_MEMORY = 150

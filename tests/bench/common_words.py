@@ -1,4 +1,4 @@
-"""Write expcap/recall/common.py: python tests/bench/common_words.py
+"""Write expcap/recall/ranking/common_words.py: python tests/bench/common_words.py
 
 It counts the words of the docstrings in Python's standard library, and adds the words below, which people use to ask
 for work and reference prose lacks. No recall set has a part in it.
@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 
-from expcap.recall.terms import terms  # noqa: E402
+from expcap.text.terms import terms  # noqa: E402
 
 # The least share of the library's docstrings that hold a word, for each tier.
 TIERS = (1 / 40, 1 / 130, 1 / 400, 1 / 1300)
@@ -71,7 +71,7 @@ def main():
         lines = textwrap.wrap(" ".join(sorted(term for term in tier if term.isascii())), 112)
         lines += textwrap.wrap(" ".join(sorted(term for term in tier if not term.isascii())), 64)
         tiers.append('    """' + "\n    ".join(lines) + '""",\n')
-    (ROOT / "expcap/recall/common.py").write_text(
+    (ROOT / "expcap/recall/ranking/common_words.py").write_text(
         '"""Terms that are common in developer prose, commonest first. Written by tests/bench/common_words.py."""\n\n'
         f"TIERS = (\n{''.join(tiers)})\n",
         encoding="utf-8",

@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from endpoint import Endpoint
+from support.endpoint import Endpoint
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384

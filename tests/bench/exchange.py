@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).resolve().parents[level]) for level in (1, 2)]
 
-from harness import Machine  # noqa: E402
+from support.harness import Machine  # noqa: E402
 
 DRAW = random.Random(0)
 WORDS = ["".join(DRAW.choices("bcdfglmnprst", k=7)) for _ in range(5000)]

@@ -1,4 +1,4 @@
-"""Fit the weights in expcap/recall/fitted.py: python tests/bench/fit_recall.py DATA [--write] [--meaning]
+"""Fit the weights in expcap/recall/ranking/weights.py: python tests/bench/fit_recall.py DATA [--write] [--meaning]
 
 Needs numpy. Prints the figures of the fit, then those of each set under weights fitted without it. With --meaning,
 which needs what embedding_server.py does, it fits the weights that apply beside real embeddings.
@@ -17,10 +17,12 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 
 from expcap.model.lesson import Lesson  # noqa: E402
-from expcap.recall import fitted, gate, meaning, rank  # noqa: E402
-from expcap.recall.documents import document  # noqa: E402
-from expcap.recall.question import Question  # noqa: E402
-from expcap.store.index import Change, Index  # noqa: E402
+from expcap.recall.ranking import gate, rank  # noqa: E402
+from expcap.recall.ranking import weights as fitted  # noqa: E402
+from expcap.recall.ranking.question import Question  # noqa: E402
+from expcap.recall.vectors import meaning  # noqa: E402
+from expcap.store.lessons.documents import document  # noqa: E402
+from expcap.store.lessons.index import Change, Index  # noqa: E402
 
 RANK = ("bm25", "title_covered", "head_covered", "head_in_title", "title_subject", "phrases", "spelling")
 GATE = (
@@ -201,7 +203,7 @@ def write():
     lines = ['"""The weight of each signal in `rank` and `gate`. Written by tests/bench/fit_recall.py."""', ""]
     for name in ("RANK", "GATE", "RANK_WITH_MEANING", "GATE_WITH_MEANING"):
         lines += [f"{name} = {{", *(f'    "{key}": {value},' for key, value in getattr(fitted, name).items()), "}"]
-    (ROOT / "expcap/recall/fitted.py").write_text("\n".join(lines) + "\n")
+    (ROOT / "expcap/recall/ranking/weights.py").write_text("\n".join(lines) + "\n")
 
 
 def main():

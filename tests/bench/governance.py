@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
-from harness import Machine  # noqa: E402
+from support.harness import Machine  # noqa: E402
 
 TASKS = 2000
 LESSONS = {"good": 100, "useless": 40, "harmful": 60}

@@ -9,11 +9,12 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from expcap import ExpcapError
-from expcap.hosts import guard
-from expcap.hosts.adapters import HookEvent
-from expcap.model import frame, lessonfile, markdown, signature
+from expcap.hosts.base import HookEvent
+from expcap.hosts.hook import guard
+from expcap.model import lessonfile
 from expcap.model.step import Step
-from expcap.recall.documents import document
+from expcap.store.lessons.documents import document
+from expcap.text import frame, markdown, signature
 
 SIZES = (10_000, 100_000)
 UNITS = [

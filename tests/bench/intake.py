@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[0] = str(ROOT)
 
-from expcap.capsule.intake import DECISIONS, intake  # noqa: E402
+from expcap.intake.decision import DECISIONS, intake  # noqa: E402
 
 ASK, EXECUTE = DECISIONS[0], DECISIONS[-1]
 

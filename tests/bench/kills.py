@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
-from faults import Trial  # noqa: E402
+from support.faults import Trial  # noqa: E402
 
 
 def kill(name, points):

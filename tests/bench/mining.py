@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path[:0] = [str(folder) for folder in list(Path(__file__).resolve().parents)[1:3]]
 
-from harness import Machine
+from support.harness import Machine
 
 SLACK = 3  # Hosts write one result as several neighbouring records.
 TARGETS = {

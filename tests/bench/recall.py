@@ -17,7 +17,7 @@ from recall_sets import SMALL_STORE, off_topic, own_sets, public_sets, small_sto
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
-from harness import Machine  # noqa: E402
+from support.harness import Machine  # noqa: E402
 
 SMALL_STORES = 25
 PASSED_ON = ("EXPCAP_RETRIEVAL_", "EXPCAP_EMBEDDING_", "EXPCAP_OPENAI_")

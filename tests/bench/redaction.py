@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from expcap.model.redact import redact
+from expcap.text.redact import redact
 
 SIZES = (100_000, 1_000_000)
 # Each is repeated to fill one line, after a prefix that makes every rule run.

@@ -11,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from browser import Browser
-from harness import Machine, Repo
+from support.browser import Browser
+from support.harness import Machine, Repo
 
-from expcap.model import clock
+from expcap.base import clock
 from expcap.model.events import Activation, Delivery, Episode, Feedback, Proposal, Trace
 from expcap.model.lesson import Lesson
 

@@ -6,9 +6,9 @@ PYTHONPATH=.:tests python tests/bench/screenshot.py
 import tempfile
 from pathlib import Path
 
-import example
-from browser import Browser
-from harness import ROOT, Machine
+from support import example
+from support.browser import Browser
+from support.harness import ROOT, Machine
 
 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, Browser(Path(scratch, "profile")) as browser:
     repo = Machine(scratch).repo("shop")

@@ -21,10 +21,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
-from harness import Machine  # noqa: E402
-from hosts import Conversation  # noqa: E402
+from support.harness import Machine  # noqa: E402
+from support.hosts import Conversation  # noqa: E402
 
-from expcap.model import clock  # noqa: E402
+from expcap.base import clock  # noqa: E402
 from expcap.model.events import Activation, Delivery, Feedback  # noqa: E402
 
 SERVICES = ["heron", "walrus", "bison", "gecko", "tapir", "lemur", "osprey", "marmot", "ibex", "puffin", "narwhal"]

@@ -19,10 +19,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from harness import PROGRAM
-from servers import S3, Postgres, Team, finish, use
+from support.harness import PROGRAM
+from support.servers import S3, Postgres, Team, finish, use
 
-from expcap.model import clock
+from expcap.base import clock
 from expcap.model.events import Activation, Delivery, Episode, Feedback, Trace
 from expcap.model.step import Step
 from expcap.store.store import Store

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from functools import partial
 
-from expcap.govern import rules
-from expcap.model import managed
+from expcap.govern import stable_rules
 from expcap.store import resources
 from expcap.store.edits import Edits
 from expcap.store.workspace import GUIDE, PROJECT_PROMPT, Workspace
+from expcap.text import managed
 
 AGENTS = "AGENTS.md"
 INSTRUCTION_FILES = (AGENTS, "CLAUDE.md", "GEMINI.md")
@@ -19,7 +19,7 @@ _IMPORT_AGENTS = f"@{AGENTS}"
 def refresh(workspace: Workspace, edits: Edits, wanted: tuple[str, ...] = ()) -> None:
     """Bring every existing block up to date, and add one to each file in `wanted`."""
     edits.generate(workspace.path(GUIDE), resources.text(f"templates/project/{GUIDE}"))
-    stable = rules.applied((edits.read(workspace.path(PROJECT_PROMPT)) or "").replace("\r\n", "\n"))
+    stable = stable_rules.applied((edits.read(workspace.path(PROJECT_PROMPT)) or "").replace("\r\n", "\n"))
     agents = os.path.realpath(workspace.path(AGENTS))
     # Codex expands no imports, so AGENTS.md carries the managed rules themselves.
     lines = [f"Before any task, read `{PROJECT_PROMPT}` (this project's rules) and `{GUIDE}` (its lessons)."]

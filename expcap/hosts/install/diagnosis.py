@@ -9,10 +9,11 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from expcap.hosts.adapters import ADAPTERS, Adapter
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.hosts import all_adapters
+from expcap.hosts.base import Adapter
 from expcap.hosts.install import installer, launchers, settings
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.report.doctor import Finding, fail, ok, warn
+from expcap.report.doctor import Check, fail, ok, warn
 from expcap.store import files
 from expcap.store.store import Store
 from expcap.store.workspace import LESSONS
@@ -20,9 +21,9 @@ from expcap.store.workspace import LESSONS
 _SLOW_SECONDS = 1.0
 
 
-def examine(store: Store) -> Iterator[Finding]:
+def examine(store: Store) -> Iterator[Check]:
     found = False
-    for host in ADAPTERS.values():
+    for host in all_adapters():
         for local in (False, True):
             for finding in _examine(store, host, local):
                 found = True
@@ -33,7 +34,7 @@ def examine(store: Store) -> Iterator[Finding]:
         yield ok("hooks", "none are installed, so agents call expcap themselves")
 
 
-def _examine(store: Store, host: Adapter, local: bool) -> Iterator[Finding]:
+def _examine(store: Store, host: Adapter, local: bool) -> Iterator[Check]:
     name = f"{host.name} hooks{' (local)' if local else ''}"
     reinstall = f"run `expcap install-project --integration-mode {host.name}-hooks{' --local' if local else ''}`"
     try:
@@ -68,7 +69,7 @@ def _is_unchanged(launcher: str, host: Adapter, local: bool) -> bool:
     return files.read_bytes(launcher).decode(errors="replace") == launchers.script(host, local=local)
 
 
-def _run(store: Store, host: Adapter, name: str, command: str) -> Finding:
+def _run(store: Store, host: Adapter, name: str, command: str) -> Check:
     """Ask about a write that must be refused. Only a working hook answers, and nothing is recorded."""
     root = store.workspace.root
     payload = {

@@ -8,15 +8,17 @@ import shutil
 from collections.abc import Sequence
 from functools import partial
 
+from expcap.base.types import Json
+from expcap.base.versions import versioned
 from expcap.govern.authority import require_person
-from expcap.hosts.adapters import ADAPTERS, Adapter
+from expcap.hosts import all_adapters
+from expcap.hosts.base import Adapter
 from expcap.hosts.install import bridges, launchers, settings, skills
-from expcap.model import jsonedit, managed
-from expcap.model.record import Json
 from expcap.store import files, resources
 from expcap.store.edits import Edits
 from expcap.store.store import Store
 from expcap.store.workspace import CONFIG, GUIDE, LESSONS, LOCAL_RUNTIME, PROJECT_PROMPT
+from expcap.text import jsonedit, managed
 
 _IGNORE = ".gitignore"
 _KEEPS_FOLDER = f"{LESSONS}/.gitkeep"  # So that `git mv` can promote a first lesson, in any clone.
@@ -32,7 +34,7 @@ class Installer:
         self._workspace = store.workspace
         self._receipt_path = os.path.join(store.settings.home, "installs.json")
         # What uninstalling needs and the files cannot say: which values were empty, and who shares user-level hooks.
-        self._receipt: Json = {"format_version": 1, "originals": {}, "user_level": {}}
+        self._receipt: Json = versioned({"originals": {}, "user_level": {}})
         self._receipt |= files.read_document(self._receipt_path, "install receipt")
         self._saved_receipt = json.dumps(self._receipt)
         self._has_hooks = False
@@ -65,7 +67,7 @@ class Installer:
         """Lessons, evidence and any rule that a person wrote all stay."""
         require_person(self._store, "uninstall expcap")
         workspace, edits = self._workspace, self.edits
-        for host in ADAPTERS.values():
+        for host in all_adapters():
             self._remove_hooks(host)
             skills.remove(self._store, edits, host, for_user=False)
         for name in filter(workspace.holds, (*bridges.INSTRUCTION_FILES, _IGNORE)):
@@ -110,7 +112,7 @@ class Installer:
             if status not in ("", config.get(key, "active")):
                 self._store.warn(f"only a person may change {CONFIG}, so the project's status stays as it is")
         elif not (text and config):
-            self.edits.write(path, json.dumps({"format_version": 1, **wanted}, indent=2) + "\n")
+            self.edits.write(path, json.dumps(versioned(wanted), indent=2) + "\n")
         else:
             for name, value in wanted.items():
                 if value != config.get(name, "active"):
@@ -179,7 +181,7 @@ def detect(store: Store) -> list[Adapter]:
     """The hosts that this user or this project shows signs of."""
     return [
         host
-        for host in ADAPTERS.values()
+        for host in all_adapters()
         if is_in_use(store, host) or os.path.isdir(os.path.join(store.workspace.root, f".{host.name}"))
     ]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from expcap.hosts.adapters import Adapter
+from expcap.hosts.base import Adapter
 from expcap.store import files, resources
 from expcap.store.store import Store
 

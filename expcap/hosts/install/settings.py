@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from expcap.hosts.adapters import Adapter
+from expcap.base.errors import FormatError
+from expcap.base.types import Json
+from expcap.hosts.base import Adapter
 from expcap.hosts.install import launchers
-from expcap.model import jsonedit
-from expcap.model.errors import FormatError
-from expcap.model.jsonedit import Path
-from expcap.model.record import Json
+from expcap.text import jsonedit
+from expcap.text.jsonedit import Path
 
 _DENY = ("permissions", "deny")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from expcap.hosts.adapters import Adapter
-from expcap.model.errors import UsageError
+from expcap.base.errors import UsageError
+from expcap.hosts.base import Adapter
 from expcap.store import resources
 from expcap.store.edits import Edits
 from expcap.store.store import Store

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from expcap.base import clock
+from expcap.base.record import Record
+from expcap.base.types import Json
 from expcap.govern.health import verdicts
-from expcap.model import clock
 from expcap.model.events import Activation, Feedback
-from expcap.model.record import Json, Record
-from expcap.recall import matching, vectors
-from expcap.recall.catalog import Catalog
+from expcap.recall import matching
+from expcap.recall.vectors.index import VectorIndex
 from expcap.recall.vectors.search import combine
-from expcap.recall.vectors.session import Session
 from expcap.store.vectors import state
 from expcap.store.vectors.limits import Unavailable
 
@@ -34,7 +34,7 @@ class Replay:
 
     def __init__(self, store: Store, limit: int, kinds: Sequence[str]) -> None:
         self._store = store
-        self._catalog = Catalog.of_lessons(store)
+        self._catalog = store.lessons
         self._limit = limit
         self._kinds = kinds
 
@@ -52,7 +52,7 @@ class Replay:
     def run(self, samples: Sequence[Sample], include_shared: bool) -> Json:
         index = self._catalog.index
         rows = [{**sample.to_json(), **self._by_words(sample)} for sample in samples]
-        with Session(self._store, index, include_shared) as session:
+        with VectorIndex(self._store, index, include_shared) as session:
             backend, fallback, synced = session.location.backend, session.embedder.fallback, None
             try:
                 synced = session.sync()
@@ -73,7 +73,7 @@ class Replay:
         )
         state.update(self._store, benchmark=result)
         provider = session.embedder.provider
-        return {**vectors.summary(result), "embedding_provider": provider, "sync": synced, "samples": rows}
+        return {**summary(result), "embedding_provider": provider, "sync": synced, "samples": rows}
 
     def _sample(self, activation: Activation, query: str) -> Sample:
         by_signal: dict[str, list[str]] = {"helped": [], "delivered": []}
@@ -91,7 +91,7 @@ class Replay:
         lessons = self._best(matching.by_words(self._catalog.index, sample.query).ranked)
         return {"fts_ranked": [lesson.id for lesson in lessons], "fts_hit": self._hit(sample, lessons)}
 
-    def _with_vectors(self, sample: Sample, session: Session, covered: set[int]) -> Json:
+    def _with_vectors(self, sample: Sample, session: VectorIndex, covered: set[int]) -> Json:
         index = self._catalog.index
         lessons = self._best(combine(index, sample.query, session, covered).ranked)
         cosines = session.cosines(sample.query)
@@ -114,3 +114,18 @@ class Replay:
 
     def _is_of_kind(self, lesson: Lesson) -> bool:
         return not self._kinds or lesson.kind in self._kinds
+
+
+def summary(benchmark: state.Benchmark) -> Json:
+    def rate(hits: int) -> float | None:
+        return round(hits / benchmark.judged, 3) if benchmark.judged else None
+
+    return {
+        "at": benchmark.at,
+        "backend": benchmark.backend,
+        "embedding_profile": benchmark.embedding_profile,
+        "fallback": benchmark.fallback,
+        "judged": benchmark.judged,
+        "hit_rate": None if benchmark.backend == "sqlite" else rate(benchmark.milvus_hits),
+        "fts_hit_rate": rate(benchmark.fts_hits),
+    }

@@ -5,21 +5,21 @@ from __future__ import annotations
 import atexit
 from contextlib import suppress
 
-from expcap.model import clock
-from expcap.model.errors import ExpcapError
-from expcap.model.text import plural
+from expcap.base import clock
+from expcap.base.errors import ExpcapError
 from expcap.recall import matching
-from expcap.recall.gate import CERTAIN
-from expcap.recall.matching import Worded
-from expcap.recall.rank import RANKED
-from expcap.recall.vectors.session import Session
+from expcap.recall.matching import Matches
+from expcap.recall.ranking.gate import CERTAIN
+from expcap.recall.ranking.rank import RANKED
+from expcap.recall.vectors.index import VectorIndex
 from expcap.store.vectors import state
 from expcap.store.vectors.limits import Unavailable
 from expcap.store.vectors.milvus import LITE
+from expcap.text.strings import plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expcap.store.index import Index
+    from expcap.store.lessons.index import Index
     from expcap.store.store import Store
 
 HOOK_PAUSE_SECONDS = 3600
@@ -32,11 +32,11 @@ class Searcher:
     def __init__(self, store: Store, index: Index) -> None:
         self._store = store
         self._index = index
-        self._session: Session | None = None
+        self._session: VectorIndex | None = None
         self._covered: set[int] = set()
         self._failure = ""
 
-    def search(self, text: str) -> Worded:
+    def search(self, text: str) -> Matches:
         if not self._failure:
             try:
                 return self._search(text)
@@ -51,7 +51,7 @@ class Searcher:
             self._session.close()
         self._session = None
 
-    def _search(self, text: str) -> Worded:
+    def _search(self, text: str) -> Matches:
         if self._session:
             return combine(self._index, text, self._session, self._covered)
         saved = state.read(self._store)
@@ -60,7 +60,7 @@ class Searcher:
         if self._store.deadline and _is_paused(saved):
             self._failure = saved.hook_failure
             return self.search(text)
-        self._session = session = Session(self._store, self._index, saved.include_shared)
+        self._session = session = VectorIndex(self._store, self._index, saved.include_shared)
         atexit.register(self.close)
         self._catch_up(session)
         self._covered = session.covered()
@@ -68,7 +68,7 @@ class Searcher:
         self._note("")
         return found
 
-    def _catch_up(self, session: Session) -> None:
+    def _catch_up(self, session: VectorIndex) -> None:
         """A hook has no time to, and finds what is missing by its words."""
         missing = len(session.missing())
         if missing > MOST_SYNCED_UNASKED or (self._store.deadline and missing and not session.covered()):
@@ -85,7 +85,7 @@ class Searcher:
                 state.update(self._store, failure=failure)
 
 
-def combine(index: Index, text: str, session: Session, covered: set[int]) -> Worded:
+def combine(index: Index, text: str, session: VectorIndex, covered: set[int]) -> Matches:
     """`covered` holds the texts that have a vector."""
     cosines = session.cosines(text)
     answer = worded = matching.by_words(index, text)

@@ -16,11 +16,11 @@ import socket
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from expcap.model.errors import FormatError
-from expcap.model.record import Json
-from expcap.model.text import digest, is_safe_name
-from expcap.model.versions import parse_json, upgrade
+from expcap.base.errors import FormatError
+from expcap.base.types import Json
+from expcap.base.versions import parse_json, upgrade, versioned
 from expcap.store.team.protocols import Changed, Objects
+from expcap.text.strings import digest, is_safe_name
 
 _READERS = 8
 _BATCH_FILE = re.compile(r"\d{10}\.json")
@@ -120,5 +120,5 @@ class ObjectPool:
         return {} if data is None else upgrade(name, parse_json(data))
 
     def _put(self, key: str, name: str, **fields: object) -> str:
-        text = json.dumps({"format": name, "format_version": 1, **fields}, ensure_ascii=False) + "\n"
+        text = json.dumps(versioned(fields, name), ensure_ascii=False) + "\n"
         return self._objects.put(key, text.encode("utf-8", "replace"))

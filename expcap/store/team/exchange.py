@@ -9,17 +9,17 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from expcap.model import clock
-from expcap.model.errors import FormatError
+from expcap.base import clock
+from expcap.base.errors import FormatError
+from expcap.base.types import Json
 from expcap.model.events import Episode, Event, Trace, read_event
-from expcap.model.record import Json
-from expcap.model.redact import redact_all
-from expcap.model.text import clip, digest, plural
-from expcap.store.ledger import tombstone_name
+from expcap.store.evidence.ledger import tombstone_name
 from expcap.store.team.outgoing import Outgoing
 from expcap.store.team.profile import STATE, Backend
 from expcap.store.team.progress import Position
 from expcap.store.team.protocols import Changed, Pool
+from expcap.text.redact import redact_all
+from expcap.text.strings import clip, digest, plural
 
 if TYPE_CHECKING:
     from expcap.store.store import Store

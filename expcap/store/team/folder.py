@@ -8,9 +8,9 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from expcap.model.errors import ExpcapError, FormatError
+from expcap.base.errors import ExpcapError, FormatError
 from expcap.store import files
-from expcap.store.evidence import sweep
+from expcap.store.evidence.inbox import sweep
 from expcap.store.team.protocols import MAX_OBJECT_BYTES, Changed
 
 

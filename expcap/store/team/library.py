@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 import os
 
-from expcap.model import clock
-from expcap.model.errors import FormatError
+from expcap.base import clock
+from expcap.base.errors import FormatError
+from expcap.base.record import Record
 from expcap.model.events import Decision
-from expcap.model.record import Record
-from expcap.model.text import digest, is_safe_name
 from expcap.store import files
 from expcap.store.database import Database
-from expcap.store.ledger import tombstone_name
-from expcap.store.sources import is_lesson_file, parse_lesson
+from expcap.store.evidence.ledger import tombstone_name
+from expcap.store.lessons.sources import is_lesson_file, parse_lesson
+from expcap.text.strings import digest, is_safe_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Mirror:
         self.pushed.append(name)
 
     def _push(self, name: str, local: str, version: str) -> None:
-        from expcap.model.redact import redact
+        from expcap.text.redact import redact
 
         if self._store.caller.agent:
             self.problems.append(f"{name} was edited here, and only a person may publish it; run `expcap sync`")
@@ -110,8 +110,8 @@ class Mirror:
         self.pushed.append(name)
 
     def _pull(self, name: str, local: str, base: str, version: str) -> None:
-        from expcap.model.redact import redact
-        from expcap.model.text import decode
+        from expcap.text.redact import redact
+        from expcap.text.strings import decode
 
         path = os.path.join(self._store.library, name)
         data = self._objects.get(name) if version else None

@@ -7,23 +7,23 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from expcap.model.errors import ExpcapError
+from expcap.base.errors import ExpcapError
+from expcap.base.types import Json
 from expcap.model.events import Activation, Decision, Episode, Event, Feedback, Proposal, Trace, Verification
-from expcap.model.record import Json
-from expcap.model.redact import redact_all
 from expcap.model.step import Step
-from expcap.model.text import digest
 from expcap.store import files
+from expcap.text.redact import redact_all
+from expcap.text.strings import digest
 
 if TYPE_CHECKING:
     from expcap.store.store import Store
 
 # All that EXPCAP_SHARE=outcomes sends. A field that is added later stays at home until it is listed here.
 _OUTCOME_FIELDS: dict[type[Event], tuple[str, ...]] = {
-    Trace: ("verification_status", "result_status", "host"),
+    Trace: ("verification_status", "result_status", "host", "system"),
     Episode: ("trace_id", "outcome"),
     Activation: ("trigger", "phase", "route", "delivered", "characters", "backend"),
-    Feedback: ("activation_id", "asset_id", "signal", "source"),
+    Feedback: ("activation_id", "asset_id", "wording", "signal", "source"),
     Decision: ("subject", "action", "asset_id", "erased"),
     Verification: ("asset_id", "passed", "by_agent"),
 }
@@ -148,7 +148,7 @@ def _outcome(event: Event) -> Event | None:
         return None  # A candidate is all text.
     if isinstance(event, Activation):
         event = event.replace(delivered=tuple(item.replace(title="", match_evidence=()) for item in event.delivered))
-    kept = {name: getattr(event, name) for name in ("id", "at", *_OUTCOME_FIELDS[kind])}
+    kept = {name: getattr(event, name) for name in ("id", "at", "sequence", *_OUTCOME_FIELDS[kind])}
     return kind(**{**dict.fromkeys(kind.REQUIRED, ""), **kept})
 
 

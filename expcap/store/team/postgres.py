@@ -11,11 +11,11 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from expcap.model.errors import ExpcapError, UsageError
-from expcap.model.record import Json
-from expcap.model.redact import MARK
-from expcap.model.text import clip
+from expcap.base.errors import ExpcapError, UsageError
+from expcap.base.types import Json
 from expcap.store.team.protocols import Changed
+from expcap.text.redact import MARK
+from expcap.text.strings import clip
 
 # Append only. A database records how many of these it has had.
 MIGRATIONS = (

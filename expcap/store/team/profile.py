@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from expcap.model.errors import UsageError
-from expcap.model.record import Record
-from expcap.model.text import digest
+from expcap.base.errors import UsageError
+from expcap.base.record import Record
 from expcap.store import resources
+from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from expcap.model.record import Json
+    from expcap.base.types import Json
     from expcap.store.store import Store
     from expcap.store.team.profile import Backend
 

@@ -1,4 +1,4 @@
-"""What an engine must do. tests/team/test_team_contract.py holds every engine to it.
+"""What an engine must do. tests/store/team/test_team_contract.py holds every engine to it.
 
 Each failure is an ExpcapError that names the variable to check, and holds no credential.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import Protocol
 
-from expcap.model.record import Json
+from expcap.base.types import Json
 
 MAX_OBJECT_BYTES = 32_000_000
 

@@ -6,16 +6,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
-from expcap.model import clock
-from expcap.model.errors import ExpcapError, UsageError
-from expcap.model.record import Json
-from expcap.model.redact import redact
+from expcap.base import clock
+from expcap.base.errors import Busy, ExpcapError, UsageError
+from expcap.base.types import Json
 from expcap.store import files
-from expcap.store.ledger import tombstone_name
-from expcap.store.purge import purge_derived
+from expcap.store.evidence.ledger import tombstone_name
+from expcap.store.evidence.purge import purge_derived
 from expcap.store.team import library, profile
 from expcap.store.team.exchange import Exchange
 from expcap.store.team.progress import Progress
+from expcap.text.redact import redact
 
 if TYPE_CHECKING:
     from expcap.store.store import Store
@@ -45,7 +45,7 @@ class Sync:
             try:
                 if unless_queued:
                     queue.enter_context(store.lock("sync-queue", 0))
-            except files.Busy:
+            except Busy:
                 return
             with store.lock("sync", _LONGEST_WAIT), Progress(store) as progress:
                 queue.close()

@@ -8,10 +8,10 @@ import os
 from array import array
 from collections import Counter
 
-from expcap.model.text import digest, slug
-from expcap.model.words import content_words
 from expcap.store import files
 from expcap.store.database import Database
+from expcap.text.strings import digest, slug
+from expcap.text.words import content_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

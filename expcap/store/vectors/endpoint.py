@@ -10,7 +10,7 @@ from http.client import HTTPException
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
-from expcap.model.record import Json
+from expcap.base.types import Json
 from expcap.store.vectors.limits import Unavailable, time_left, within
 
 _ATTEMPTS = 5

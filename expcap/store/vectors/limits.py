@@ -5,9 +5,9 @@ from __future__ import annotations
 import threading
 import time
 
-from expcap.model.errors import ExpcapError
-from expcap.model.redact import redact
-from expcap.model.text import clip, one_line
+from expcap.base.errors import ExpcapError
+from expcap.text.redact import redact
+from expcap.text.strings import clip, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,8 +21,7 @@ class Unavailable(ExpcapError):
     """Vectors cannot be used now. Recall goes on without them."""
 
     def __init__(self, cause: str, cure: str) -> None:
-        self.cause, self.cure = clip(one_line(redact(cause)), 400), cure
-        super().__init__(f"{self.cause}; {cure}")
+        super().__init__(f"{clip(one_line(redact(cause)), 400)}; {cure}")
 
 
 def time_left(seconds: float, deadline: float | None) -> float:

@@ -8,7 +8,9 @@ import re
 import sys
 from contextlib import ExitStack, suppress
 
-from expcap.model.record import Json, Record
+from expcap.base.errors import Busy
+from expcap.base.record import Record
+from expcap.base.types import Json
 from expcap.store import files, resources
 from expcap.store.vectors.embeddings import folder
 from expcap.store.vectors.limits import Unavailable, time_left, within
@@ -123,7 +125,7 @@ class Milvus:
             self._held.enter_context(files.Lock(queue, 0 if self._store.deadline else _TURN_SECONDS))
             with files.Lock(lock, 0 if self._store.deadline else 1):
                 return
-        except files.Busy:
+        except Busy:
             holder = _holder(lock) or _holder(queue) or "another process"
             cure = "wait for that process or stop it; the lock goes when it ends, so never delete the LOCK file"
             raise Unavailable(f"Milvus Lite is locked by {holder} ({lock})", cure) from None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
-from expcap.model.errors import ExpcapError, FormatError
-from expcap.model.record import Record
+from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.record import Record
+from expcap.base.versions import versioned
 from expcap.store import files
-from expcap.store.index import VECTOR_STATE
+from expcap.store.lessons.index import VECTOR_STATE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,5 +47,5 @@ def read(store: Store) -> State:
 def update(store: Store, **changes: object) -> None:
     if store.writable and read(store) != read(store).replace(**changes):
         with store.lock("milvus-state"):
-            document = {"format_version": 1, **read(store).replace(**changes).to_json()}
+            document = versioned(read(store).replace(**changes).to_json())
             files.write_json(os.path.join(store.runtime, VECTOR_STATE), document)

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, records, versioned JSON and the clock."""

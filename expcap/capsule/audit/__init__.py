@@ -1,0 +1,1 @@
+"""The privacy and cache audits."""

@@ -1,0 +1,1 @@
+"""Turn notes, instruction files and archives into candidates."""

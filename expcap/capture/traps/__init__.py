@@ -1,0 +1,1 @@
+"""Find failures and their fixes in a conversation."""

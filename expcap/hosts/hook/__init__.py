@@ -1,0 +1,1 @@
+"""One short process for each event of a conversation."""

@@ -1,0 +1,1 @@
+"""The gate before any work: clarify, research, ask, or go ahead."""

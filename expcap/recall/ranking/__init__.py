@@ -1,0 +1,1 @@
+"""Rank lessons by their words, and decide which are worth delivering."""

@@ -1,0 +1,1 @@
+"""Immutable events, one file each, and the ledger that indexes them."""

@@ -1,0 +1,112 @@
+"""Evidence on disk: one immutable JSON file for each event.
+
+Writers drop files into an inbox, which needs no lock and no database. The ledger files them under their kind.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+from expcap.base.errors import ExpcapError
+from expcap.base.versions import parse_json
+from expcap.model.events import Activation, Event, read_event
+from expcap.store import files
+from expcap.text.redact import redact_all
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_COARSEST_TICK = 3  # Seconds, like the next.
+_LONGEST_WRITE = 60
+
+
+class Evidence:
+    def __init__(self, runtime: str, spool: Callable[[bool], str]) -> None:
+        """`spool(create)` names the inbox to use while `runtime` cannot be written, or nothing if there is none."""
+        self.root = os.path.join(runtime, "evidence")
+        self.inbox = os.path.join(self.root, "inbox")
+        self._spool = spool
+
+    def append(self, event: Event) -> None:
+        """Redact and store. An event whose id is already filed is dropped later, so a retry counts once."""
+        text = _text(redact_all(event.document()))
+        durable = not isinstance(event, Activation)  # Every prompt makes one, and hooks cannot wait for the disk.
+        try:
+            files.write(os.path.join(self.inbox, f"{event.id}.json"), text, durable=durable)
+        except OSError as error:
+            try:
+                files.write(os.path.join(self._spool(True), f"{event.id}.json"), text, durable=durable)
+            except OSError:
+                cause = (error.strerror or str(error)).lower()
+                raise ExpcapError(f"cannot write to {self.root} ({cause}); free space or set EXPCAP_HOME") from None
+
+    def place(self, event: Event) -> None:
+        """File a redacted event that has a copy elsewhere, so need not wait for the disk."""
+        files.write(self.path(type(event), event.id), _text(event.document()), durable=False)
+
+    def backdate(self, kind: type[Event]) -> None:
+        """File times are coarse. After this, even a change within the same tick alters the folder's stamp."""
+        try:
+            os.utime(self.folder(kind), (time.time() - _COARSEST_TICK,) * 2)
+        except OSError:
+            pass
+
+    def waiting(self) -> list[str]:
+        inboxes = filter(None, (self.inbox, self._spool(False)))
+        return [os.path.join(inbox, name) for inbox in inboxes for name in files.names(inbox, ".json")]
+
+    def folder(self, kind: type[Event]) -> str:
+        return os.path.join(self.root, kind.FOLDER)
+
+    def path(self, kind: type[Event], event_id: str) -> str:
+        return os.path.join(self.root, kind.FOLDER, f"{event_id}.json")
+
+    def file(self, source: str, event: Event) -> None:
+        """Move a waiting event to its place, never over one that is already there."""
+        target = self.path(type(event), event.id)
+        if not os.path.exists(target):
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            if os.path.dirname(source) == self.inbox:
+                os.replace(source, target)
+            else:
+                files.write_json(target, redact_all(event.document()))
+        files.remove(source)
+
+    def adopt(self, runtime: str) -> None:
+        """Take over another runtime root's events, and remove what was derived from them."""
+        import shutil
+
+        other = os.path.join(runtime, "evidence")
+        os.makedirs(self.inbox, exist_ok=True)
+        for folder in files.names(other):
+            for name in files.names(os.path.join(other, folder), ".json"):
+                try:
+                    shutil.move(os.path.join(other, folder, name), os.path.join(self.inbox, name))
+                except FileNotFoundError:
+                    pass  # Another process is adopting them too.
+        shutil.rmtree(runtime, ignore_errors=True)
+
+    def set_aside(self, source: str) -> str:
+        """Keep an unreadable file where it no longer slows every run, and give that path."""
+        import shutil
+
+        os.makedirs(os.path.join(self.root, "unreadable"), exist_ok=True)
+        return shutil.move(source, os.path.join(self.root, "unreadable", os.path.basename(source)))
+
+
+def sweep(folder: str) -> None:
+    """Remove the temporary files that killed writers left, which may hold text that is being erased."""
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.endswith(".tmp") and files.age(os.path.join(folder, name)) > _LONGEST_WRITE:
+            files.remove(os.path.join(folder, name))
+
+
+def _text(document: object) -> str:
+    return json.dumps(document, ensure_ascii=False) + "\n"
+
+
+def read_file(path: str) -> Event:
+    return read_event(parse_json(files.read_text(path)))

@@ -1,0 +1,1 @@
+"""Lesson files, and the disposable indexes that are kept in step with them."""

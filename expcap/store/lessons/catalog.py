@@ -1,0 +1,129 @@
+"""An index kept in step with its sources, so that edits, pulls and branch switches need no command."""
+
+from __future__ import annotations
+
+import time
+
+from expcap.base.errors import Busy, ExpcapError, FormatError
+from expcap.store import files
+from expcap.store.lessons.index import Change, Entry, Index
+from expcap.text.strings import by_prefix
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from expcap.store.lessons.sources import Source
+
+_BATCH_SECONDS = 0.25
+_MOST_INDEXED_IN_HOOKS = 1500
+_PREFETCHED = 2000
+
+
+class Catalog:
+    def __init__(self, index: Index, sources: Sequence[Source], deadline: float | None = None) -> None:
+        self.index = index
+        self.sources = {source.name: source for source in sources}
+        self._deadline = deadline
+        index.database.refill = self.refresh
+
+    def refresh(self, rescan_up_to: float = float("inf")) -> None:
+        """Raises Busy at the deadline. What was indexed by then is kept."""
+        meta = self.index.database.meta()
+        rescan = int(meta.get("lessons", 0)) <= rescan_up_to
+        for name in meta.get("sources", "").split():
+            if name not in self.sources:
+                self.index.apply(name, [Change(file=file) for file in self.index.stamps(name)])
+        versions = {"sources": " ".join(self.sources)}
+        if meta.get("sources") != versions["sources"]:
+            self._set_meta({**versions, **{f"version {name}": "" for name in meta.get("sources", "").split()}})
+            meta = {}
+        for name, source in self.sources.items():
+            version = source.version()
+            moved = version != meta.get(f"version {name}")
+            if moved or (rescan and source.editable_in_place):
+                self._rescan(source)
+            if moved:
+                self._set_meta({f"version {name}": version})
+
+    def entries(self, keys: Iterable[int]) -> dict[int, Entry]:
+        """Without those hidden by a lesson of the same id in an earlier source."""
+        found = self.index.entries(keys)
+        return {key: entry for key, entry in found.items() if self._is_visible(entry)}
+
+    def catch_edits(self, entries: Iterable[Entry]) -> bool:
+        """Re-index any of these whose file has changed. True if one had."""
+        edited = False
+        for entry in entries:
+            source = self.sources[entry.source]
+            if source.editable_in_place and (stamp := source.stamp(entry.file)) != entry.stamp:
+                self.index.apply(source.name, [_read(source, entry.file, stamp)])
+                edited = True
+        return edited
+
+    def all(self) -> list[Entry]:
+        return [entry for entry in self.index.with_prefix("") if self._is_visible(entry)]
+
+    def get(self, lesson_id: str) -> Entry | None:
+        """By its id, or that of the candidate it came from."""
+        found = self.entries(key for key, _ in self.index.triggered("source", [lesson_id]))
+        return min(found.values(), key=lambda entry: entry.lesson.id != lesson_id, default=None)
+
+    def ids_starting(self, prefix: str) -> list[str]:
+        """Return the first few ids that start with `prefix`."""
+        return [entry.lesson.id for entry in self.index.with_prefix(prefix, 10)]
+
+    def find(self, prefix: str) -> Entry | None:
+        """Return the lesson with this id or unique prefix."""
+        return self.get(by_prefix(prefix, self.ids_starting(prefix)) or prefix)
+
+    def require(self, prefix: str) -> Entry:
+        if entry := self.find(prefix):
+            return entry
+        raise ExpcapError(f"no lesson has the id {prefix!r}; `expcap list` shows them")
+
+    def locate(self, entry: Entry) -> str:
+        return self.sources[entry.source].locate(entry.file)
+
+    def _is_visible(self, entry: Entry) -> bool:
+        order = list(self.sources)
+        above = order[: order.index(entry.source)]
+        return not above or not any(other.source in above for other in self.index.with_id(entry.lesson.id))
+
+    def _set_meta(self, values: dict[str, str]) -> None:
+        self.index.database.write(lambda: self.index.database.set_meta(values))
+
+    def _rescan(self, source: Source) -> None:
+        listed, indexed = source.listing(), self.index.stamps(source.name)
+        if listed == indexed:
+            return
+        batch = [Change(file=file) for file in indexed.keys() - listed.keys()]
+        changed = [(file, stamp) for file, stamp in listed.items() if indexed.get(file) != stamp]
+        if self._deadline and len(changed) > _MOST_INDEXED_IN_HOOKS:
+            raise _unfinished()
+        started = time.monotonic()
+        for number, (file, stamp) in enumerate(changed):
+            if time.monotonic() - started > _BATCH_SECONDS:
+                self.index.apply(source.name, batch)
+                batch, started = [], time.monotonic()
+                if self._deadline and started > self._deadline:
+                    raise _unfinished()
+            if number % _PREFETCHED == 0:
+                source.prefetch(dict(changed[number : number + _PREFETCHED]))
+            batch.append(_read(source, file, stamp))
+        self.index.apply(source.name, batch)
+
+
+def _unfinished() -> Busy:
+    return Busy("the lessons are still being indexed; run `expcap status` to finish it")
+
+
+def _read(source: Source, file: str, stamp: str) -> Change:
+    from expcap.store.lessons.documents import document
+
+    try:
+        return Change(file=file, stamp=stamp, documents=tuple(map(document, source.read(file))))
+    except FileNotFoundError:
+        return Change(file=file)
+    except (FormatError, OSError) as error:
+        return Change(file=file, stamp=stamp, problem=str(files.located(source.locate(file), error)))

@@ -1,0 +1,54 @@
+"""A lesson as the index holds it: its terms, and everything by which it can be looked up exactly."""
+
+from __future__ import annotations
+
+from expcap.model.lesson import Lesson, Trigger
+from expcap.model.stances import stances
+from expcap.shell import syntax
+from expcap.store.lessons.index import Document
+from expcap.text import globs, signature
+from expcap.text.terms import terms, wording
+
+_MAX_WORDING = 2000
+_SECTION_HEADINGS = ("Goal", "Steps", "Avoid", "Success", "Evidence")
+
+
+def document(lesson: Lesson) -> Document:
+    body = lesson.body
+    for heading in _SECTION_HEADINGS:
+        body = body.replace(f"## {heading}\n", "")
+    # Not its `examples`: they test the lesson, and would always find themselves.
+    text = "\n".join((lesson.hint.removeprefix(lesson.title), body, *lesson.errors, *lesson.commands))
+    return Document(
+        lesson=lesson,
+        title_terms=tuple(terms(lesson.title)),
+        body_terms=tuple(terms(text)),
+        wording=tuple(wording(f"{lesson.title}\n{text}"[:_MAX_WORDING])),
+        triggers=tuple(_triggers(lesson)),
+    )
+
+
+def _triggers(lesson: Lesson) -> list[Trigger]:
+    found = [Trigger(kind="priority")] if lesson.priority == "high" else []
+    for pattern in lesson.errors:
+        if words := signature.normalize(pattern).split():
+            # The longest word is likely the rarest, unless it is a class that many errors share.
+            anchor = max(words, key=lambda word: (not word.endswith(("error", "exception")), len(word)))
+            found.append(Trigger(kind="error", anchor=anchor, pattern=pattern))
+    found += [Trigger(kind="path", anchor=globs.anchor(pattern), pattern=pattern) for pattern in lesson.paths]
+    for kind, patterns in (("command", lesson.commands), ("deny", lesson.deny)):
+        found += [
+            Trigger(kind=kind, anchor=_program(pattern), pattern=pattern) for pattern in patterns if pattern.strip()
+        ]
+    for kind, ids in (
+        ("conflicts_with", lesson.conflicts_with),
+        ("supersedes", lesson.supersedes),
+        ("source", lesson.subjects),
+    ):
+        found += [Trigger(kind=kind, anchor=other) for other in ids]
+    return found + stances(lesson)
+
+
+def _program(pattern: str) -> str:
+    program = syntax.base_name(pattern.split()[0])
+    return "" if set(program) & set("*?[") else program

@@ -1,0 +1,123 @@
+"""Where lessons come from. A source is a set of named files, each with a stamp that changes when it does."""
+
+from __future__ import annotations
+
+import os
+
+from expcap.base.errors import FormatError
+from expcap.model.lesson import Lesson
+from expcap.store import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from expcap.store.git import Repository
+
+
+class Source:
+    name = ""
+    editable_in_place = False  # If so, `version` may miss an edit.
+
+    def version(self) -> str:
+        """Cheap, and changes when a file is added, removed or replaced."""
+        raise NotImplementedError
+
+    def listing(self) -> dict[str, str]:
+        """The stamp of every file."""
+        raise NotImplementedError
+
+    def read(self, file: str) -> list[Lesson]:
+        """The redacted lessons in a listed file. Raises FormatError or OSError."""
+        raise NotImplementedError
+
+    def prefetch(self, stamps: Mapping[str, str]) -> None:
+        """These files are about to be read."""
+
+    def stamp(self, file: str) -> str:
+        """One file's stamp now. Asked only of a source whose files can be edited in place."""
+        raise NotImplementedError
+
+    def locate(self, file: str) -> str:
+        """Where a person finds this file."""
+        return file
+
+
+class LessonFolder(Source):
+    editable_in_place = True
+
+    def __init__(self, name: str, folder: str, shown_as: str = "", repository: Repository | None = None) -> None:
+        self.name = name
+        self.folder = folder
+        self._shown_as = shown_as or folder
+        self._repository = repository
+
+    def version(self) -> str:
+        return f"{self.folder!a} {files.stamp(self.folder)} {self._repository.head_stamp() if self._repository else ''}"
+
+    def listing(self) -> dict[str, str]:
+        prefix = self.folder + os.sep
+        return {file: files.stamp(prefix + file) for file in files.names(self.folder) if is_lesson_file(file)}
+
+    def read(self, file: str) -> list[Lesson]:
+        from expcap.model import lessonfile
+
+        path = os.path.join(self.folder, file)
+        if os.path.islink(path):
+            raise FormatError("is a link, which could lead anywhere; replace it with the file")
+        lesson = parse_lesson(file, files.read_text(path, lessonfile.MAX_BYTES))
+        if self.name == "library" and lesson.level != "organization":
+            lesson = lesson.replace(level="team")
+        return [lesson]
+
+    def stamp(self, file: str) -> str:
+        return files.stamp(os.path.join(self.folder, file))
+
+    def locate(self, file: str) -> str:
+        return f"{self._shown_as}/{file}"
+
+
+class CommittedLessons(Source):
+    """The project's lessons as one commit holds them. With no commit there are none."""
+
+    name = "project"
+
+    def __init__(self, repository: Repository | None, commit: str, folder: str, shown_as: str) -> None:
+        self._repository = repository if commit else None
+        self._commit = commit
+        self._folder = folder
+        self._shown_as = shown_as
+        self._contents: dict[str, bytes] = {}
+
+    def version(self) -> str:
+        return f"commit {self._commit}"
+
+    def listing(self) -> dict[str, str]:
+        tree = self._repository.tree(self._commit, self._folder) if self._repository else {}
+        return {file: blob for file, blob in tree.items() if is_lesson_file(file)}
+
+    def prefetch(self, stamps: Mapping[str, str]) -> None:
+        self._contents = dict(zip(stamps, self._repository.blobs(list(stamps.values())) if self._repository else ()))
+
+    def read(self, file: str) -> list[Lesson]:
+        from expcap.model import lessonfile
+        from expcap.text.strings import decode
+
+        if len(self._contents[file]) > lessonfile.MAX_BYTES:
+            raise FormatError(f"larger than the limit of {lessonfile.MAX_BYTES:,} bytes; split or shorten it")
+        return [parse_lesson(file, decode(self._contents[file]))]
+
+    def locate(self, file: str) -> str:
+        return f"{self._shown_as}/{file}"
+
+
+def is_lesson_file(file: str) -> bool:
+    return file[-3:].lower() == ".md" and file.lower() != "readme.md" and file[0] != "." and file.isprintable()
+
+
+def parse_lesson(file: str, text: str) -> Lesson:
+    from expcap.model import lessonfile
+    from expcap.text.redact import redact
+    from expcap.text.strings import printable
+
+    return lessonfile.parse(file[:-3], redact(printable(text).replace("\xa0", " ")))

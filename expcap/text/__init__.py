@@ -1,0 +1,1 @@
+"""Pure functions on text: Markdown, front matter, redaction, error signatures and words."""

@@ -1,0 +1,161 @@
+"""Real Milvus Lite, and a real `milvus-lite server` on the loopback interface."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pytest
+from support.endpoint import Endpoint
+
+from expcap.recall.matching import by_words
+from expcap.report import vectors
+from expcap.store.store import Store
+
+pytestmark = pytest.mark.backends
+
+TASK = "the checkout suite keeps timing out"
+TOPICS = (("checkout", "purchase", "basket"), ("pnpm", "packages"))
+
+
+def by_topic(text):
+    """A model that knows two topics, and finds all other texts unrelated."""
+    own = 2 + sum(text.encode()) % 62
+    at = next((at for at, words in enumerate(TOPICS) if any(word in text.lower() for word in words)), own)
+    return [float(position == at) for position in range(64)]
+
+
+@pytest.fixture
+def shop(repo):
+    repo.lesson("checkout", "Checkout tests time out when the fraud mock is down", "Run `make mocks` first.")
+    repo.lesson("pnpm", "Always use pnpm", kind="preference")
+    return repo
+
+
+@contextmanager
+def serving(folder):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    program = os.path.join(os.path.dirname(sys.executable), "milvus-lite")
+    command = [program, "server", "--data-dir", str(folder), "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as knock:
+                    if knock.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield server, {"EXPCAP_RETRIEVAL_INDEX_URI": f"http://127.0.0.1:{port}"}
+        finally:
+            server.kill()
+
+
+def counts(repo, *args, **options):
+    synced = repo.json("sync-milvus", *args, **options)
+    return synced["added"], synced["pruned"], synced["unchanged"]
+
+
+def start(repo, task=TASK, **options):
+    started = repo.json("auto-start", "--task", task, **options)
+    return [item["asset_id"] for item in started["selected_assets"]], started["backend"], started.get("fallback", "")
+
+
+def open_store(repo, deadline=None, **env):
+    return Store(str(repo.path), repo.machine.env | env, deadline)
+
+
+def test_sync_turns_lite_on_and_is_incremental(shop):
+    shop.write(".env", "MILVUS_URI=not an address\nMILVUS_CONN_TIMEOUT=never\n")
+    with socket.create_server(("127.0.0.1", 0)) as proxy:  # It never answers, so Lite must not go through it.
+        done = shop.run("sync-milvus", env={"http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}"})
+    assert (json.loads(done.stdout)["added"], done.stderr) == (2, "")
+    assert start(shop) == (["checkout"], "milvus-lite", "")
+    assert start(shop, env={"EXPCAP_RETRIEVAL_BACKEND": "sqlite"}) == (["checkout"], "sqlite", "")
+    shop.lesson("pnpm", "Always use pnpm 9")
+    assert counts(shop) == (1, 1, 1)
+    (shop.path / ".expcap/control/lessons/checkout.md").unlink()
+    assert start(shop) == ([], "milvus-lite", "")
+
+
+def test_meaning_finds_what_words_miss_and_personal_notes_stay_home(shop, machine):
+    capsule, library = machine.root / "capsule", machine.root / "library"
+    shop.run("init", capsule)
+    shop.run("remember", capsule, "--kind", "user", "--title", "Heron lease", "--text", "Renew the heron lease weekly")
+    library.mkdir()
+    (library / "walrus.md").write_text("# Drain the walrus queue before a restart\n")
+    with Endpoint(by_topic, 64) as endpoint:
+        env = {**endpoint.env, "EXPCAP_CAPSULE": str(capsule), "EXPCAP_SHARED_ASSET_STORE_URI": str(library)}
+        assert start(shop, "purchase specs hang", env=env) == ([], "sqlite", "")
+        assert counts(shop, env=env) == (2, 0, 0)
+        queries = ["purchase specs hang", "Write a haiku about penguins", "drain the walrus queue", "my heron lease"]
+        project = shop.api(**env)
+        answers = list(project.search(queries))
+        assert [answer["delivered"] for answer in answers[:3]] == [["checkout"], [], ["walrus"]]
+        assert len(answers[3]["delivered"]) == 1
+        assert counts(shop, "--include-shared", env=env) == (1, 0, 2)  # So this process has let go of the lock.
+        assert not [text for text in endpoint.texts if "weekly" in text]
+        assert len(endpoint.texts) == len(set(endpoint.texts))
+        endpoint.faults = [401]
+        delivered, backend, fallback = start(shop, env=env)
+    assert (delivered, backend) == (["checkout"], "sqlite") and "OPENAI_API_KEY" in fallback
+
+
+def test_a_held_lock_is_reported_with_its_holder(shop):
+    with serving(shop.json("sync-milvus")["location"]) as (server, _):
+        delivered, backend, fallback = start(shop)
+        assert (delivered, backend) == (["checkout"], "sqlite") and "locked" in fallback
+        assert vectors.describe(open_store(shop))["fallback"] == fallback
+        ((_, status, detail, cure),) = vectors.probe(open_store(shop))
+        assert status == "warn" and "LOCK" in detail and "never delete" in cure
+        assert sys.platform != "linux" or f"process {server.pid}" in detail
+    assert vectors.probe(open_store(shop))[0][1] == "ok"
+    assert vectors.describe(open_store(shop))["fallback"] == ""
+
+
+def test_benchmark_replays_past_activations(shop):
+    start(shop)
+    shop.run("feedback", "--help-signal", "supported_strong")
+    start(shop, "install with pnpm")
+    report = shop.json("benchmark-milvus", "--limit", "1")
+    assert (report["backend"], report["judged"], report["hit_rate"], report["fts_hit_rate"]) == ("milvus-lite", 2, 1, 1)
+    assert [(row["basis"], row["top_scores"][0]["asset_id"]) for row in report["samples"]] == [
+        ("delivered", "pnpm"),
+        ("helped", "checkout"),
+    ]
+    asked = ["--query", "pnpm", "--query", TASK, "--expect-kind", "preference", "--limit", "1", "--text"]
+    assert "Milvus 50%, FTS alone 50%" in shop.run("benchmark-milvus", *asked).stdout
+    described = vectors.describe(open_store(shop))
+    assert (described["configured"], described["benchmark"]["hit_rate"]) == ("sqlite", 0.5)
+
+
+def test_a_server_keeps_projects_apart_and_may_die_midway(shop, machine):
+    other = machine.repo("blog")
+    other.lesson("drafts", "Checkout of drafts times out")
+    with serving(machine.root / "server") as (server, env):
+        env |= {"EXPCAP_MILVUS_COLLECTION": "team", "EXPCAP_RETRIEVAL_INDEX_TOKEN": "unused"}
+        assert (counts(shop, env=env), counts(other, env=env)) == ((2, 0, 0), (1, 0, 0))
+        answers = shop.api(**env).search([TASK] * 3)
+        first = next(answers)
+        server.kill()
+        server.wait()
+        assert (first["backend"], sorted(first["ranked"])) == ("milvus", ["checkout", "pnpm"])
+        assert [(answer["backend"], answer["delivered"]) for answer in answers] == [("sqlite", ["checkout"])] * 2
+        assert "check that it is running" in shop.run("sync-milvus", env=env, code=1).stderr
+
+
+def test_a_server_that_never_answers_costs_a_hook_its_deadline_once(shop):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        env = {
+            "EXPCAP_RETRIEVAL_BACKEND": "milvus",
+            "EXPCAP_RETRIEVAL_INDEX_URI": f"http://127.0.0.1:{silent.getsockname()[1]}",
+        }
+        answers = []
+        for seconds in (1, 3600):
+            with open_store(shop, time.monotonic() + seconds, **env) as store:
+                answers.append(by_words(store.lessons.index, TASK, store))
+        assert answers[0] == answers[1]
+        assert len(answers[0].matches) == 1 and "did not answer in time" in answers[0].fallback
+        assert start(shop, env=env)[:2] == (["checkout"], "sqlite")
