@@ -13,7 +13,7 @@ from support.hosts import Conversation
 
 LAYERS = (
     *("cli", "hosts", "report", "capsule", "intake", "project", "capture", "recall", "govern"),
-    *("store", "model", "shell", "text", "base"),
+    *("store", "shell", "model", "text", "base"),
 )
 EXTRAS = {"boto3", "botocore", "milvus_lite", "psycopg", "pymilvus", "typing_extensions"}
 # Beyond what `import json, sqlite3, re, hashlib` loads.
