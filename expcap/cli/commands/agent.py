@@ -5,7 +5,8 @@ from __future__ import annotations
 from expcap.base.errors import NeedsPerson
 from expcap.base.types import Json
 from expcap.cli.command import Call, Result, command, flag, option, repeated
-from expcap.cli.views.terminal import bold, dim, yellow
+from expcap.cli.views.outcomes import saved as saved
+from expcap.cli.views.terminal import dim
 from expcap.model.events import HELP_SIGNALS, PHASES, RESULT_STATUSES, VERIFICATION_STATUSES
 from expcap.model.lesson import KINDS, LEVELS
 from expcap.store import background
@@ -127,15 +128,6 @@ def reported(call: Call) -> Json:
         "result_status": args.result_status,
         "result_summary": args.result_summary,
     }
-
-
-def saved(data: Json, verb: str) -> Result:
-    """A lesson file was written. If it contradicts another, a person has more to decide."""
-    text = f"{verb} {bold(data['asset_id'])}. Commit {data['path']} to share it."
-    if not data["conflicts"]:
-        return Result(data=data, text=text)
-    reason = f"It conflicts with {', '.join(data['conflicts'])}, so both are withheld; `expcap retire` one of them."
-    return Result(data={**data, "reason": reason}, text=f"{text}\n{yellow(reason)}", exit_code=NeedsPerson.exit_code)
 
 
 def proposed(data: Json) -> str:

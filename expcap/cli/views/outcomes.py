@@ -1,0 +1,19 @@
+"""What came of a person's decision."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from expcap.base.errors import NeedsPerson
+from expcap.cli.command import Result
+from expcap.cli.views.terminal import bold, yellow
+
+
+def saved(data: Mapping[str, Any], verb: str) -> Result:
+    """A lesson file was written. If it contradicts another, a person has more to decide."""
+    text = f"{verb} {bold(data['asset_id'])}. Commit {data['path']} to share it."
+    if not data["conflicts"]:
+        return Result(data=data, text=text)
+    reason = f"It conflicts with {', '.join(data['conflicts'])}, so both are withheld; `expcap retire` one of them."
+    return Result(data={**data, "reason": reason}, text=f"{text}\n{yellow(reason)}", exit_code=NeedsPerson.exit_code)
