@@ -27,7 +27,7 @@ class Bucket:
         config = Config(connect_timeout=min(timeout, 5), read_timeout=timeout, retries={"total_max_attempts": 2})
         with self._errors():
             try:
-                self._client = boto3.session.VectorIndex().client("s3", config=config)
+                self._client = boto3.session.Session().client("s3", config=config)
             except ValueError:
                 raise ExpcapError(f"the endpoint for {label} is not a URL; correct AWS_ENDPOINT_URL") from None
 
