@@ -48,7 +48,7 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "retire": ("retire.retire", "take a lesson out of use", 'use-pnpm --reason "We moved to bun"'),
         "quarantine": ("retire.quarantine", "withhold a lesson while it is in doubt", 'use-pnpm --reason "Broke CI"'),
         "restore": ("retire.restore", "put a lesson back in use", 'use-pnpm --reason "Checked again"'),
-        "forget": ("retire.forget", "erase a record for good", 'tr-91c4 --reason "Holds a name"'),
+        "forget": ("forget.forget", "erase a record for good", 'tr-91c4 --reason "Holds a name"'),
         "project-prompt": ("project_prompt.project_prompt", "manage the stable rules in PROJECT_PROMPT.md", "suggest"),
     },
     "Looking": {

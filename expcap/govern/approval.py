@@ -3,42 +3,86 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from expcap.base import clock
 from expcap.base.errors import ExpcapError, FormatError
-from expcap.base.types import Json
-from expcap.govern import staleness
+from expcap.base.types import TypedDict
+from expcap.govern import candidates, lookup, staleness
 from expcap.govern.authority import person, require_person
 from expcap.govern.candidates import Candidate, origin_records
-from expcap.govern.standing import standing
+from expcap.govern.standing import RULE_MARKER, ConcernView, LessonState, standing
 from expcap.model import lessonfile
-from expcap.model.events import Decision, Ruling
-from expcap.model.lesson import CANDIDATE_PREFIX, Lesson, Status
-from expcap.store import files
-from expcap.store.workspace import LESSONS, PROPOSALS
+from expcap.model.events import Decision, Event, Ruling
+from expcap.model.lesson import CANDIDATE_PREFIX, Kind, Lesson, Status
+from expcap.store import background, files
+from expcap.store.drafts import DraftFile
+from expcap.store.lessons.index import Entry
+from expcap.store.store import Store
+from expcap.store.workspace import LESSONS, PROJECT_PROMPT, PROPOSALS
 from expcap.text import frontmatter
 from expcap.text.redact import redact, redact_all, redacted
 from expcap.text.strings import digest, is_safe_name, printable, slug
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-
-    from expcap.store.lessons.index import Entry
-    from expcap.store.store import Store
 
 _MOST_SOURCES = 5
 _RULINGS: dict[Status, Ruling] = {"retired": "retire", "deprecated": "deprecate", "quarantined": "quarantine"}
 
 
-def lesson_id(lesson: Lesson) -> str:
-    """Readable, and set by the content, so two branches that add different lessons never collide."""
-    return f"{slug(lesson.title) or 'lesson'}-{digest(lesson.title, lesson.hint, length=6)}"
+class SavedLesson(TypedDict):
+    asset_id: str
+    path: str
+    conflicts: list[str]
+
+
+class Approval(SavedLesson):
+    candidate_id: str
+
+
+class Rejection(TypedDict):
+    candidate_id: str
+    title: str
+    authority: Literal["rejected"]
+
+
+class RestoredCandidate(TypedDict):
+    id: str
+    state: Literal["candidate"]
+
+
+class StatusChange(TypedDict):
+    id: str
+    state: LessonState
+    path: str
+    concerns: list[ConcernView]
 
 
 def record(store: Store, subject: str, action: Ruling, reason: str = "", asset_id: str = "") -> None:
+    """Add a decision to the evidence, in the name of the person who is acting."""
     decision = Decision(id=clock.new_id("dec"), at=clock.now(), subject=subject, action=action)
     store.ledger.append(decision.replace(reason=reason, asset_id=asset_id, by=person(store)))
+
+
+# Deciding on a candidate
+
+
+def approve_by_id(store: Store, prefix: str, *, kind: Kind | None = None, reason: str = "") -> Approval:
+    """Make a candidate a lesson of this project, unless it is one already."""
+    require_person(store, "approve a lesson")
+    candidate = candidates.require(store, prefix)
+    if entry := store.lessons.get(candidate.id):
+        lesson = entry.lesson
+    else:
+        edited = candidate.lesson.replace(kind=kind or candidate.lesson.kind)
+        lesson = approve(store, candidate.replace(lesson=edited), reason)
+    return {"candidate_id": candidate.id, **outcome(store, lesson.id)}
+
+
+def reject_by_id(store: Store, prefix: str, reason: str = "") -> Rejection:
+    require_person(store, "reject a candidate")
+    candidate = candidates.require(store, prefix)
+    reject(store, candidate, reason)
+    return {"candidate_id": candidate.id, "title": candidate.lesson.title, "authority": "rejected"}
 
 
 def approve(store: Store, candidate: Candidate, reason: str = "") -> Lesson:
@@ -49,24 +93,50 @@ def approve(store: Store, candidate: Candidate, reason: str = "") -> Lesson:
             f"{candidate.id} was meant for your capsule, and approving it would publish it; keep it with "
             "`expcap save-prior --level personal`, or share it with `expcap promote --candidate ID --level project`"
         )
-    given = candidate.proposals[0].lesson.id if candidate.proposals else ""  # An import keeps its id.
-    sources = (*candidate.lesson.sources, *origin_records(candidate.proposals)[:_MOST_SOURCES])
-    lesson = candidate.lesson.replace(
-        id=candidate.file[:-3] or (given if is_safe_name(given) and not given.startswith(CANDIDATE_PREFIX) else ""),
-        sources=tuple(dict.fromkeys((candidate.id, *sources))),
-    )
-    lesson = save(store, lesson)
+    sources = (candidate.id, *candidate.lesson.sources, *origin_records(candidate.proposals)[:_MOST_SOURCES])
+    lesson = save(store, candidate.lesson.replace(id=_given_id(candidate), sources=tuple(dict.fromkeys(sources))))
     record(store, candidate.id, "approve", reason, lesson.id)
     _remove_proposal_file(store, candidate)
     return lesson
 
 
 def reject(store: Store, candidate: Candidate, reason: str = "") -> None:
+    """Turn a candidate down, so that it is never delivered or proposed again."""
     require_person(store, "reject a candidate")
     if candidate.status == "approved":
         raise ExpcapError(f"{candidate.id} is already approved; use `expcap retire` on its lesson")
     record(store, candidate.id, "reject", reason)
     _remove_proposal_file(store, candidate)
+
+
+def _given_id(candidate: Candidate) -> str:
+    """Return the id that the candidate brings with it, as a proposal file or an import does, or ""."""
+    if name := candidate.file.removesuffix(".md"):
+        return name
+    if not candidate.proposals:
+        return ""
+    name = candidate.proposals[0].lesson.id
+    return name if is_safe_name(name) and not name.startswith(CANDIDATE_PREFIX) else ""
+
+
+def _remove_proposal_file(store: Store, candidate: Candidate) -> None:
+    if candidate.file:
+        files.remove(store.workspace.path(f"{PROPOSALS}/{candidate.file}"))
+
+
+# Adding a lesson
+
+
+def lesson_id(lesson: Lesson) -> str:
+    """Make a readable id from the content, so that two branches that add different lessons never collide."""
+    return f"{slug(lesson.title) or 'lesson'}-{digest(lesson.title, lesson.hint, length=6)}"
+
+
+def save_prior(store: Store, lesson: Lesson) -> SavedLesson:
+    """Add a lesson that a person has stated outright, and so needs no review."""
+    saved = save(store, lesson)
+    record(store, saved.id, "approve", "saved as a prior")
+    return outcome(store, saved.id)
 
 
 def save(store: Store, lesson: Lesson) -> Lesson:
@@ -84,32 +154,47 @@ def save(store: Store, lesson: Lesson) -> Lesson:
     text = lessonfile.render(lesson)
     if len(text.encode()) > lessonfile.MAX_BYTES:
         raise ExpcapError(f"the lesson is larger than the limit of {lessonfile.MAX_BYTES:,} bytes; shorten it")
+    names = (lesson.id, lesson_id(lesson), f"{lesson_id(lesson)}-{digest(text, length=6)}")
     with store.lock("lessons"):
         workspace.ensure_config()
-        for name in filter(None, (lesson.id, lesson_id(lesson), f"{lesson_id(lesson)}-{digest(text, length=6)}")):
-            existing = workspace.read(f"{LESSONS}/{name}.md")
+        for name in filter(None, names):
+            file = f"{LESSONS}/{name}.md"
+            existing = workspace.read(file)
             if not existing.strip():
-                files.write(workspace.path(f"{LESSONS}/{name}.md"), text)
+                files.write(workspace.path(file), text)
                 store.expire_lessons()
-            if not existing.strip() or _says_the_same(existing, lesson):
                 return lesson.replace(id=name)
-    raise ExpcapError(f"{LESSONS}/{name}.md holds a different lesson; rename it or change this title")
+            if _says_the_same(existing, text):
+                return lesson.replace(id=name)
+    raise ExpcapError(f"{file} holds a different lesson; rename it or change this title")
 
 
-def outcome(store: Store, asset_id: str) -> Json:
-    """Where a lesson that was just written stands."""
-    workspace = store.workspace
-    entry = next((entry for entry in store.lessons.index.with_id(asset_id) if entry.source == "project"), None)
-    concerns = standing(store, entry).concerns if entry else ()
-    return {
-        "asset_id": asset_id,
-        "path": workspace.path(f"{LESSONS}/{entry.file if entry else asset_id + '.md'}"),
-        "conflicts": [other for concern in concerns if concern.code == "conflict" for other in concern.others],
-    }
+def outcome(store: Store, asset_id: str) -> SavedLesson:
+    """Say where a lesson that was just saved is, and which lessons it contradicts."""
+    file = f"{asset_id}.md"
+    conflicts = []  # Under a trusted ref, the catalog lacks the lesson until it is committed.
+    for entry in store.lessons.index.with_id(asset_id):
+        if entry.source == "project":
+            file = entry.file
+            conflicts = standing(store, entry).conflicts
+            break
+    return {"asset_id": asset_id, "path": store.workspace.path(f"{LESSONS}/{file}"), "conflicts": conflicts}
+
+
+def _says_the_same(existing_text: str, new_text: str) -> bool:
+    try:
+        existing = lessonfile.parse("", printable(existing_text))
+        new = lessonfile.parse("", printable(new_text))
+    except FormatError:
+        return False
+    return existing.compact_hint == new.compact_hint and existing.kind == new.kind
+
+
+# Changing a lesson
 
 
 def path_of(store: Store, entry: Entry) -> str:
-    """The file that a person may edit to change this lesson."""
+    """Return the file that a person may edit to change this lesson."""
     if entry.source == "project":
         return store.workspace.path(f"{LESSONS}/{entry.file}")
     if entry.source == "library":
@@ -124,10 +209,69 @@ def amend(store: Store, entry: Entry, changes: Mapping[str, str | Sequence[str]]
     with store.lock("lessons"):
         try:
             text = frontmatter.update(files.read_text(path), redact_all(dict(changes)))
-            files.write(path, text.replace("\n", "\r\n") if b"\r\n" in files.read_bytes(path) else text)
+            if b"\r\n" in files.read_bytes(path):
+                text = text.replace("\n", "\r\n")
+            files.write(path, text)
         except (FormatError, OSError) as error:
             raise files.located(path, error) from None
     store.expire_lessons()
+
+
+def rewrite(store: Store, entry: Entry, draft: DraftFile) -> None:
+    """Replace a lesson's file with a person's draft of it."""
+    require_person(store, "change a lesson")
+    draft.lesson()  # This raises on a slip, which must never leave the project with a lesson that cannot be read.
+    with store.lock("lessons"):
+        files.write(path_of(store, entry), files.read_bytes(draft.path))
+    store.expire_lessons()
+    draft.discard()
+
+
+def keep(store: Store, entry: Entry, reason: str = "") -> list[str]:
+    """Restore a lesson, and stop citing the files that are gone. Return those citations."""
+    gone, _ = staleness.compare(store.workspace, entry.lesson)
+    if gone:
+        cites = tuple(cite for cite in entry.lesson.cites if cite not in gone)
+        amend(store, entry, {"cites": cites})
+        entry = entry.replace(lesson=entry.lesson.replace(cites=cites))
+    restore(store, entry, reason or "kept at review")
+    return gone
+
+
+def prefer(store: Store, entry: Entry, rival: Entry, reason: str = "") -> None:
+    """Settle a conflict by retiring the rival."""
+    set_status(store, rival, "retired", reason or f"replaced by {entry.lesson.id}")
+
+
+def reconcile(store: Store, entry: Entry, rival_ids: Sequence[str]) -> None:
+    """Settle a conflict by recording that both sides hold."""
+    amend(store, entry, {"compatible_with": (*entry.lesson.compatible_with, *rival_ids)})
+
+
+# Taking a lesson out of use, and putting it back
+
+
+def set_status_by_id(store: Store, prefix: str, status: Status, reason: str = "") -> StatusChange:
+    """Retire, deprecate or quarantine a lesson, and warn of whatever still delivers it."""
+    require_person(store, f"{_RULINGS[status]} a lesson")
+    entry = store.lessons.require(prefix)
+    set_status(store, entry, status, reason)
+    if RULE_MARKER.format(entry.lesson.id) in store.workspace.read(PROJECT_PROMPT):
+        store.warn(f"it is still a rule in {PROJECT_PROMPT}; run `expcap project-prompt archive --sync-after`")
+    return _announce_change(store, entry)
+
+
+def restore_by_id(store: Store, prefix: str, reason: str = "") -> StatusChange | RestoredCandidate:
+    """Put a lesson back in use, or a rejected candidate back in the review queue."""
+    require_person(store, "restore a lesson")
+    target = lookup.find(store, prefix)
+    if isinstance(target, Event):
+        raise ExpcapError(f"{target.id} is a record, not a lesson or a candidate; `expcap list` shows the lessons")
+    if isinstance(target, Candidate):
+        record(store, target.id, "restore", reason)
+        return RestoredCandidate(id=target.id, state="candidate")
+    restore(store, target, reason)
+    return _announce_change(store, target)
 
 
 def set_status(store: Store, entry: Entry, status: Status, reason: str) -> None:
@@ -148,14 +292,12 @@ def restore(store: Store, entry: Entry, reason: str) -> None:
     record(store, lesson.id, "restore", reason)
 
 
-def _says_the_same(text: str, lesson: Lesson) -> bool:
-    try:
-        existing, new = (lessonfile.parse("", printable(form)) for form in (text, lessonfile.render(lesson)))
-    except FormatError:
-        return False
-    return (existing.compact_hint, existing.kind) == (new.compact_hint, new.kind)
-
-
-def _remove_proposal_file(store: Store, candidate: Candidate) -> None:
-    if candidate.file:
-        files.remove(store.workspace.path(f"{PROPOSALS}/{candidate.file}"))
+def _announce_change(store: Store, entry: Entry) -> StatusChange:
+    """Share a change of status with the team, and say where the lesson now stands."""
+    background.sync_soon(store)
+    path = path_of(store, entry)
+    if store.workspace.trusted_ref and entry.source == "project":
+        store.warn(f"a change to {entry.file} counts once it is committed on {store.workspace.trusted_ref}")
+    now = standing(store, store.lessons.get(entry.lesson.id) or entry)
+    concerns = [concern.describe() for concern in now.concerns]
+    return {"id": entry.lesson.id, "state": now.state, "path": path, "concerns": concerns}

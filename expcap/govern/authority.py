@@ -1,12 +1,9 @@
-"""The first layer: commands that create or change authority refuse to run in an agent's shell."""
+"""Who is acting. Commands that create or change authority refuse to run in an agent's shell."""
 
 from __future__ import annotations
 
 from expcap.base.errors import NeedsPerson
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from expcap.store.store import Store
+from expcap.store.store import Store
 
 
 def require_person(store: Store, action: str) -> None:
@@ -18,7 +15,8 @@ def require_person(store: Store, action: str) -> None:
 
 
 def person(store: Store) -> str:
-    """The name that git would put on a commit."""
-    repository = store.workspace.repository
-    name = store.environ.get("GIT_AUTHOR_NAME") or (repository and repository.user_name())
+    """Return the name that git would put on a commit."""
+    name = store.environ.get("GIT_AUTHOR_NAME")
+    if not name and store.workspace.repository:
+        name = store.workspace.repository.user_name()
     return name or store.environ.get("USER") or store.environ.get("USERNAME") or "unknown"

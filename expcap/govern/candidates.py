@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.record import Record
-from expcap.base.types import Json
-from expcap.model.events import Decision, Proposal
-from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
+from expcap.base.types import Literal, TypedDict
+from expcap.model.events import Decision, Origin, Proposal, Ruling
+from expcap.model.lesson import CANDIDATE_PREFIX, Lesson, LessonView
 from expcap.store import files
 from expcap.store.lessons.sources import LessonFolder
 from expcap.store.workspace import PROPOSALS
@@ -20,11 +20,32 @@ if TYPE_CHECKING:
     from expcap.store.lessons.index import Index
     from expcap.store.store import Store
 
+Authority = Literal["unreviewed", "approved", "rejected"]
+CandidateOrigin = Literal[Origin, "file"]
+
+_MOST_ERRORS = 5
+_STATUS_AFTER: dict[Ruling, Authority] = {"approve": "approved", "reject": "rejected", "restore": "unreviewed"}
+
+
+class TranscriptLine(TypedDict):
+    transcript: str
+    line: int
+
+
+class CandidateView(LessonView):
+    candidate_id: str
+    state: str
+    authority: Authority
+    origin: CandidateOrigin
+    support_count: int
+    origin_record_ids: list[str]
+    evidence: list[TranscriptLine]
+
 
 class Candidate(Record):
     id: str
     lesson: Lesson
-    status: str = "unreviewed"  # Or approved or rejected.
+    status: Authority = "unreviewed"
     proposals: tuple[Proposal, ...] = ()
     file: str = ""  # Its file in .expcap/state/candidates, if it has one.
 
@@ -33,10 +54,11 @@ class Candidate(Record):
         return max(1, support(self.proposals))
 
     @property
-    def origin(self) -> str:
+    def origin(self) -> CandidateOrigin:
         return self.proposals[0].origin if self.proposals else "file"
 
-    def describe(self) -> Json:
+    def describe(self) -> CandidateView:
+        pointers = [pointer for proposal in self.proposals for pointer in proposal.evidence]
         return {
             "candidate_id": self.id,
             **self.lesson.describe(),
@@ -45,54 +67,70 @@ class Candidate(Record):
             "origin": self.origin,
             "support_count": self.support_count,
             "origin_record_ids": origin_records(self.proposals),
-            "evidence": [pointer.to_json() for proposal in self.proposals for pointer in proposal.evidence],
+            "evidence": [{"transcript": pointer.transcript, "line": pointer.line} for pointer in pointers],
         }
 
 
 def support(proposals: Sequence[Proposal]) -> int:
+    """Count the conversations or traces in which the proposals were made."""
     return len({proposal.occasion for proposal in proposals})
 
 
 def origin_records(proposals: Sequence[Proposal]) -> list[str]:
+    """Return the id of each proposal's trace or, if it has none, its own."""
     return list(dict.fromkeys(proposal.trace_id or proposal.id for proposal in proposals))
 
 
 def fold(candidate_id: str, proposals: Sequence[Proposal], decisions: Sequence[Decision]) -> Candidate:
-    """The first wording stands, so a later sighting cannot change what a person has read. It may add an error."""
+    """Make one candidate of its proposals and the decisions on it.
+
+    The first wording stands, so a later proposal cannot change what a person has read. It may add an error.
+    """
     own = [proposal for proposal in proposals if not proposal.pooled] or proposals
-    errors = tuple(dict.fromkeys(error for proposal in own for error in proposal.lesson.errors))[:5]
-    lesson = own[0].lesson.replace(id=candidate_id, errors=errors)
+    errors = tuple(dict.fromkeys(error for proposal in own for error in proposal.lesson.errors))
+    lesson = own[0].lesson.replace(id=candidate_id, errors=errors[:_MOST_ERRORS])
     return Candidate(id=candidate_id, lesson=lesson, status=_status(decisions), proposals=tuple(proposals))
 
 
 def from_evidence(ledger: Ledger, candidate_id: str) -> Candidate | None:
+    """Return the candidate as the ledger knows it, without reading proposal files or lessons."""
     proposals = [item for item in ledger.about(Proposal, candidate_id) if item.candidate_id == candidate_id]
-    return fold(candidate_id, proposals, ledger.about(Decision, candidate_id)) if proposals else None
+    if not proposals:
+        return None
+    return fold(candidate_id, proposals, ledger.about(Decision, candidate_id))
 
 
 def is_approved(index: Index, candidate_id: str) -> bool:
-    """Whether a lesson came from it, perhaps on a teammate's machine or by `git mv`."""
+    """Return whether a lesson came from it, perhaps on a teammate's machine or by `git mv`."""
     return bool(index.triggered("source", [candidate_id]))
 
 
 def all_candidates(store: Store) -> list[Candidate]:
-    """Whatever their status: best supported first, then oldest first."""
-    ledger, index = store.ledger, store.lessons.index
-    groups: dict[str, list[Proposal]] = {}
-    for proposal in ledger.all(Proposal):
-        if proposal.candidate_id.startswith(CANDIDATE_PREFIX):  # The others are support for an approved lesson.
-            groups.setdefault(proposal.candidate_id, []).append(proposal)
-    found = {name: fold(name, proposals, ledger.about(Decision, name)) for name, proposals in groups.items()}
+    """Return every candidate, whatever its status: best supported first, then oldest first."""
+    ledger = store.ledger
+    found = _proposed_in(ledger)
     for file, lesson in _proposal_files(store):
         name = lesson.subjects[-1]
-        known = found.get(name) or Candidate(id=name, lesson=lesson, status=_status(ledger.about(Decision, name)))
-        found[name] = known.replace(lesson=lesson, file=file)
-    settled = [item.replace(status="approved") if is_approved(index, item.id) else item for item in found.values()]
-    return sorted(settled, key=lambda candidate: -candidate.support_count)
+        if name in found:
+            found[name] = found[name].replace(lesson=lesson, file=file)
+        else:
+            found[name] = Candidate(id=name, lesson=lesson, status=_status(ledger.about(Decision, name)), file=file)
+    index = store.lessons.index
+    for name, candidate in found.items():
+        if is_approved(index, name):
+            found[name] = candidate.replace(status="approved")
+    return sorted(found.values(), key=lambda candidate: -candidate.support_count)
 
 
 def pending(store: Store) -> list[Candidate]:
+    """Return the candidates that wait for review, best supported first."""
     return [candidate for candidate in all_candidates(store) if candidate.status == "unreviewed"]
+
+
+def is_pending(store: Store, candidate: Candidate) -> bool:
+    """Return whether a candidate that was read earlier still waits for review."""
+    current = from_evidence(store.ledger, candidate.id) or candidate
+    return current.status == "unreviewed" and not is_approved(store.lessons.index, candidate.id)
 
 
 def by_name(candidates: Sequence[Candidate], prefix: str) -> dict[str, Candidate]:
@@ -115,11 +153,21 @@ def require(store: Store, prefix: str) -> Candidate:
     raise ExpcapError(f"no candidate has the id {prefix!r}; `expcap review-candidates` lists them")
 
 
-def _status(decisions: Sequence[Decision]) -> str:
-    rulings = {"approve": "approved", "reject": "rejected", "restore": "unreviewed"}
-    # Nobody else can put back into delivery what a person here has turned down.
-    binding = [item for item in decisions if item.action in rulings and not (item.pooled and item.action == "restore")]
-    return rulings[binding[-1].action] if binding else "unreviewed"
+def _status(decisions: Sequence[Decision]) -> Authority:
+    for decision in reversed(decisions):
+        if decision.pooled and decision.action == "restore":
+            continue  # Nobody else can put back into delivery what a person here has turned down.
+        if decision.action in _STATUS_AFTER:
+            return _STATUS_AFTER[decision.action]
+    return "unreviewed"
+
+
+def _proposed_in(ledger: Ledger) -> dict[str, Candidate]:
+    groups: dict[str, list[Proposal]] = {}
+    for proposal in ledger.all(Proposal):
+        if proposal.candidate_id.startswith(CANDIDATE_PREFIX):  # The others are support for an approved lesson.
+            groups.setdefault(proposal.candidate_id, []).append(proposal)
+    return {name: fold(name, proposals, ledger.about(Decision, name)) for name, proposals in groups.items()}
 
 
 def _proposal_files(store: Store) -> list[tuple[str, Lesson]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from expcap.base import clock
 from expcap.base.record import Record
+from expcap.base.types import Literal, TypedDict
 from expcap.govern import conflicts
 from expcap.govern.health import Health, health_of
 from expcap.model.events import Verification
@@ -18,15 +19,41 @@ if TYPE_CHECKING:
 # On a clash the earlier source wins, and the later one yields without a conflict.
 PRECEDENCE = ("project", "library", "personal")
 RULE_MARKER = "<!-- expcap:rule {} -->"
-_ENDED_STATES = {"quarantined": "quarantined", "not_yet_valid": "active"}  # Any other end counts as retired.
+
+LessonState = Literal["active", "cooling", "retired", "quarantined"]
+ConcernCode = Literal[
+    "quarantined", "deprecated", "retired", "not_yet_valid", "expired", "superseded", "cooling", "watch", "yields",
+    "conflict", "stale", "cited_file_changed", "check_failed", "uncertain_match", "unreviewed", "rejected",
+]  # fmt: skip
+# Any other end counts as retired.
+_ENDED_STATES: dict[ConcernCode, LessonState] = {"quarantined": "quarantined", "not_yet_valid": "active"}
+
+
+class ConcernView(TypedDict):
+    code: ConcernCode
+    reason: str
+    withholds: bool
+    needs_person: bool
+    others: list[str]
 
 
 class Concern(Record):
-    code: str
+    """A reason to withhold a lesson, or to deliver it with a caution."""
+
+    code: ConcernCode
     reason: str
     withholds: bool = True
     needs_person: bool = False  # It belongs in the review queue.
     others: tuple[str, ...] = ()  # The other lessons involved.
+
+    def describe(self) -> ConcernView:
+        return {
+            "code": self.code,
+            "reason": self.reason,
+            "withholds": self.withholds,
+            "needs_person": self.needs_person,
+            "others": list(self.others),
+        }
 
 
 class Standing(Record):
@@ -36,30 +63,44 @@ class Standing(Record):
 
     @property
     def blocker(self) -> Concern | None:
-        return next((concern for concern in self.concerns if concern.withholds), None)
+        """The first concern that withholds the lesson."""
+        for concern in self.concerns:
+            if concern.withholds:
+                return concern
+        return None
+
+    @property
+    def serious_concerns(self) -> list[Concern]:
+        """Those that bar the lesson from a higher level and from the stable rules."""
+        return [concern for concern in self.concerns if concern.withholds or concern.code == "cooling"]
+
+    @property
+    def conflicts(self) -> list[str]:
+        """The ids of the lessons that it contradicts, where a person must choose."""
+        for concern in self.concerns:
+            if concern.code == "conflict":
+                return list(concern.others)
+        return []
 
 
 def standing(store: Store, entry: Entry) -> Standing:
-    lesson, index = entry.lesson, store.lessons.index
+    lesson = entry.lesson
+    index = store.lessons.index
     health = health_of(store.ledger, lesson)
     if ended := _ended(index, entry):
         state = _ENDED_STATES.get(ended.code, "retired")
         return Standing(state=state, health=health, concerns=(ended,))
-    concerns = (
-        *_harm(lesson, health),
-        *_clashes(index, entry),
-        *_staleness(store, entry),
-        *_failed_check(store, lesson),
-    )
-    return Standing(state=health.state, health=health, concerns=concerns)
+    concerns = (_harm(lesson, health), _clash(index, entry), _staleness(store, entry), _failed_check(store, lesson))
+    return Standing(state=health.state, health=health, concerns=tuple(filter(None, concerns)))
 
 
 def in_force(index: Index, entry: Entry) -> bool:
-    """As far as people have ruled. Feedback has no part in this."""
+    """Return whether the lesson holds, as far as people have ruled. Feedback has no part in this."""
     return _ended(index, entry) is None
 
 
 def _declared_end(lesson: Lesson) -> Concern | None:
+    """Return why the lesson's own status or dates keep it out of use."""
     today = clock.today()
     if lesson.status != "active":
         reason = f"{lesson.status}: {lesson.reason}" if lesson.reason else lesson.status
@@ -85,50 +126,59 @@ def _outranks(entry: Entry, other: Entry) -> bool:
     return PRECEDENCE.index(entry.source) < PRECEDENCE.index(other.source)
 
 
-def _harm(lesson: Lesson, health: Health) -> list[Concern]:
+def _harm(lesson: Lesson, health: Health) -> Concern | None:
     harmed = f"harmed {plural(health.harmed_count, 'time')}"
     if health.state == "retired":
-        return [Concern(code="retired", reason=f"retired by feedback: {harmed}", needs_person=True)]
+        return Concern(code="retired", reason=f"retired by feedback: {harmed}", needs_person=True)
     if health.state == "cooling":
-        return [Concern(code="cooling", reason=harmed, withholds=False, needs_person=True)]
+        return Concern(code="cooling", reason=harmed, withholds=False, needs_person=True)
     if health.review_status == "watch":
-        return [Concern(code="watch", reason=harmed, withholds=False, needs_person=lesson.is_protected)]
-    return []
+        return Concern(code="watch", reason=harmed, withholds=False, needs_person=lesson.is_protected)
+    return None
 
 
-def _clashes(index: Index, entry: Entry) -> list[Concern]:
+def _clash(index: Index, entry: Entry) -> Concern | None:
     found = conflicts.rivals(index, entry.lesson, index.triggers_of(entry.key, "stance"))
     rivals = [rival for rival in found if in_force(index, rival) and not _outranks(entry, rival)]
     if above := tuple(rival.lesson.id for rival in rivals if _outranks(rival, entry)):
-        return [Concern(code="yields", reason=f"yields to {', '.join(above)}", others=above)]
+        return Concern(code="yields", reason=f"yields to {', '.join(above)}", others=above)
     if ids := tuple(rival.lesson.id for rival in rivals):
-        return [Concern(code="conflict", reason=f"conflicts with {', '.join(ids)}", needs_person=True, others=ids)]
-    return []
+        return Concern(code="conflict", reason=f"conflicts with {', '.join(ids)}", needs_person=True, others=ids)
+    return None
 
 
-def _staleness(store: Store, entry: Entry) -> list[Concern]:
+def _staleness(store: Store, entry: Entry) -> Concern | None:
     if not entry.lesson.cites:
-        return []
+        return None
     from expcap.govern import staleness
 
     gone, changed = staleness.compare(store.workspace, entry.lesson)
     if gone:
-        return [
-            Concern(code="stale", reason=f"cites {', '.join(gone)}, now gone", needs_person=entry.source == "project")
-        ]
-    reason = f"{', '.join(changed)} changed since approval"
-    return [Concern(code="cited_file_changed", reason=reason, withholds=False, needs_person=True)] if changed else []
+        reason = f"cites {', '.join(gone)}, now gone"
+        return Concern(code="stale", reason=reason, needs_person=entry.source == "project")
+    if changed:
+        reason = f"{', '.join(changed)} changed since approval"
+        return Concern(code="cited_file_changed", reason=reason, withholds=False, needs_person=True)
+    return None
 
 
-def _failed_check(store: Store, lesson: Lesson) -> list[Concern]:
+def _failed_check(store: Store, lesson: Lesson) -> Concern | None:
     if not lesson.check:
-        return []
-    # A check speaks of one machine's checkout, and an agent's run must not silence what only a person may.
-    runs = [
-        run for run in store.ledger.about(Verification, lesson.id) if run.command == lesson.check and not run.pooled
-    ]
-    if not runs or runs[-1].passed:
-        return []
-    binding = [run for run in runs if run.passed or not (run.by_agent and lesson.is_protected)]
-    withholds = bool(binding) and not binding[-1].passed
-    return [Concern(code="check_failed", reason=f"`{lesson.check}` failed", withholds=withholds, needs_person=True)]
+        return None
+    failures = _failures_since_last_pass(store, lesson)
+    if not failures:
+        return None
+    # An agent's run must not silence what only a person may.
+    withholds = not lesson.is_protected or any(not run.by_agent for run in failures)
+    return Concern(code="check_failed", reason=f"`{lesson.check}` failed", withholds=withholds, needs_person=True)
+
+
+def _failures_since_last_pass(store: Store, lesson: Lesson) -> list[Verification]:
+    failures = []
+    for run in reversed(store.ledger.about(Verification, lesson.id)):
+        if run.pooled or run.command != lesson.check:
+            continue  # A run speaks only of its own command, on one machine's checkout.
+        if run.passed:
+            break
+        failures.append(run)
+    return failures
