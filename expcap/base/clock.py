@@ -14,6 +14,7 @@ else:
 
 _EPOCH = datetime(1970, 1, 1)
 
+DAY = 86_400  # Seconds.
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from expcap.base import clock
 from expcap.base.record import Record
+from expcap.base.types import Literal
 from expcap.model.events import Decision, Feedback
 from expcap.model.lesson import Lesson
 
@@ -23,10 +26,15 @@ RETIRING = (3, 0.6)
 HELP_THAT_CLEARS_WATCH = 3.0
 
 
+HealthState = Literal["active", "cooling", "retired"]
+Temperature = Literal["cool", "neutral", "warm", "hot"]
+ReviewStatus = Literal["unproven", "healthy", "watch", "needs_review"]
+
+
 class Health(Record):
-    state: str = "active"  # Or cooling or retired.
-    temperature: str = "neutral"
-    review_status: str = "unproven"
+    state: HealthState = "active"
+    temperature: Temperature = "neutral"
+    review_status: ReviewStatus = "unproven"
     heat: float = 0.0
     proven: bool = False
     helped_count: int = 0
@@ -35,36 +43,35 @@ class Health(Record):
     harmed_record_ids: tuple[str, ...] = ()
 
 
-def assess(feedback: Sequence[Feedback], now: str, *, restored_at: str = "", protected: bool = False) -> Health:
-    """`feedback` is oldest first. Harm before `restored_at` is forgiven; a protected lesson is never retired."""
+def health_of(ledger: Ledger, lesson: Lesson) -> Health:
+    feedback = ledger.about(Feedback, *lesson.subjects)
+    if not feedback:
+        return Health()
+    decisions = ledger.about(Decision, *lesson.subjects)
+    vouched = [decision.sequence for decision in decisions if decision.action in ("restore", "approve")]
+    return assess(feedback, clock.now(), restored=max(vouched, default=-1), protected=lesson.is_protected)
+
+
+def assess(feedback: Sequence[Feedback], now: str, *, restored: int = -1, protected: bool = False) -> Health:
+    """Judge a lesson by its feedback, oldest first.
+
+    Harm up to the sequence number `restored` is forgiven. A protected lesson is never retired.
+    """
     outcomes = verdicts(feedback)
-    counted = [item for item in outcomes if item.signal != "harmed" or item.at > restored_at]
-    weights = [WEIGHTS[item.signal] for item in counted]
-    heat = sum(
-        WEIGHTS[item.signal] * 0.5 ** (max(0, clock.days_between(item.at, now)) / HALF_LIFE_DAYS) for item in counted
-    )
-    # Only outcomes since the restore can retire it, and later help does not undo that: a person must.
-    since = [WEIGHTS[item.signal] for item in counted if item.at > restored_at]
-    harms = [end for end, weight in enumerate(since, 1) if weight < 0]
-    retired = any(_is_harmful(since[max(0, end - WINDOW) : end], *RETIRING) for end in harms)
-    cooling = retired or _is_harmful(since[-WINDOW:], *COOLING)
-    watched = bool(harms) and sum(since[harms[-1] :]) < HELP_THAT_CLEARS_WATCH
     helped = tuple(item.id for item in outcomes if item.signal != "harmed")
     harmed = tuple(item.id for item in outcomes if item.signal == "harmed")
-    state = "active"
-    if cooling:
-        status = "needs_review"
-        state = "retired" if retired and not protected else "cooling"
-    elif watched:
-        status = "watch"
-    else:
-        status = "healthy" if helped else "unproven"
+    counted = _unforgiven(outcomes, restored)
+    heat = sum(_decayed_weight(item, now) for item in counted)
+    undecayed = sum(WEIGHTS[item.signal] for item in counted)
+    since_restored = _weights_after(counted, restored)
+    state = _state(since_restored, protected)
+    status = _review_status(state, since_restored, has_helped=bool(helped))
     return Health(
         state=state,
         temperature=_temperature(heat, status),
         review_status=status,
         heat=round(heat, 2),
-        proven=status == "healthy" and sum(weights) >= PROVEN_HELP and heat >= WARM,
+        proven=status == "healthy" and undecayed >= PROVEN_HELP and heat >= WARM,
         helped_count=len(helped),
         harmed_count=len(harmed),
         helped_record_ids=helped,
@@ -73,25 +80,47 @@ def assess(feedback: Sequence[Feedback], now: str, *, restored_at: str = "", pro
 
 
 def verdicts(feedback: Sequence[Feedback]) -> list[Feedback]:
-    """The last word on each activation, if it was help or harm. Repeating feedback therefore adds nothing."""
+    """Return the last word on each activation, if it was help or harm. Repeating feedback therefore adds nothing."""
     last = {item.activation_id: item for item in feedback}
     return [item for item in feedback if last[item.activation_id] is item and item.signal in WEIGHTS]
 
 
-def health_of(ledger: Ledger, lesson: Lesson) -> Health:
-    feedback = ledger.about(Feedback, *lesson.subjects)
-    if not feedback:
-        return Health()
-    resets = [item.at for item in ledger.about(Decision, *lesson.subjects) if item.action in ("restore", "approve")]
-    return assess(feedback, clock.now(), restored_at=max(resets, default=""), protected=lesson.is_protected)
+def _unforgiven(outcomes: Sequence[Feedback], restored: int) -> list[Feedback]:
+    return [item for item in outcomes if item.signal != "harmed" or item.sequence > restored]
+
+
+def _weights_after(outcomes: Sequence[Feedback], sequence: int) -> list[float]:
+    return [WEIGHTS[item.signal] for item in outcomes if item.sequence > sequence]
+
+
+def _decayed_weight(outcome: Feedback, now: str) -> float:
+    age = max(0, clock.days_between(outcome.at, now))
+    return WEIGHTS[outcome.signal] * math.pow(0.5, age / HALF_LIFE_DAYS)
+
+
+def _state(weights: Sequence[float], protected: bool) -> HealthState:
+    """Later help does not undo a retirement: a person must."""
+    for end, weight in enumerate(weights, 1):
+        if weight < 0 and _is_harmful(weights[max(0, end - WINDOW) : end], *RETIRING):
+            return "cooling" if protected else "retired"
+    return "cooling" if _is_harmful(weights[-WINDOW:], *COOLING) else "active"
 
 
 def _is_harmful(window: Sequence[float], least: int, share: float) -> bool:
-    harms = sum(weight < 0 for weight in window)
-    return harms >= least and harms >= share * len(window) - 1e-9
+    harms = len([weight for weight in window if weight < 0])
+    return harms >= least and harms / len(window) >= share
 
 
-def _temperature(heat: float, status: str) -> str:
+def _review_status(state: HealthState, weights: Sequence[float], *, has_helped: bool) -> ReviewStatus:
+    if state != "active":
+        return "needs_review"
+    harms = [position for position, weight in enumerate(weights) if weight < 0]
+    if harms and sum(weights[harms[-1] + 1 :]) < HELP_THAT_CLEARS_WATCH:
+        return "watch"
+    return "healthy" if has_helped else "unproven"
+
+
+def _temperature(heat: float, status: ReviewStatus) -> Temperature:
     if status == "needs_review" or heat <= -WARM:
         return "cool"
     if heat >= HOT and status == "healthy":

@@ -32,6 +32,7 @@ HELP_SIGNALS: tuple[HelpSignal, ...] = get_args(HelpSignal)
 VERIFICATION_STATUSES: tuple[StepStatus, ...] = get_args(StepStatus)
 RESULT_STATUSES: tuple[ResultStatus, ...] = get_args(ResultStatus)[1:]
 PHASES: tuple[Phase, ...] = get_args(Phase)[1:]
+_SEQUENCE_LIMIT = 2**62  # SQLite holds 63 bits.
 
 
 class Event(Record):
@@ -44,11 +45,11 @@ class Event(Record):
     pooled: bool = False  # It came from the team's store, not from this machine.
 
     def subjects(self) -> tuple[str, ...]:
-        """The ids in whose history this event appears."""
+        """Return the ids in whose history this event appears."""
         return ()
 
     def revises(self) -> tuple[str, ...]:
-        """The lessons and candidates whose standing it can change."""
+        """Return the lessons and candidates whose standing it can change."""
         return ()
 
     def document(self) -> Json:
@@ -167,12 +168,12 @@ class Activation(Event):
     fallback: str = ""  # Why the configured back end did not answer.
 
     def named(self) -> list[str]:
-        """The lessons that it delivered or withheld."""
+        """Return the ids of the lessons that it delivered or withheld."""
         return [item.asset_id for item in self.delivered] + [item.asset_id for item in self.withheld]
 
     def subjects(self) -> tuple[str, ...]:
-        delivered = tuple(item.asset_id for item in self.delivered)
-        return (*delivered, self.conversation) if self.conversation else delivered
+        delivered = [item.asset_id for item in self.delivered]
+        return tuple(filter(None, (*delivered, self.conversation)))
 
 
 class Feedback(Event):
@@ -193,7 +194,9 @@ class Feedback(Event):
 
     def revises(self) -> tuple[str, ...]:
         # Hooks close most deliveries as unclear. That says nothing about the lesson and would bury its history.
-        return () if self.signal == "unclear" and self.source != "reported" else (self.asset_id,)
+        if self.signal == "unclear" and self.source != "reported":
+            return ()
+        return (self.asset_id,)
 
 
 class Decision(Event):
@@ -244,11 +247,18 @@ def read_event(document: object) -> Event:
     if not isinstance(kind, str) or kind not in EVENT_TYPES:
         raise FormatError(f"not an expcap record; `format` must be one of {', '.join(EVENT_TYPES)}")
     event = EVENT_TYPES[kind].from_json(upgrade(kind, document))
+    _check(event)
+    # An event that was stored without a place in the order takes that of its time.
+    return event.replace(sequence=event.sequence or max(1, clock.microseconds(event.at)))
+
+
+def _check(event: Event) -> None:
     names = [event.id, event.candidate_id] if isinstance(event, Proposal) else [event.id]
     if not all(map(is_safe_name, names)):
         raise FormatError("an id may hold only letters, digits, dots, dashes and underscores")
     if not clock.is_time(event.at):
         raise FormatError("`at` must be a UTC time such as 2026-01-31T09:30:00.000000Z")
+    if not 0 <= event.sequence < _SEQUENCE_LIMIT:
+        raise FormatError("`sequence` is out of range; remove it")
     if isinstance(event, Feedback) and event.signal not in HELP_SIGNALS:
         raise FormatError(f"`signal` must be one of {', '.join(HELP_SIGNALS)}")
-    return event

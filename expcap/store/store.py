@@ -27,7 +27,7 @@ CONTEXT_BUDGET_RANGE = (600, 8000)  # The frame needs the least; hosts cut off m
 RESCAN_IN_HOOKS = 200
 RESCAN_IN_RECALL = 2000
 _MOST_WARNINGS = 10
-INDEX_LAYOUT = 1  # Raise it with any change to the index's tables, terms or triggers.
+INDEX_LAYOUT = 2  # Raise it with any change to the index's tables, terms or triggers.
 
 
 class Store:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from expcap.base import clock
 from expcap.base.errors import Busy, ExpcapError
 from expcap.capture import observe
 from expcap.capture.learner import learn
@@ -14,7 +15,6 @@ from expcap.hosts.transcripts import read_steps
 from expcap.model.events import Proposal
 from expcap.model.step import Step
 from expcap.store import files
-from expcap.store.evidence.retention import DAY
 from expcap.store.sessions import TURN_END, Session, SessionState, split
 from expcap.text.strings import plural
 
@@ -86,7 +86,7 @@ def _reminder(store: Store) -> str:
     from expcap.govern.candidates import pending
 
     marker = store.output_path("reminded")
-    if files.age(marker) < DAY or not store.ledger.count(Proposal):
+    if files.age(marker) < clock.DAY or not store.ledger.count(Proposal):
         return ""
     waiting = pending(store)
     if not waiting:

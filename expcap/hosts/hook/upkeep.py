@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from expcap.base import clock
 from expcap.base.errors import Busy
 from expcap.store import files
 
@@ -31,13 +32,12 @@ def finishing_later(store: Store, work: Callable[[], T]) -> T | None:
 
 def after_task(store: Store) -> None:
     from expcap.store import background
-    from expcap.store.evidence.retention import DAY
     from expcap.store.store import RESCAN_IN_HOOKS
 
     if files.age(store.output_path("upkeep")) == float("inf"):
         files.write(store.output_path("upkeep"), "", durable=False)
     is_large = store.index("lessons").lesson_count() > RESCAN_IN_HOOKS
-    _start(store, unless_within=RESCAN_SECONDS if is_large else DAY)
+    _start(store, unless_within=RESCAN_SECONDS if is_large else clock.DAY)
     background.sync_soon(store)
 
 
@@ -60,7 +60,7 @@ def run(start: str, environ: Mapping[str, str]) -> None:
             if is_due:
                 close_turn(store, session)
         feedback.close_unanswered(store.ledger)
-        if files.age(store.output_path("pruned")) > retention.DAY:
+        if files.age(store.output_path("pruned")) > clock.DAY:
             files.write(store.output_path("pruned"), "", durable=False)
             retention.prune(store)
 

@@ -19,8 +19,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_COARSEST_TICK = 3  # Seconds, like the next.
-_LONGEST_WRITE = 60
+_COARSEST_TICK_SECONDS = 3
+_LONGEST_WRITE_SECONDS = 60
 
 
 class Evidence:
@@ -28,6 +28,7 @@ class Evidence:
         """`spool(create)` names the inbox to use while `runtime` cannot be written, or nothing if there is none."""
         self.root = os.path.join(runtime, "evidence")
         self.inbox = os.path.join(self.root, "inbox")
+        self._expired = os.path.join(self.root, "expired.txt")
         self._spool = spool
 
     def append(self, event: Event) -> None:
@@ -43,14 +44,14 @@ class Evidence:
                 cause = (error.strerror or str(error)).lower()
                 raise ExpcapError(f"cannot write to {self.root} ({cause}); free space or set EXPCAP_HOME") from None
 
-    def place(self, event: Event) -> None:
-        """File a redacted event that has a copy elsewhere, so need not wait for the disk."""
-        files.write(self.path(type(event), event.id), _text(event.document()), durable=False)
+    def place(self, event: Event, *, durable: bool = False) -> None:
+        """File a redacted event. One that has a copy elsewhere need not wait for the disk."""
+        files.write(self.path(type(event), event.id), _text(event.document()), durable=durable)
 
     def backdate(self, kind: type[Event]) -> None:
-        """File times are coarse. After this, even a change within the same tick alters the folder's stamp."""
+        """Set a folder's time back. File times are coarse, and after this any change alters its stamp."""
         try:
-            os.utime(self.folder(kind), (time.time() - _COARSEST_TICK,) * 2)
+            os.utime(self.folder(kind), (time.time() - _COARSEST_TICK_SECONDS,) * 2)
         except OSError:
             pass
 
@@ -75,6 +76,16 @@ class Evidence:
                 files.write_json(target, redact_all(event.document()))
         files.remove(source)
 
+    def expired_ids(self) -> set[str]:
+        """Return the ids of the traces that retention has dropped."""
+        try:
+            return set(files.read_text(self._expired).split())
+        except FileNotFoundError:
+            return set()
+
+    def note_expired(self, ids: set[str]) -> None:
+        files.write(self._expired, "".join(f"{event_id}\n" for event_id in sorted(self.expired_ids() | ids)))
+
     def adopt(self, runtime: str) -> None:
         """Take over another runtime root's events, and remove what was derived from them."""
         import shutil
@@ -90,7 +101,7 @@ class Evidence:
         shutil.rmtree(runtime, ignore_errors=True)
 
     def set_aside(self, source: str) -> str:
-        """Keep an unreadable file where it no longer slows every run, and give that path."""
+        """Keep an unreadable file where it no longer slows every run, and return that path."""
         import shutil
 
         os.makedirs(os.path.join(self.root, "unreadable"), exist_ok=True)
@@ -99,9 +110,10 @@ class Evidence:
 
 def sweep(folder: str) -> None:
     """Remove the temporary files that killed writers left, which may hold text that is being erased."""
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        if name.endswith(".tmp") and files.age(os.path.join(folder, name)) > _LONGEST_WRITE:
-            files.remove(os.path.join(folder, name))
+    for parent, _, names in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            if path.endswith(".tmp") and files.age(path) > _LONGEST_WRITE_SECONDS:
+                files.remove(path)
 
 
 def _text(document: object) -> str:

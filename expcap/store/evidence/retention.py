@@ -1,38 +1,67 @@
-"""What is dropped with age. Nothing that a lesson, a candidate or a verdict rests on ever is."""
+"""What is dropped with age. Nothing that a lesson, a candidate, a verdict or a recurring error rests on ever is."""
 
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 
 from expcap.base import clock
-from expcap.model.events import Activation, Episode, Event, Proposal, Trace
+from expcap.model.events import Activation, Episode, Event, Feedback, Proposal, Trace
 from expcap.store import files
+from expcap.store.evidence.inbox import sweep
+from expcap.store.evidence.ledger import Ledger
+from expcap.store.store import Store
+from expcap.text.signature import normalize
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from expcap.store.store import Store
-
-DAY = 86_400
 SCRATCH_DAYS = {"injections": 7, "sessions": 30}
+_MOST_DAYS = 100_000  # Any more would reach back before the year 1.
 
 
-def prune(store: Store) -> int:
-    """Gives the number of events dropped."""
-    for folder, days in SCRATCH_DAYS.items():
-        for path in (store.output_path(folder, name) for name in files.names(store.output_path(folder))):
-            if files.age(path) > days * DAY:
-                files.remove(path)
-    for folder, _, names in os.walk(store.runtime):
-        for path in (os.path.join(folder, name) for name in names if name.endswith(".tmp")):
-            if files.age(path) > DAY:  # Left by a process that was killed.
-                files.remove(path)
+def prune(store: Store) -> None:
+    _prune_scratch_files(store)
     if not store.settings.retention_days:
-        return 0
+        return
     ledger = store.ledger
-    cutoff = clock.shifted(clock.now(), days=-min(store.settings.retention_days, 100_000))
+    cutoff = clock.shifted(clock.now(), days=-min(store.settings.retention_days, _MOST_DAYS))
     old: list[Event] = [item for item in ledger.all(Activation, before=cutoff) if not item.delivered]
-    for trace in ledger.all(Trace, before=cutoff):
-        if not ledger.count(Proposal, trace.id):
-            old += [trace, *ledger.about(Episode, trace.id)]
+    traces = _needless(ledger, ledger.all(Trace, before=cutoff))
+    for trace in traces:
+        old += [trace, *ledger.about(Episode, trace.id)]
+    if traces:
+        ledger.evidence.note_expired({trace.id for trace in traces})  # Or each backfill would store them again.
     ledger.delete(old)
-    return len(old)
+
+
+def _prune_scratch_files(store: Store) -> None:
+    for name, days in SCRATCH_DAYS.items():
+        folder = store.output_path(name)
+        for path in (os.path.join(folder, file) for file in files.names(folder)):
+            if files.age(path) > days * clock.DAY:
+                files.remove(path)
+    sweep(store.runtime)
+
+
+def _needless(ledger: Ledger, traces: list[Trace]) -> list[Trace]:
+    if not traces:
+        return []
+    judged = _judged_conversations(ledger)
+    recurring = _traces_with_a_recurring_error(ledger)
+    return [
+        trace
+        for trace in traces
+        if not (trace.conversation in judged or trace.id in recurring or ledger.count(Proposal, trace.id))
+    ]
+
+
+def _judged_conversations(ledger: Ledger) -> set[str]:
+    """Return the conversations in which a lesson helped or did harm."""
+    judged = {feedback.activation_id for feedback in ledger.all(Feedback) if feedback.signal != "unclear"}
+    return {activation.conversation for activation in ledger.all(Activation) if activation.id in judged} - {""}
+
+
+def _traces_with_a_recurring_error(ledger: Ledger) -> set[str]:
+    traces_by_error: dict[str, set[str]] = defaultdict(set)
+    for episode in ledger.all(Episode):
+        for error in episode.errors:
+            traces_by_error[normalize(error)].add(episode.trace_id)
+    return {trace_id for traces in traces_by_error.values() if len(traces) > 1 for trace_id in traces}

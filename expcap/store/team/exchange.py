@@ -107,7 +107,7 @@ class Exchange:
 
     def _revisit(self, pool: Pool) -> None:
         """Every machine erases what it knows to be forgotten, so one that fails or is overtaken is made up for."""
-        position, burials = self._position, self._ledger.burials()
+        position, burials = self._position, self._ledger.tombstone_stamp()
         if burials != position.burials:
             position.burials = burials
             position.save(revisit=position.batches_mentioning(self._ledger.tombstones()))

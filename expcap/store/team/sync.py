@@ -71,7 +71,7 @@ class Sync:
                 else:
                     self._exchange(backend, progress)
         with self._noting_failure():
-            if (burials := store.ledger.burials()) != progress.get("purged"):
+            if (burials := store.ledger.tombstone_stamp()) != progress.get("purged"):
                 purge_derived(store)
                 progress.set(purged=burials)
         self.problems += [problem for exchange in self._exchanges for problem in exchange.problems]

@@ -10,7 +10,6 @@ import time
 import pytest
 from support.harness import ROOT
 
-from expcap.base import clock
 from expcap.base.errors import Busy
 from expcap.model.events import Decision, Feedback, Trace
 from expcap.store.evidence.inbox import Evidence
@@ -34,12 +33,11 @@ def open_ledger(runtime, deadline=None):
 
 
 def feedback(name, asset="lesson", second=0):
-    at = clock.shifted(START, seconds=second)
-    return Feedback(id=name, at=at, activation_id=f"act-{name}", asset_id=asset, signal="harmed")
+    return Feedback(id=name, at=START, sequence=second, activation_id=f"act-{name}", asset_id=asset, signal="harmed")
 
 
 def tombstone(name, *erased, second=0):
-    return Decision(id=name, at=clock.shifted(START, seconds=second), subject="gone", action="forget", erased=erased)
+    return Decision(id=name, at=START, sequence=second, subject="gone", action="forget", erased=erased)
 
 
 def ids(ledger, kind=Feedback):
