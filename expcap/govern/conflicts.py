@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from expcap.model.lesson import Lesson
+from expcap.model.lesson import ROLES, Lesson
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,20 +27,29 @@ def opposed(first: str, second: str) -> bool:
 
 
 def rivals(index: Index, lesson: Lesson, stances: Sequence[Trigger]) -> list[Entry]:
-    """The approved lessons that `lesson` conflicts with, whether or not they are in force."""
-    keys = [
-        key
-        for stance in stances
-        for key, pattern in index.triggered("stance", [stance.anchor])
-        if opposed(stance.pattern, pattern)
-    ]
-    detected = [entry for entry in index.entries(keys[:_MOST_RIVALS]).values() if _may_meet(lesson, entry.lesson)]
-    declared = [*index.entries(key for key, _ in index.triggered("conflicts_with", [lesson.id])).values()]
-    declared += [entry for other in lesson.conflicts_with for entry in index.with_id(other)]
-    unique = {entry.key: entry for entry in (*declared, *detected) if entry.lesson.id != lesson.id}
-    return sorted(
-        (entry for entry in unique.values() if not _is_settled(lesson, entry.lesson)), key=lambda entry: entry.lesson.id
-    )
+    """Return the approved lessons that `lesson` conflicts with, whether or not they are in force."""
+    found = {}
+    for entry in (*_declared(index, lesson), *_detected(index, lesson, stances)):
+        if entry.lesson.id != lesson.id and not _is_settled(lesson, entry.lesson):
+            found[entry.key] = entry
+    return sorted(found.values(), key=lambda entry: entry.lesson.id)
+
+
+def _declared(index: Index, lesson: Lesson) -> list[Entry]:
+    """Return the lessons that name this one in `conflicts_with`, and those that it names there."""
+    entries = list(index.entries(key for key, _ in index.triggered("conflicts_with", [lesson.id])).values())
+    for other_id in lesson.conflicts_with:
+        entries += index.with_id(other_id)
+    return entries
+
+
+def _detected(index: Index, lesson: Lesson, stances: Sequence[Trigger]) -> list[Entry]:
+    """Return the lessons that oppose one of these stances, and could come up in the same task."""
+    keys = []
+    for stance in stances:
+        on_same_subject = index.triggered("stance", [stance.anchor])
+        keys += [key for key, pattern in on_same_subject if opposed(stance.pattern, pattern)]
+    return [entry for entry in index.entries(keys[:_MOST_RIVALS]).values() if _may_meet(lesson, entry.lesson)]
 
 
 def _is_settled(one: Lesson, other: Lesson) -> bool:
@@ -48,18 +57,34 @@ def _is_settled(one: Lesson, other: Lesson) -> bool:
 
 
 def _may_meet(one: Lesson, other: Lesson) -> bool:
-    """False if their scopes or triggers keep them apart."""
-    for scope in ("languages", "frameworks", "task_types", "applies_when", "errors"):
-        first, second = ({value.lower() for value in getattr(lesson, scope)} for lesson in (one, other))
-        if first and second and not first & second:
+    """Return False if their scopes or triggers keep them apart."""
+    for key, role in ROLES.items():
+        if role.separates and _have_nothing_in_common(getattr(one, key), getattr(other, key)):
             return False
-    return any(_may_share_a_file(first, second) for first in one.paths or ("",) for second in other.paths or ("",))
+    if not one.paths or not other.paths:
+        return True
+    return any(_may_share_a_file(first, second) for first in one.paths for second in other.paths)
+
+
+def _have_nothing_in_common(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Compare two lists of values, ignoring case. An empty list allows any value."""
+    if not first or not second:
+        return False
+    return set(map(str.lower, first)).isdisjoint(map(str.lower, second))
 
 
 def _may_share_a_file(first: str, second: str) -> bool:
-    """Two globs cannot if they start differently or end differently."""
-    starts = [glob.removeprefix("./").partition("*")[0] for glob in (first, second)]
-    ends = [glob.rpartition("*")[2] if "*" in glob and "{" not in glob else "" for glob in (first, second)]
-    return (starts[0].startswith(starts[1]) or starts[1].startswith(starts[0])) and (
-        ends[0].endswith(ends[1]) or ends[1].endswith(ends[0])
-    )
+    """Return False if two globs start differently or end differently."""
+    first_start, first_end = _fixed_ends(first)
+    second_start, second_end = _fixed_ends(second)
+    start_alike = first_start.startswith(second_start) or second_start.startswith(first_start)
+    end_alike = first_end.endswith(second_end) or second_end.endswith(first_end)
+    return start_alike and end_alike
+
+
+def _fixed_ends(glob: str) -> tuple[str, str]:
+    """Return the text before the glob's first `*`, and that after its last."""
+    start = glob.removeprefix("./").partition("*")[0]
+    if "*" not in glob or "{" in glob:
+        return start, ""
+    return start, glob.rpartition("*")[2]

@@ -6,8 +6,10 @@ import os
 import re
 import sys
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from expcap.base.errors import ExpcapError
+from expcap.base.record import Record
 from expcap.model.lesson import Lesson
 from expcap.store.files import names as names_in
 from expcap.text import globs
@@ -19,22 +21,43 @@ if TYPE_CHECKING:
 
     from expcap.store.workspace import Workspace
 
-# Language: other names, file endings, and the files that mark a project as using it.
+
+class Situation(Record):
+    """What is known of the task at hand."""
+
+    workspace: Workspace
+    text: str
+    words: set[str]  # Those of the text, in lower case.
+    files: list[str]  # Relative to the project.
+    phase: str
+
+
+class _Language(Record):
+    """Each field is a list of words, separated by spaces."""
+
+    aliases: str = ""
+    endings: str
+    manifests: str  # The files that mark a project as using it.
+
+
 _LANGUAGES = {
-    "python": ("py", ".py .pyi", "pyproject.toml setup.py requirements.txt"),
-    "javascript": ("js node nodejs", ".js .jsx .mjs .cjs .ts .tsx .mts", "package.json"),
-    "typescript": ("ts", ".ts .tsx .mts", "package.json tsconfig.json"),
-    "go": ("golang", ".go", "go.mod"),
-    "rust": ("", ".rs", "Cargo.toml"),
-    "java": ("", ".java", "pom.xml build.gradle build.gradle.kts"),
-    "kotlin": ("", ".kt .kts", "pom.xml build.gradle build.gradle.kts"),
-    "ruby": ("", ".rb", "Gemfile"),
-    "php": ("", ".php", "composer.json"),
-    "swift": ("", ".swift", "Package.swift"),
-    "csharp": ("c#", ".cs", "global.json"),
-    "c": ("", ".c .h", "CMakeLists.txt"),
-    "cpp": ("c++", ".cc .cpp .hpp .h", "CMakeLists.txt"),
+    "python": _Language(aliases="py", endings=".py .pyi", manifests="pyproject.toml setup.py requirements.txt"),
+    "javascript": _Language(
+        aliases="js node nodejs", endings=".js .jsx .mjs .cjs .ts .tsx .mts", manifests="package.json"
+    ),
+    "typescript": _Language(aliases="ts", endings=".ts .tsx .mts", manifests="package.json tsconfig.json"),
+    "go": _Language(aliases="golang", endings=".go", manifests="go.mod"),
+    "rust": _Language(endings=".rs", manifests="Cargo.toml"),
+    "java": _Language(endings=".java", manifests="pom.xml build.gradle build.gradle.kts"),
+    "kotlin": _Language(endings=".kt .kts", manifests="pom.xml build.gradle build.gradle.kts"),
+    "ruby": _Language(endings=".rb", manifests="Gemfile"),
+    "php": _Language(endings=".php", manifests="composer.json"),
+    "swift": _Language(endings=".swift", manifests="Package.swift"),
+    "csharp": _Language(aliases="c#", endings=".cs", manifests="global.json"),
+    "c": _Language(endings=".c .h", manifests="CMakeLists.txt"),
+    "cpp": _Language(aliases="c++", endings=".cc .cpp .hpp .h", manifests="CMakeLists.txt"),
 }
+_EVERYDAY_WORDS = {"go", "c", "swift", "node"}  # In a task's text, these seldom name a language.
 _FRAMEWORK_FAMILIES = (
     "react vue angular svelte",
     "django flask fastapi",
@@ -56,97 +79,162 @@ _TASK_TYPES = {
     "migration": "migration migrate upgrade",
 }
 _SYSTEMS = {"linux": "linux", "darwin": "macos", "win32": "windows"}
+_MANIFEST_LEVELS = 3  # The root and two levels below it, where a monorepo keeps its parts.
 _MOST_FOLDERS = 60
+_MOST_TEXT = 5000
 _LIKE_A_COUNTEREXAMPLE = 0.6
 
 
 def mismatch(lesson: Lesson, workspace: Workspace, text: str, files: Sequence[str], phase: str = "") -> str:
-    """Why the lesson does not apply, or nothing. `files` are relative to the project."""
-    said = set(re.findall(r"[\w#+]+", text[:5000].lower()))
-    # A folder says too little about paths or language.
-    files = [file for file in files if not os.path.isdir(os.path.join(workspace.root, file))]
-    if lesson.paths and files and not any(globs.matches(glob, file) for glob in lesson.paths for file in files):
-        return f"is for {', '.join(lesson.paths)}"
-    if lesson.languages and _other_language(lesson.languages, workspace, said, files):
-        return f"is for {', '.join(lesson.languages)}"
-    if lesson.frameworks and all(_other_framework(name.lower(), workspace, said) for name in lesson.frameworks):
-        return f"is for {', '.join(lesson.frameworks)}"
-    if lesson.task_types and _other_task_type(lesson.task_types, said | {phase}):
-        return f"is for {', '.join(lesson.task_types)} tasks"
-    if unmet := unmet_condition(lesson, workspace):
-        return f"applies only when {unmet}"
-    if lesson.counterexamples:
-        words = set(content_words(text[:5000]))
-        against = _likeness(words, lesson.counterexamples)
-        if against >= _LIKE_A_COUNTEREXAMPLE and against > _likeness(words, lesson.examples):
-            return "names this task as a counterexample"
+    """Return why the lesson does not apply, or "". `files` are relative to the project."""
+    text = text[:_MOST_TEXT]
+    situation = Situation(
+        workspace=workspace,
+        text=text,
+        words=set(re.findall(r"[\w#+]+", text.lower())),
+        # A folder says too little about paths or language.
+        files=[file for file in files if not os.path.isdir(os.path.join(workspace.root, file))],
+        phase=phase,
+    )
+    for key in lesson.scope_keys():
+        if reason := SCOPE_TESTS[key](lesson, situation):
+            return reason
     return ""
 
 
 def unmet_condition(lesson: Lesson, workspace: Workspace) -> str:
-    """Conditions of one kind are alternatives. Any but `os:`, `exists:` and `branch:` is the reader's to judge."""
+    """Return the condition in `applies_when` that does not hold here, or "".
+
+    Conditions of one kind are alternatives. Any but `os:`, `exists:` and `branch:` is the reader's to judge.
+    """
     tests: dict[str, Callable[[str], bool]] = {
         "os": lambda name: name.lower() in (sys.platform, _SYSTEMS.get(sys.platform)),
         "exists": lambda path: os.path.lexists(os.path.join(workspace.root, path)),
         "branch": lambda glob: not workspace.repository or fnmatchcase(workspace.repository.branch(), glob),
     }
-    parts = [condition.partition(":") for condition in lesson.applies_when]
+    alternatives: dict[str, list[str]] = {}
+    for condition in lesson.applies_when:
+        kind, _, given = condition.partition(":")
+        alternatives.setdefault(kind.strip().lower(), []).extend(value.strip() for value in given.split(","))
     for kind, test in tests.items():
-        values = [value.strip() for key, _, given in parts if key.strip().lower() == kind for value in given.split(",")]
-        if values and not any(map(test, values)):
-            return f"{kind}: {', '.join(values)}"
+        if kind in alternatives and not any(map(test, alternatives[kind])):
+            return f"{kind}: {', '.join(alternatives[kind])}"
     return ""
+
+
+def _test_paths(lesson: Lesson, situation: Situation) -> str:
+    if not situation.files or any(globs.matches(glob, file) for glob in lesson.paths for file in situation.files):
+        return ""
+    return f"is for {', '.join(lesson.paths)}"
+
+
+def _test_languages(lesson: Lesson, situation: Situation) -> str:
+    in_use = _languages_of_files(situation.files) or _languages_of_project(situation.workspace)
+    in_use |= _languages_named(situation.words - _EVERYDAY_WORDS)
+    wanted = [_languages_named({name.lower()}) for name in lesson.languages]
+    return f"is for {', '.join(lesson.languages)}" if _is_known_mismatch(wanted, in_use) else ""
+
+
+def _test_frameworks(lesson: Lesson, situation: Situation) -> str:
+    if all(_uses_a_rival_of(name.lower(), situation) for name in lesson.frameworks):
+        return f"is for {', '.join(lesson.frameworks)}"
+    return ""
+
+
+def _test_task_types(lesson: Lesson, situation: Situation) -> str:
+    current = _task_types_named([*situation.words, situation.phase])
+    wanted = [_task_types_named(re.findall(r"[a-z]+", name.lower())) for name in lesson.task_types]
+    return f"is for {', '.join(lesson.task_types)} tasks" if _is_known_mismatch(wanted, current) else ""
+
+
+def _test_conditions(lesson: Lesson, situation: Situation) -> str:
+    unmet = unmet_condition(lesson, situation.workspace)
+    return f"applies only when {unmet}" if unmet else ""
+
+
+def _test_counterexamples(lesson: Lesson, situation: Situation) -> str:
+    words = set(content_words(situation.text))
+    against = _likeness(words, lesson.counterexamples)
+    if against >= _LIKE_A_COUNTEREXAMPLE and against > _likeness(words, lesson.examples):
+        return "names this task as a counterexample"
+    return ""
+
+
+# One test for each key whose role narrows. It runs if the lesson has that key, and returns a mismatch or "".
+SCOPE_TESTS: dict[str, Callable[[Lesson, Situation], str]] = {
+    "paths": _test_paths,
+    "languages": _test_languages,
+    "frameworks": _test_frameworks,
+    "task_types": _test_task_types,
+    "applies_when": _test_conditions,
+    "counterexamples": _test_counterexamples,
+}
+
+
+def _is_known_mismatch(wanted: list[set[str]], present: set[str]) -> bool:
+    """Return whether both sides were recognised and share nothing. `wanted` has a set for each of a key's values."""
+    return bool(present) and all(names and names.isdisjoint(present) for names in wanted)
 
 
 def _likeness(words: set[str], prompts: Iterable[str]) -> float:
     return max((overlap(words, set(content_words(prompt))) for prompt in prompts), default=0)
 
 
-def _other_language(wanted: Sequence[str], workspace: Workspace, said: set[str], files: Sequence[str]) -> bool:
-    def named(words: set[str]) -> set[str]:
-        return {name for name, (aliases, _, _) in _LANGUAGES.items() if words & {name, *aliases.split()}}
-
-    own = [named({name.lower()}) for name in wanted]
-    in_use = {
-        name for name, (_, endings, _) in _LANGUAGES.items() for file in files if file.endswith(tuple(endings.split()))
-    }
-    if not in_use:
-        present = {os.path.basename(path) for path in _manifests(workspace)}
-        in_use = {name for name, (_, _, markers) in _LANGUAGES.items() if present & set(markers.split())}
-    in_use |= named(said - {"go", "c", "swift", "node"})
-    return bool(in_use) and all(own) and not any(names & in_use for names in own)
+def _task_types_named(words: Iterable[str]) -> set[str]:
+    stems = set(content_words(" ".join(words)))
+    return {name for name, cues in _TASK_TYPES.items() if stems.intersection(content_words(cues))}
 
 
-def _manifests(workspace: Workspace) -> list[str]:
-    """Those of the root and of two levels below it, where a monorepo keeps its parts."""
-    markers = {marker for _, _, names in _LANGUAGES.values() for marker in names.split()}
-    found, folders = [], [""]
-    for _ in range(3):
-        paths = [
-            f"{folder}{name}" for folder in folders for name in sorted(names_in(os.path.join(workspace.root, folder)))
-        ]
-        found += [path for path in paths if os.path.basename(path) in markers]
-        folders = [f"{path}/" for path in paths if "." not in path and "node_modules" not in path][:_MOST_FOLDERS]
-    return found
+def _languages_named(words: set[str]) -> set[str]:
+    return {name for name, language in _LANGUAGES.items() if words & {name, *language.aliases.split()}}
 
 
-def _other_framework(name: str, workspace: Workspace, said: set[str]) -> bool:
-    family = next((set(family.split()) for family in _FRAMEWORK_FAMILIES if name in family.split()), set())
-    if not said & family:
-        said = set()
-        for manifest in _manifests(workspace) if family else ():
-            try:
-                said |= set(re.findall(r"\w+", workspace.read(manifest).lower()))
-            except ExpcapError:
-                continue
-    return name not in said and bool(said & family)
+def _languages_of_files(files: Sequence[str]) -> set[str]:
+    endings = {"." + file.rpartition(".")[2] for file in files if "." in file}
+    return {name for name, language in _LANGUAGES.items() if endings.intersection(language.endings.split())}
 
 
-def _other_task_type(wanted: Sequence[str], said: set[str]) -> bool:
-    def types(words: set[str]) -> set[str]:
-        stems = set(content_words(" ".join(words)))
-        return {name for name, cues in _TASK_TYPES.items() if stems.intersection(content_words(cues))}
+def _languages_of_project(workspace: Workspace) -> set[str]:
+    present = {os.path.basename(path) for path in _manifests(workspace)}
+    return {name for name, language in _LANGUAGES.items() if present.intersection(language.manifests.split())}
 
-    own = [types(set(re.findall(r"[a-z]+", name.lower()))) for name in wanted]
-    current = types(said)
-    return bool(current) and all(own) and not any(names & current for names in own)
+
+def _uses_a_rival_of(framework: str, situation: Situation) -> bool:
+    """Return whether the task or, if it names none of the family, the project uses only another of its family."""
+    for names in _FRAMEWORK_FAMILIES:
+        family = set(names.split())
+        if framework in family:
+            in_use = (family & situation.words) or (family & _manifest_words(situation.workspace))
+            return bool(in_use) and framework not in in_use
+    return False
+
+
+# Each call of the API opens a new Workspace, so these two caches never outlive one call.
+@lru_cache(maxsize=1)
+def _manifests(workspace: Workspace) -> tuple[str, ...]:
+    """Return the paths of the project's manifests, from its root."""
+    known = {name for language in _LANGUAGES.values() for name in language.manifests.split()}
+    found = []
+    folders = [""]
+    for _ in range(_MANIFEST_LEVELS):
+        paths = []
+        for folder in folders[:_MOST_FOLDERS]:
+            paths += [folder + name for name in sorted(names_in(os.path.join(workspace.root, folder)))]
+        found += [path for path in paths if os.path.basename(path) in known]
+        folders = [f"{path}/" for path in paths if _may_hold_a_part(path)]
+    return tuple(found)
+
+
+@lru_cache(maxsize=1)
+def _manifest_words(workspace: Workspace) -> frozenset[str]:
+    words: set[str] = set()
+    for manifest in _manifests(workspace):
+        try:
+            words.update(re.findall(r"\w+", workspace.read(manifest).lower()))
+        except ExpcapError:
+            continue
+    return frozenset(words)
+
+
+def _may_hold_a_part(path: str) -> bool:
+    return "." not in path and "node_modules" not in path

@@ -18,22 +18,34 @@ if TYPE_CHECKING:
 
 _MAX_HASHED_BYTES = 2_000_000
 _UNHASHED = "present"
+_MAX_DEFINITION_LINE = 400
+_DEFINING_WORD = r"\b(?:def|class|func|fn|function|type|struct|interface|const|enum)\b"
 
 
 def fingerprints(workspace: Workspace, cites: Iterable[str]) -> tuple[str, ...]:
+    """Return `citation=fingerprint` for each citation that is present."""
     return tuple(f"{cite}={mark}" for cite in cites if (mark := fingerprint(workspace, cite)))
 
 
 def compare(workspace: Workspace, lesson: Lesson) -> tuple[list[str], list[str]]:
-    """The citations that are gone, and those that changed."""
-    approved = {cite: mark for cite, _, mark in (item.rpartition("=") for item in lesson.fingerprints)}
-    current = {cite: fingerprint(workspace, cite) for cite in lesson.cites}
-    gone = [cite for cite, mark in current.items() if not mark]
-    return gone, [cite for cite, mark in current.items() if mark and approved.get(cite, mark) != mark]
+    """Return the citations that are gone, and those that changed."""
+    approved = {}
+    for item in lesson.fingerprints:
+        cite, _, mark = item.rpartition("=")
+        approved[cite] = mark
+    gone = []
+    changed = []
+    for cite in dict.fromkeys(lesson.cites):
+        mark = fingerprint(workspace, cite)
+        if not mark:
+            gone.append(cite)
+        elif cite in approved and approved[cite] != mark:
+            changed.append(cite)
+    return gone, changed
 
 
 def fingerprint(workspace: Workspace, cite: str) -> str:
-    """Of a file, or of the block that defines `path#symbol`. Empty if it is gone or outside the project."""
+    """Hash a file, or the block that defines `path#symbol`. Return "" if it is gone or outside the project."""
     relative, _, symbol = cite.replace("\\", "/").partition("#")
     try:
         path = workspace.path(relative)
@@ -44,22 +56,32 @@ def fingerprint(workspace: Workspace, cite: str) -> str:
         return ""
     lines = [line.rstrip() for line in text.splitlines() if line.strip()]
     if symbol:
-        lines = _block(lines, symbol.replace("::", ".").rpartition(".")[2].removesuffix("()"))
-    return digest(*lines, length=12) if lines or not symbol else ""
+        name = symbol.replace("::", ".").rpartition(".")[2].removesuffix("()")
+        start = _defining_line(lines, name)
+        if start is None:
+            return ""
+        lines = _block(lines, start)
+    return digest(*lines, length=12)
 
 
-def _block(lines: list[str], name: str) -> list[str]:
-    """The symbol's defining line, or failing that its first mention, with the lines indented under it."""
+def _defining_line(lines: list[str], name: str) -> int | None:
+    """Return the number of the line that defines the name or, failing that, first mentions it."""
     word = rf"(?<!\w){re.escape(name)}(?!\w)"
     mentions = [number for number, line in enumerate(lines) if name in line and re.search(word, line)]
-    definition = rf"(?:\b(?:def|class|func|fn|function|type|struct|interface|const|enum)\b[^=]{{0,80}}?|^){word}"
-    start = next(
-        (number for number in mentions if re.search(definition, lines[number][:400])), min(mentions, default=-1)
-    )
-    if start < 0:
-        return []
+    definition = rf"(?:{_DEFINING_WORD}[^=]{{0,80}}?|^){word}"
+    for number in mentions:
+        if re.search(definition, lines[number][:_MAX_DEFINITION_LINE]):
+            return number
+    return mentions[0] if mentions else None
+
+
+def _block(lines: list[str], start: int) -> list[str]:
+    """Return a line with those that are indented under it, or that continue its signature."""
     margin = len(lines[start]) - len(lines[start].lstrip())
-    end = start + 1
-    while end < len(lines) and (lines[end][: margin + 1].isspace() or lines[end].lstrip()[0] in "){"):
-        end += 1
-    return lines[start:end]
+    block = [lines[start]]
+    for line in lines[start + 1 :]:
+        is_indented = line[: margin + 1].isspace()
+        if not is_indented and not line.lstrip().startswith((")", "{")):
+            break
+        block.append(line)
+    return block
