@@ -66,7 +66,9 @@ def record(store: Store, subject: str, action: Ruling, reason: str = "", asset_i
 # Deciding on a candidate
 
 
-def approve_by_id(store: Store, prefix: str, *, kind: Kind | None = None, reason: str = "") -> Approval:
+def approve_by_id(
+    store: Store, prefix: str, *, kind: Kind | None = None, reason: str = "", even_if_personal: bool = False
+) -> Approval:
     """Make a candidate a lesson of this project, unless it is one already."""
     require_person(store, "approve a lesson")
     candidate = candidates.require(store, prefix)
@@ -74,6 +76,8 @@ def approve_by_id(store: Store, prefix: str, *, kind: Kind | None = None, reason
         lesson = entry.lesson
     else:
         edited = candidate.lesson.replace(kind=kind or candidate.lesson.kind)
+        if even_if_personal:
+            edited = edited.replace(level="project")
         lesson = approve(store, candidate.replace(lesson=edited), reason)
     return {"candidate_id": candidate.id, **outcome(store, lesson.id)}
 
@@ -130,13 +134,6 @@ def _remove_proposal_file(store: Store, candidate: Candidate) -> None:
 def lesson_id(lesson: Lesson) -> str:
     """Make a readable id from the content, so that two branches that add different lessons never collide."""
     return f"{slug(lesson.title) or 'lesson'}-{digest(lesson.title, lesson.hint, length=6)}"
-
-
-def save_prior(store: Store, lesson: Lesson) -> SavedLesson:
-    """Add a lesson that a person has stated outright, and so needs no review."""
-    saved = save(store, lesson)
-    record(store, saved.id, "approve", "saved as a prior")
-    return outcome(store, saved.id)
 
 
 def save(store: Store, lesson: Lesson) -> Lesson:

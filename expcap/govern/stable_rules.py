@@ -3,53 +3,174 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-from expcap.govern.standing import RULE_MARKER, Standing
-from expcap.model.lesson import Lesson
+from expcap.base.errors import ExpcapError, FormatError, NeedsPerson
+from expcap.base.types import TypedDict
+from expcap.govern import approval
+from expcap.govern.authority import require_person
+from expcap.govern.standing import RULE_MARKER, standing
+from expcap.model.lesson import ROLES, Lesson
+from expcap.store import files, resources
+from expcap.store.edits import Edits
+from expcap.store.lessons.index import Entry
+from expcap.store.store import Store
+from expcap.store.workspace import PROJECT_PROMPT
 from expcap.text import frame, managed
-from expcap.text.strings import one_line
+from expcap.text.strings import by_prefix, one_line
 
 MAX_RULE = 400
 LEAST_HELPED = 3
-_RULE = re.compile(r"^- (.*) " + RULE_MARKER.format("(.+?)") + r"[ \t]*$", re.MULTILINE)
+_RULE = re.compile(r"^- (?P<wording>.*) " + RULE_MARKER.format("(?P<id>.+?)") + r"[ \t]*$", re.MULTILINE)
+
+
+class SuggestedRule(TypedDict):
+    asset_id: str
+    rule: str
+
+
+class StableRule(SuggestedRule):
+    stale: str  # Why it should be archived, or "".
+
+
+class RuleChange(NamedTuple):
+    lesson_id: str
+    action: Literal["apply", "archive"]
+    wording: str  # Empty for a rule that is to go.
+    reason: str
 
 
 def applied(text: str) -> dict[str, str]:
-    """The managed rules of a PROJECT_PROMPT.md, by lesson id."""
-    return {name: rule for rule, name in _RULE.findall(managed.read(text) or "")}
+    """Return the wording of each managed rule in the text of a PROJECT_PROMPT.md, by lesson id."""
+    return {rule["id"]: rule["wording"] for rule in _RULE.finditer(managed.read(text) or "")}
 
 
-def with_changes(text: str, changes: dict[str, str]) -> str:
-    """Add or reword rules, and remove those given no text. Any other line that a person put in the block stays."""
-    pending = dict(changes)
+def current(store: Store) -> dict[str, StableRule]:
+    """Return the project's managed rules, by lesson id."""
+    rules = _read(store)
+    return {
+        name: {"asset_id": name, "rule": rule, "stale": _why_stale(store, name, rule)} for name, rule in rules.items()
+    }
+
+
+def suggest(store: Store) -> list[SuggestedRule]:
+    """Return the project's lessons that are ready to become rules."""
+    rules = current(store)
+    with_feedback = store.ledger.revisions()
+    suggestions: list[SuggestedRule] = []
+    for entry in store.lessons.all():
+        lesson = entry.lesson
+        if entry.source != "project" or lesson.id in rules:
+            continue
+        if with_feedback.keys() & set(lesson.subjects) and _is_ready(store, entry):
+            suggestions.append({"asset_id": lesson.id, "rule": _wording(lesson)})
+    return suggestions
+
+
+def to_apply(store: Store, prefixes: Sequence[str], reason: str = "") -> list[RuleChange]:
+    """Return the changes that make rules of these lessons or, if none is named, of the suggestions."""
+    stale = {name: rule["stale"] for name, rule in current(store).items()}
+    if prefixes:
+        lessons = [_require_eligible(store, prefix) for prefix in prefixes]
+        wordings = {lesson.id: _wording(lesson) for lesson in lessons}
+    else:
+        wordings = {rule["asset_id"]: rule["rule"] for rule in suggest(store)}
+    return [RuleChange(name, "apply", wording, reason or stale.get(name, "")) for name, wording in wordings.items()]
+
+
+def to_archive(store: Store, prefixes: Sequence[str], reason: str = "") -> list[RuleChange]:
+    """Return the changes that remove these rules or, if none is named, the stale ones."""
+    rules = current(store)
+    if prefixes:
+        names = [_require_rule(rules, prefix) for prefix in prefixes]
+    else:
+        names = [name for name, rule in rules.items() if rule["stale"]]
+    return [RuleChange(name, "archive", "", reason or rules[name]["stale"]) for name in dict.fromkeys(names)]
+
+
+def plan(store: Store, changes: Sequence[RuleChange]) -> Edits:
+    """Plan the edit of PROJECT_PROMPT.md. The caller may add other files' edits before `carry_out` writes them all."""
+    _read(store)  # Report a damaged block by file and line, before any other edit stumbles on it.
+    edits = Edits(store.workspace.root)
+    if changes:
+        template = resources.text(f"templates/project/{PROJECT_PROMPT}")
+        edits.change(store.workspace.path(PROJECT_PROMPT), lambda text: _with_changes(text or template, changes))
+    return edits
+
+
+def carry_out(store: Store, changes: Sequence[RuleChange], edits: Edits) -> None:
+    """Write the planned edits, and record a decision for each change."""
+    require_person(store, "change the stable rules")
+    edits.apply()
+    for change in changes:
+        approval.record(store, change.lesson_id, change.action, change.reason)
+
+
+def _read(store: Store) -> dict[str, str]:
+    try:
+        return applied(store.workspace.read(PROJECT_PROMPT))
+    except FormatError as error:
+        raise files.located(PROJECT_PROMPT, error) from None
+
+
+def _require_eligible(store: Store, prefix: str) -> Lesson:
+    entry = store.lessons.require(prefix)
+    if entry.source != "project":
+        raise ExpcapError(f"{entry.lesson.id} is not this project's own; `expcap promote --asset-id` it first")
+    if blocker := standing(store, entry).blocker:
+        raise NeedsPerson(f"{entry.lesson.id} is withheld ({blocker.reason}); settle that first")
+    return entry.lesson
+
+
+def _require_rule(rules: dict[str, StableRule], prefix: str) -> str:
+    if name := by_prefix(prefix, rules):
+        return name
+    raise ExpcapError(f"{prefix!r} does not name one stable rule; `expcap project-prompt status` lists them")
+
+
+def _is_ready(store: Store, entry: Entry) -> bool:
+    """Return whether the lesson is proven, untroubled, short, and meant for every task with no end date."""
+    lesson = entry.lesson
+    if lesson.valid_until or any(ROLES[key].narrows == "tasks" for key in lesson.scope_keys()):
+        return False
+    now = standing(store, entry)
+    is_proven = now.health.proven and now.health.helped_count >= LEAST_HELPED
+    return is_proven and not now.concerns and len(_wording(lesson)) <= MAX_RULE
+
+
+def _why_stale(store: Store, lesson_id: str, rule: str) -> str:
+    """Return why a rule no longer says what a lesson in good standing says, or ""."""
+    entry = store.lessons.get(lesson_id)
+    if not entry:
+        return "its lesson is gone"
+    if concerns := standing(store, entry).serious_concerns:
+        return concerns[0].reason
+    if rule != _wording(entry.lesson):
+        return "its lesson has been reworded"
+    return ""
+
+
+def _wording(lesson: Lesson) -> str:
+    text = frame.quote(one_line(lesson.compact_hint))
+    text = re.sub(r"(?<!\S)@", r"\\@", text)  # An @path would make some hosts load that file into every conversation.
+    return text.replace("<!--", "‹!--")
+
+
+def _with_changes(text: str, changes: Sequence[RuleChange]) -> str:
+    """Add, reword and remove rules. Any other line that a person put in the block stays."""
+    changed_ids = {change.lesson_id for change in changes}
+    unwritten = {change.lesson_id: _line(change) for change in changes if change.action == "apply"}
     lines = []
     for line in (managed.read(text) or "").splitlines():
-        if not ((rule := _RULE.match(line)) and rule[2] in changes):
+        rule = _RULE.match(line)
+        if not rule or rule["id"] not in changed_ids:
             lines.append(line)
-        elif wording := pending.pop(rule[2], ""):
-            lines.append(_line(rule[2], wording))
-    lines += [_line(name, wording) for name, wording in pending.items() if wording]
+        elif rule["id"] in unwritten:
+            lines.append(unwritten.pop(rule["id"]))
+    lines += unwritten.values()
     return managed.write(text, "\n".join(lines)) if lines else managed.remove(text)
 
 
-def wording(lesson: Lesson) -> str:
-    # An @path would make some hosts load that file into every conversation.
-    return re.sub(r"(?<!\S)@", r"\\@", frame.quote(one_line(lesson.compact_hint))).replace("<!--", "‹!--")
-
-
-def is_ready(lesson: Lesson, standing: Standing) -> bool:
-    """Proven, untroubled, short, and meant for every task with no end date."""
-    is_proven = standing.health.proven and standing.health.helped_count >= LEAST_HELPED and not standing.concerns
-    is_general = not (lesson.valid_until or lesson.paths or lesson.applies_when or lesson.task_types)
-    return is_proven and is_general and len(wording(lesson)) <= MAX_RULE
-
-
-def why_stale(rule: str, lesson: Lesson, standing: Standing) -> str:
-    """Nothing if the rule still says what a lesson in good standing says."""
-    if concern := next((item for item in standing.concerns if item.withholds or item.code == "cooling"), None):
-        return concern.reason
-    return "" if rule == wording(lesson) else "its lesson has been reworded"
-
-
-def _line(name: str, rule: str) -> str:
-    return f"- {rule} {RULE_MARKER.format(name)}"
+def _line(change: RuleChange) -> str:
+    return f"- {change.wording} {RULE_MARKER.format(change.lesson_id)}"

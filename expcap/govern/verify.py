@@ -7,8 +7,11 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 
 from expcap.base import clock
+from expcap.base.types import TypedDict
+from expcap.govern.standing import in_force
 from expcap.model.events import Verification
 from expcap.model.lesson import Lesson
 from expcap.store.store import Store
@@ -18,11 +21,51 @@ _KEPT_OUTPUT = 2000
 _READ_OUTPUT = 50_000
 
 
-def run_check(store: Store, lesson: Lesson, timeout: int) -> Verification:
+class CheckOutcome(TypedDict):
+    asset_id: str
+    command: str
+    passed: bool
+    output: str
+
+
+class VerifyReport(TypedDict):
+    ok: bool
+    results: list[CheckOutcome]
+
+
+def run_checks(store: Store, prefixes: Sequence[str], timeout: int, on_start: Callable[[str], None]) -> VerifyReport:
+    """Run and record the checks of these lessons or, if none is named, of all. `on_start` is given each command."""
+    catalog = store.lessons
+    entries = [catalog.require(prefix) for prefix in prefixes] or catalog.all()
+    results = []
+    for entry in entries:
+        if entry.lesson.check and entry.source != "personal" and in_force(catalog.index, entry):
+            on_start(entry.lesson.check)
+            results.append(_check(store, entry.lesson, timeout))
+    return {"ok": all(result["passed"] for result in results), "results": results}
+
+
+def _check(store: Store, lesson: Lesson, timeout: int) -> CheckOutcome:
+    output, failure = _run(store, lesson.check, timeout)
+    run = Verification(
+        id=clock.new_id("ver"),
+        at=clock.now(),
+        asset_id=lesson.id,
+        command=lesson.check,
+        passed=not failure,
+        output=sanitize(f"{output}\n{failure}".strip(), _KEPT_OUTPUT),
+        by_agent=bool(store.caller.agent),
+    )
+    store.ledger.append(run)
+    return {"asset_id": run.asset_id, "command": run.command, "passed": run.passed, "output": run.output}
+
+
+def _run(store: Store, command: str, timeout: int) -> tuple[str, str]:
+    """Return the end of the command's output, and how it failed or ""."""
     # A file, because a child that outlives the check would hold a pipe open.
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
-            lesson.check,
+            command,
             shell=True,
             cwd=store.workspace.root,
             env=store.environ,
@@ -32,28 +75,18 @@ def run_check(store: Store, lesson: Lesson, timeout: int) -> Verification:
             start_new_session=True,
         )
         try:
-            ending = f"\nexit code {code}" if (code := process.wait(timeout)) else ""
+            code = process.wait(timeout)
+            failure = f"exit code {code}" if code else ""
         except subprocess.TimeoutExpired:
-            ending = f"\ntimed out after {timeout} s"
+            failure = f"timed out after {timeout} s"
         finally:
-            _kill(process)
-        output.seek(max(0, output.seek(0, os.SEEK_END) - _READ_OUTPUT))
-        text = output.read(_READ_OUTPUT).decode(errors="replace").strip()
-    result = Verification(
-        id=clock.new_id("ver"),
-        at=clock.now(),
-        asset_id=lesson.id,
-        command=lesson.check,
-        passed=not ending,
-        output=sanitize((text + ending).strip(), _KEPT_OUTPUT),
-        by_agent=bool(store.caller.agent),
-    )
-    store.ledger.append(result)
-    return result
+            _kill_with_children(process)
+        size = output.seek(0, os.SEEK_END)
+        output.seek(max(0, size - _READ_OUTPUT))
+        return output.read(_READ_OUTPUT).decode(errors="replace").strip(), failure
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """With its children."""
+def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
     if process.poll() is None:
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)

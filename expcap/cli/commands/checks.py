@@ -6,13 +6,14 @@ from expcap.base.errors import ExpcapError
 from expcap.cli.command import Call, Result, command, count, repeated
 from expcap.cli.views import terminal
 from expcap.cli.views.terminal import dim, green, red
-from expcap.govern.standing import in_force
-from expcap.govern.verify import run_check
+from expcap.govern.verify import CheckOutcome, run_checks
 from expcap.hosts.install import bridges
 from expcap.report.lint import Problem, lint
 from expcap.store.settings import read_settings
 from expcap.store.workspace import GUIDE, Workspace
 from expcap.text.strings import plural
+
+_LINES_OF_FAILURE = 5
 
 
 @command()
@@ -26,30 +27,25 @@ def check(call: Call) -> Result:
             terminal.notice(str(problem))  # A CI log is a pipe, and should still be readable.
     summary = f"{plural(lessons, 'lesson')} checked; {plural(len(problems), 'finding')}."
     data = {"ok": not problems, "checked": lessons, "findings": [problem.to_json() for problem in problems]}
-    return Result(data=data, text="\n".join([*map(str, problems), summary]), exit_code=int(bool(problems)))
+    return Result(data=data, text="\n".join([*map(str, problems), summary]), exit_code=1 if problems else 0)
 
 
 @command(repeated("--asset-id", "only this lesson", metavar="ID"), count("--timeout", "seconds for each check", 60))
 def verify(call: Call) -> Result:
     """A lesson whose check fails is withheld until it passes again. It exits 1 on a failure."""
-    store = call.store
-    catalog = store.lessons
-    entries = [catalog.require(name) for name in call.args.asset_id] or catalog.all()
-    results, lines = [], []
-    for entry in entries:
-        if entry.lesson.check and entry.source != "personal" and in_force(catalog.index, entry):
-            terminal.progress(f"Running {entry.lesson.check}")
-            run = run_check(store, entry.lesson, call.args.timeout)
-            results.append({key: getattr(run, key) for key in ("asset_id", "command", "passed", "output")})
-            lines.append(f"{green('pass') if run.passed else red('FAIL')}  {run.asset_id}  {dim(run.command)}")
-            lines += [] if run.passed else [f"      {line}" for line in run.output.splitlines()[-5:]]
+    args = call.args
+    report = run_checks(call.store, args.asset_id, args.timeout, lambda check: terminal.progress(f"Running {check}"))
     terminal.progress("")
-    passed = all(result["passed"] for result in results)
-    return Result(
-        data={"ok": passed, "results": results},
-        text="\n".join(lines) or "No lesson in use has a check.",
-        exit_code=int(not passed),
-    )
+    text = "\n".join(map(_outcome, report["results"])) or "No lesson in use has a check."
+    return Result(data=report, text=text, exit_code=0 if report["ok"] else 1)
+
+
+def _outcome(result: CheckOutcome) -> str:
+    what = f"{result['asset_id']}  {dim(result['command'])}"
+    if result["passed"]:
+        return f"{green('pass')}  {what}"
+    last_lines = result["output"].splitlines()[-_LINES_OF_FAILURE:]
+    return "\n      ".join([f"{red('FAIL')}  {what}", *last_lines])
 
 
 def _outdated_bridges(workspace: Workspace) -> list[Problem]:

@@ -1,19 +1,18 @@
-"""Move a lesson up the ladder: candidate, project, team, organization."""
+"""Approve a candidate, or raise a lesson's level."""
 
 from __future__ import annotations
 
+from argparse import Namespace
+
 from expcap.base import clock
-from expcap.base.errors import ExpcapError, UsageError
+from expcap.base.errors import UsageError
 from expcap.cli.command import Call, Result, command, option, repeated
-from expcap.cli.commands.agent import saved
+from expcap.cli.views.outcomes import saved
 from expcap.cli.views.terminal import bold
-from expcap.govern import approval, candidates, ladder
+from expcap.govern import approval
 from expcap.govern.authority import require_person
-from expcap.govern.standing import standing
-from expcap.model.lesson import KINDS, LEVELS, Lesson
-from expcap.store import background
-from expcap.store.lessons.catalog import Catalog
-from expcap.store.lessons.index import Entry
+from expcap.govern.promote import PromotionTerms, promote_candidate, promote_lesson
+from expcap.model.lesson import KINDS, LEVELS, Level
 
 
 @command(
@@ -31,80 +30,57 @@ from expcap.store.lessons.index import Entry
 )
 def promote(call: Call) -> Result:
     """A team lesson needs an owner and help shown in two projects. A refusal names what is missing."""
-    args, store = call.args, call.store
+    args = call.args
     if bool(args.candidate) == bool(args.asset_id):
         raise UsageError("give either --candidate ID or --asset-id ID")
-    level = args.level or ("team" if args.knowledge_scope == "cross-project" else "project")
-    if args.knowledge_scope not in ("", "project" if level == "project" else "cross-project"):
-        raise UsageError(f"--knowledge-scope {args.knowledge_scope} does not go with --level {level}; leave one out")
+    terms = _terms(args)
+    store = call.store
     require_person(store, "promote a lesson")
-    if args.candidate and args.level == "project":
-        _make_public(call)
-    if args.candidate and level == "project":
-        return saved(call.project.approve(args.candidate, knowledge_kind=args.knowledge_kind), "Approved")
-    catalog = store.lessons
-    if args.candidate and not catalog.find(args.candidate):
-        raise _too_early(call, catalog, level)
-    entry = catalog.require(args.asset_id or args.candidate)
-    wanted = _wanted(call, entry.lesson, level)
-    if entry.source == "personal" and level != "project":
-        raise ExpcapError(f"{entry.lesson.id} is a personal note; promote it to --level project first")
-    if level == "project":
-        asset_id = _within_project(call, entry, wanted)
-        return saved({**approval.outcome(store, asset_id), "level": level}, "Promoted")
-    path = ladder.promote(store, entry, wanted, standing(store, entry))
-    background.sync_soon(store)
-    remote = "://" in store.settings.shared_asset_store_uri
-    then = "It is being sent to the library; `expcap sync` waits for that." if remote else f"Commit {path} to share it."
+    if args.asset_id:
+        promotion = promote_lesson(store, args.asset_id, terms)
+    elif terms.level != "project":
+        promotion = promote_candidate(store, args.candidate, terms)
+    else:
+        # Only a level named outright takes a personal candidate into the project.
+        approved = approval.approve_by_id(store, args.candidate, kind=terms.kind, even_if_personal=bool(args.level))
+        return saved(approved, "Approved")
+    if terms.level == "project":
+        return saved(promotion, "Promoted")
+    if "://" in store.settings.shared_asset_store_uri:
+        next_step = "It is being sent to the library; `expcap sync` waits for that."
+    else:
+        next_step = f"Commit {promotion['path']} to share it."
     return Result(
-        data={"asset_id": wanted.id, "path": path, "conflicts": [], "level": level},
-        text=f"Promoted {bold(wanted.id)} to the {level} level. {then}",
+        data=promotion, text=f"Promoted {bold(promotion['asset_id'])} to the {terms.level} level. {next_step}"
     )
 
 
-def _make_public(call: Call) -> None:
-    """Only a level named outright takes a personal candidate into the project."""
-    candidate = candidates.require(call.store, call.args.candidate)
-    if candidate.lesson.level == "personal" and candidate.status != "approved":
-        lesson = candidate.lesson.replace(level="project", kind=call.args.knowledge_kind or candidate.lesson.kind)
-        approval.approve(call.store, candidate.replace(lesson=lesson))
+def _terms(args: Namespace) -> PromotionTerms:
+    return PromotionTerms(
+        level=_level(args.level, args.knowledge_scope),
+        kind=args.knowledge_kind or None,
+        owner=args.owner,
+        version=args.version,
+        valid_from=_day("--valid-from", args.valid_from),
+        valid_until=_day("--valid-until", args.valid_until),
+        deprecation_rule=args.deprecation_rule,
+        approvers=tuple(args.approver),
+    )
 
 
-def _wanted(call: Call, lesson: Lesson, level: str) -> Lesson:
-    args = call.args
-    given = {
-        "kind": args.knowledge_kind,
-        "owner": args.owner,
-        "version": args.version,
-        "deprecation_rule": args.deprecation_rule,
-    }
-    for key in ("valid_from", "valid_until"):
-        try:
-            given[key] = getattr(args, key) and clock.parse_day(getattr(args, key))
-        except ValueError as error:
-            raise UsageError(f"--{key.replace('_', '-')} {error}; write YYYY-MM-DD") from None
-    changes = {key: value for key, value in given.items() if value}
-    return lesson.replace(level=level, approved_by=(*lesson.approved_by, *args.approver), **changes)
+def _level(level: Level | None, knowledge_scope: str) -> Level:
+    if not level:
+        return "team" if knowledge_scope == "cross-project" else "project"
+    fitting_scope = "project" if level == "project" else "cross-project"
+    if knowledge_scope and knowledge_scope != fitting_scope:
+        raise UsageError(f"--knowledge-scope {knowledge_scope} does not go with --level {level}; leave one out")
+    return level
 
 
-def _within_project(call: Call, entry: Entry, wanted: Lesson) -> str:
-    """Take a personal note or a library lesson into the project, or change the kind of its own. Gives its id."""
-    store = call.store
-    if entry.source != "project":
-        lesson = approval.save(store, wanted.replace(sources=wanted.sources if entry.source == "library" else ()))
-        approval.record(store, lesson.id, "promote", f"from the {entry.lesson.level} level")
-        return lesson.id
-    if wanted.kind == entry.lesson.kind:
-        raise UsageError(f"{wanted.id} is already a lesson of this project; add --level team to raise it")
-    approval.amend(store, entry, {"kind": wanted.kind})
-    approval.record(store, wanted.id, "promote", f"to the kind {wanted.kind}")
-    return wanted.id
-
-
-def _too_early(call: Call, catalog: Catalog, level: str) -> ExpcapError:
-    store = call.store
-    candidate = candidates.require(store, call.args.candidate)
-    wanted = ladder.completed(store, _wanted(call, candidate.lesson, level))
-    needs = ladder.missing(wanted, ladder.projects_helped(store, wanted), bool(store.library))
-    needs.insert(0, "approval in this project first (promote it without --level)")
-    return ExpcapError(f"{candidate.id} cannot reach the {level} level yet; it needs {'; '.join(needs)}")
+def _day(option_name: str, given: str) -> str:
+    if not given:
+        return ""
+    try:
+        return clock.parse_day(given)
+    except ValueError as error:
+        raise UsageError(f"{option_name} {error}; write YYYY-MM-DD") from None

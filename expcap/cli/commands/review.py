@@ -6,7 +6,11 @@ import sys
 
 from expcap.base.errors import UsageError
 from expcap.cli.command import Call, Result, command, option
-from expcap.cli.commands.agent import saved
+from expcap.cli.views import cards
+from expcap.cli.views.interactive import Review
+from expcap.cli.views.outcomes import saved
+from expcap.report.queue import Queue
+from expcap.report.survey import Survey
 
 
 @command(
@@ -24,18 +28,15 @@ def review_candidates(call: Call) -> Result:
     if args.action == "reject":
         data = call.project.reject(args.candidate_id, reason=args.reason)
         return Result(data=data, text=f"Rejected {data['candidate_id']}. It will not be proposed again.")
-    from expcap.report.queue import Queue
-    from expcap.report.survey import Survey
-
     queue = Queue(Survey(call.store))
-    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
-    if call.as_text and on_terminal and not call.store.caller.agent:
-        from expcap.cli.views.interactive import Review
-
+    if _has_person_at_terminal(call):
         return Result(text=Review(queue, args.reason).run())
-    from expcap.cli.views.cards import listing
+    candidates = [queue.describe(candidate) for candidate in queue.candidates()]
+    lessons = [queue.describe(lesson) for lesson in queue.lessons()]
+    text = cards.listing(candidates, lessons) if call.as_text else ""
+    return Result(data={"candidates": candidates, "lessons": lessons}, text=text)
 
-    candidates, lessons = ([queue.describe(item) for item in items] for items in (queue.candidates(), queue.lessons()))
-    return Result(
-        data={"candidates": candidates, "lessons": lessons}, text=listing(candidates, lessons) if call.as_text else ""
-    )
+
+def _has_person_at_terminal(call: Call) -> bool:
+    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    return call.as_text and on_terminal and not call.store.caller.agent

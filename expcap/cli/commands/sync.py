@@ -9,7 +9,7 @@ from expcap.base.types import Json
 from expcap.cli.command import Call, Result, command, flag
 from expcap.cli.views import terminal
 from expcap.cli.views.terminal import bold, dim
-from expcap.govern import ladder
+from expcap.govern import promote
 from expcap.store import team
 from expcap.store.team import profile
 from expcap.store.team.sync import Sync, preview
@@ -40,7 +40,7 @@ def sync(call: Call) -> Result:
         data = {**_context(call), **preview(store)}
         return Result(data=data, text=_preview_text(data))
     tell = (lambda line: None) if call.args.quiet else terminal.progress
-    run = Sync(store, lambda: ladder.helped_subjects(store.ledger), tell)
+    run = Sync(store, lambda: promote.helped_subjects(store.ledger), tell)
     run.run(unless_queued=call.args.quiet)
     if call.args.quiet:
         call.warnings.clear()

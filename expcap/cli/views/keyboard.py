@@ -11,8 +11,10 @@ from collections.abc import Callable, Mapping
 
 from expcap.base.errors import ExpcapError
 
-END = ""  # What `read_key` gives once no more can come.
+END = ""  # What `read_key` returns once no more can come.
 _OTHER = "\0"
+_ESCAPE_TAIL_SECONDS = 0.05
+_DEFAULT_EDITOR = "notepad" if sys.platform == "win32" else "vi"
 
 if sys.platform == "win32":
     import msvcrt
@@ -35,7 +37,7 @@ else:
     import tty
 
     def read_key(prompt: Callable[[], None]) -> str:
-        """`prompt` runs once the terminal is ready, so that a quick answer is not echoed."""
+        """Return one key. `prompt` runs once the terminal is ready, so that a quick answer is not echoed."""
         descriptor = sys.stdin.fileno()
         saved = termios.tcgetattr(descriptor)
         try:
@@ -43,7 +45,7 @@ else:
             prompt()
             key = os.read(descriptor, 1)
             if key == b"\x1b":  # An arrow or function key, whose tail looks like letters.
-                select.select([descriptor], [], [], 0.05)
+                select.select([descriptor], [], [], _ESCAPE_TAIL_SECONDS)
                 drop_typed_ahead()
                 return _OTHER
             return END if key in (b"", b"\x04") else key.decode("latin-1")
@@ -57,14 +59,20 @@ else:
 
 
 def edit(path: str, environ: Mapping[str, str]) -> None:
-    """Returns when the editor ends."""
-    windows = sys.platform == "win32"
-    editor = environ.get("VISUAL") or environ.get("EDITOR") or ("notepad" if windows else "vi")
+    """Open the file in the user's editor, and wait for it to end."""
+    editor = environ.get("VISUAL") or environ.get("EDITOR") or _DEFAULT_EDITOR
     try:
-        words = [editor] if os.path.isfile(editor) else shlex.split(editor, posix=not windows)
-        program, *options = (word.strip('"') if windows else word for word in words)
+        program, *options = _words_of(editor)
         code = subprocess.call([shutil.which(os.path.expanduser(program)) or program, *options, path])
     except (OSError, ValueError):
         raise ExpcapError(f"cannot run the editor {editor!r}; set EDITOR to one that is installed") from None
     if code:
         raise ExpcapError(f"the editor ended with code {code}, so nothing was applied")
+
+
+def _words_of(editor: str) -> list[str]:
+    if os.path.isfile(editor):
+        return [editor]
+    if sys.platform == "win32":
+        return [word.strip('"') for word in shlex.split(editor, posix=False)]
+    return shlex.split(editor)
