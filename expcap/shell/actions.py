@@ -151,6 +151,11 @@ def actions(line: str) -> tuple[Action, ...]:
     return tuple(found)
 
 
+def only_looks(line: str) -> bool:
+    """Return whether every program in the line merely looks at something, or does nothing of note."""
+    return all(action.is_probe for action in actions(line))
+
+
 def is_absolute(path: str) -> bool:
     return path.startswith(("/", "\\", "~", "$")) or path[1:2] == ":"
 
