@@ -7,46 +7,57 @@ import os
 
 from expcap.base import clock
 from expcap.base.errors import ExpcapError
-from expcap.base.types import Json
 from expcap.base.versions import versioned
 from expcap.model.events import Activation, Delivery, Moment
+from expcap.recall import matching
 from expcap.recall.pipeline import Recall, Selection
 from expcap.recall.query import MAX_TEXT, Query
 from expcap.store import files
+from expcap.store.lessons.index import DOCS_CHOICE
 from expcap.text import frame
 from expcap.text.redact import sanitize
 from expcap.text.strings import clip, plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from expcap.recall.pointers import DocPointer
+    from expcap.recall.policy import Choice
+    from expcap.recall.render import ActivationResult
     from expcap.store.store import Store
 
 MAX_RECORDED_TASK = 600
-DOCS_CHOICE = "docs.json"  # In the runtime root, once `ingest-docs` has run.
+_MAX_RECORDED_TITLE = 200
+_MAX_REASON = 240
+_MAX_PATH = 1000
+_MOST_ERRORS = 10
 _MOST_FILES = 50
-_POINTING_TRIGGERS = ("task", "prompt", "progressive")
+_MOMENTS_WITH_POINTERS = ("task", "prompt", "progressive")
 
 
 def clean(query: Query) -> Query:
-    """Without secrets or expcap's own output, and within the size limit."""
+    """Return the query without secrets or expcap's own output, and within the size limits."""
     return query.replace(
         task=sanitize(frame.strip(query.task), MAX_TEXT),
-        errors=tuple(sanitize(frame.strip(error), MAX_TEXT) for error in query.errors[:10]),
-        files=tuple(sanitize(file, 1000) for file in query.files[:_MOST_FILES]),
+        errors=tuple(sanitize(frame.strip(error), MAX_TEXT) for error in query.errors[:_MOST_ERRORS]),
+        files=tuple(sanitize(file, _MAX_PATH) for file in query.files[:_MOST_FILES]),
     )
 
 
-def activate(store: Store, query: Query, trigger: Moment, conversation: str = "") -> Json:
+def activate(store: Store, query: Query, trigger: Moment, conversation: str = "") -> ActivationResult:
+    """Recall the lessons for a query, and record that they were delivered."""
     query = clean(query)
     return record(store, query, Recall(store).select(query), trigger, conversation)
 
 
-def record(store: Store, query: Query, selection: Selection, trigger: Moment, conversation: str = "") -> Json:
-    from expcap.recall import plan, render
+def record(
+    store: Store, query: Query, selection: Selection, trigger: Moment, conversation: str = ""
+) -> ActivationResult:
+    """Render a selection, and record it as an activation. The query must be clean."""
+    from expcap.recall import render
 
     choices = selection.chosen
-    references = _references(store, query) if trigger in _POINTING_TRIGGERS else []
-    context = render.render(choices, store.context_budget, [item["pointer"] for item in references])
+    pointers = _pointers(store, query, trigger)
+    context = render.render(choices, store.context_budget, [item["pointer"] for item in pointers])
     activation = Activation(
         id=clock.new_id("act"),
         at=clock.now(),
@@ -54,31 +65,18 @@ def record(store: Store, query: Query, selection: Selection, trigger: Moment, co
         trigger=trigger,
         conversation=conversation,
         checkout=store.workspace.checkout_id,
-        errors=signatures(query),
+        errors=recorded_errors(query),
         files=query.files,
         phase=query.phase,
         route=choices[0].route if choices else "skip",
         reason=_reason(selection),
-        delivered=tuple(
-            Delivery(
-                asset_id=choice.lesson.id,
-                title=clip(choice.lesson.title, 200),
-                wording=choice.lesson.wording_digest,
-                route=choice.route,
-                level=choice.lesson.level,
-                matched_by=choice.match.by,
-                match_evidence=(choice.match.evidence,),
-                risk_flags=tuple(risk.code for risk in choice.risks),
-                confidence=round(choice.match.confidence, 2),
-            )
-            for choice in choices
-        ),
+        delivered=tuple(map(_delivery, choices)),
         withheld=selection.withheld,
         characters=len(context),
         backend=selection.backend,
         fallback=selection.fallback,
     )
-    result = plan.describe(activation, choices, context, references)
+    result = render.describe(activation, choices, context, pointers)
     try:
         store.ledger.append(activation)
         _write_injection(store, result)
@@ -87,21 +85,32 @@ def record(store: Store, query: Query, selection: Selection, trigger: Moment, co
     return result
 
 
-def signatures(query: Query) -> tuple[str, ...]:
-    if not query.errors:
-        return ()
-    from expcap.text.signature import signature
-
-    return tuple(dict.fromkeys(filter(None, map(signature, query.errors))))
+def recorded_errors(query: Query) -> tuple[str, ...]:
+    """Return the different signatures of the query's errors."""
+    return tuple(dict.fromkeys(filter(None, matching.signatures(query.errors))))
 
 
-def _references(store: Store, query: Query) -> list[Json]:
-    if not os.path.exists(os.path.join(store.runtime, DOCS_CHOICE)):
+def _delivery(choice: Choice) -> Delivery:
+    return Delivery(
+        asset_id=choice.lesson.id,
+        title=clip(choice.lesson.title, _MAX_RECORDED_TITLE),
+        wording=choice.lesson.wording_digest,
+        route=choice.route,
+        level=choice.level,
+        matched_by=choice.match.by,
+        match_evidence=(choice.match.evidence,),
+        risk_flags=tuple(risk.code for risk in choice.risks),
+        confidence=round(choice.match.confidence, 2),
+    )
+
+
+def _pointers(store: Store, query: Query, trigger: Moment) -> list[DocPointer]:
+    if trigger not in _MOMENTS_WITH_POINTERS or not os.path.exists(os.path.join(store.runtime, DOCS_CHOICE)):
         return []
     from expcap.recall import pointers
 
     try:
-        return pointers.pointers(store, query)
+        return pointers.find(store, query)
     except (ExpcapError, OSError) as error:
         store.warn(f"the docs were not searched: {error}")
         return []
@@ -110,19 +119,21 @@ def _references(store: Store, query: Query) -> list[Json]:
 def _reason(selection: Selection) -> str:
     if selection.chosen:
         first = selection.chosen[0]
-        caution = f"; {', '.join(risk.reason for risk in first.risks)}" if first.risks else ""
-        return clip(f"Delivered {plural(len(selection.chosen), 'lesson')}: {first.match.evidence}{caution}.", 240)
+        why = first.match.evidence
+        if first.risks:
+            why += f"; {', '.join(risk.reason for risk in first.risks)}"
+        return clip(f"Delivered {plural(len(selection.chosen), 'lesson')}: {why}.", _MAX_REASON)
     if selection.withheld:
         return f"Withheld {selection.withheld[0].asset_id}: {selection.withheld[0].reason}."
-    return (
-        "No lesson matched closely enough." if selection.ranked else "No lesson shares a word or a trigger with this."
-    )
+    if selection.ranked:
+        return "No lesson matched closely enough."
+    return "No lesson shares a word or a trigger with this."
 
 
-def _write_injection(store: Store, result: Json) -> None:
-    """For agents that only read files. `latest` follows silence too, so it never holds an old task's lessons."""
+def _write_injection(store: Store, result: ActivationResult) -> None:
+    """Write the result for agents that only read files. Silence is written too, so `latest` is never an old task's."""
     folder = store.output_path("injections")
-    document = json.dumps(versioned(result, "injection"), ensure_ascii=False) + "\n"
+    document = json.dumps(versioned(dict(result), "injection"), ensure_ascii=False) + "\n"
     for name in (result["activation_id"], "latest"):
         files.write(os.path.join(folder, f"{name}.json"), document, durable=False)
         files.write(os.path.join(folder, f"{name}.md"), result["rendered_context"] + "\n", durable=False)

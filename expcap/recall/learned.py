@@ -5,22 +5,29 @@ Agents write evidence, so it has an index of its own and cannot change how appro
 
 from __future__ import annotations
 
-from expcap.model.events import Feedback
+from expcap.model.events import Feedback, Proposal
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
+from expcap.recall import matching
+from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.sources import Source
 from expcap.text.strings import clip, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from expcap.store.evidence.ledger import Ledger
+    from collections.abc import Iterable
 
-WORDING = "wording"  # The `status` of a document that only points at the lesson with its id.
-_WORDINGS_PER_LESSON = 8
+    from expcap.recall.query import Match, Query
+    from expcap.store.evidence.ledger import Ledger
+    from expcap.store.lessons.index import Entry
+    from expcap.store.store import Store
+
+_TASKS_PER_LESSON = 8
+_MAX_TASK = 300
 _TASKS_TO_TRUST_WORDS = 2
 
 
-class Learned(Source):
-    name = "learned"
+class _LedgerSource(Source):
+    """Each "file" is the id of a lesson or a candidate that the ledger has evidence about."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -31,26 +38,63 @@ class Learned(Source):
     def listing(self) -> dict[str, str]:
         return self._ledger.revisions()
 
-    def read(self, file: str) -> list[Lesson]:
-        return self._candidate(file) + self._wordings(file)
 
-    def _candidate(self, subject: str) -> list[Lesson]:
+class UnreviewedCandidates(_LedgerSource):
+    """The candidates that could be delivered: by their error, or by their words once several tasks support them."""
+
+    name = "unreviewed"
+
+    def read(self, file: str) -> list[Lesson]:
+        if not file.startswith(CANDIDATE_PREFIX):
+            return []
         from expcap.govern import candidates
 
-        candidate = candidates.from_evidence(self._ledger, subject) if subject.startswith(CANDIDATE_PREFIX) else None
+        candidate = candidates.from_evidence(self._ledger, file)
         if not candidate or candidate.status != "unreviewed":
             return []
-        tasks = {item.task_key for item in candidate.proposals if not item.pooled and item.origin != "import"}
-        supported = len(tasks) >= _TASKS_TO_TRUST_WORDS
-        if not (supported or (tasks and candidate.lesson.errors)):
+        tasks_needed = 1 if candidate.lesson.errors else _TASKS_TO_TRUST_WORDS
+        if _count_tasks(candidate.proposals) < tasks_needed:
             return []
-        # Unreviewed, it has no priority, no path or command triggers, and no power to deny or to displace.
-        bare = {"priority": "normal", "commands": (), "deny": (), "supersedes": (), "sources": ()}
-        return [candidate.lesson.replace(status="supported" if supported else "active", level="candidate", **bare)]
+        return [candidate.lesson.as_unreviewed()]
 
-    def _wordings(self, subject: str) -> list[Lesson]:
+
+class HelpedTasks(_LedgerSource):
+    """The latest tasks that each lesson helped with. A task is indexed as a title, under the lesson's id."""
+
+    name = "helped"
+
+    def read(self, file: str) -> list[Lesson]:
         from expcap.govern.health import verdicts
 
-        helped = [item for item in verdicts(self._ledger.about(Feedback, subject)) if item.signal == "supported_strong"]
-        tasks = dict.fromkeys(clip(one_line(item.task), 300) for item in reversed(helped) if item.task)
-        return [Lesson(id=subject, title=task, status=WORDING) for task in list(tasks)[:_WORDINGS_PER_LESSON]]
+        tasks = []
+        for feedback in reversed(verdicts(self._ledger.about(Feedback, file))):
+            if feedback.signal == "supported_strong" and feedback.task:
+                tasks.append(clip(one_line(feedback.task), _MAX_TASK))
+        return [Lesson(id=file, title=task) for task in list(dict.fromkeys(tasks))[:_TASKS_PER_LESSON]]
+
+
+def open_catalog(store: Store) -> Catalog:
+    """Return the catalog of what has been learned, brought up to date."""
+    sources = [UnreviewedCandidates(store.ledger), HelpedTasks(store.ledger)]
+    catalog = Catalog(store.index("learned"), sources, store.deadline)
+    catalog.refresh()
+    return catalog
+
+
+def find(store: Store, query: Query) -> list[tuple[Entry, Match]]:
+    """Return the candidates and helped tasks that match, best first. An entry's `source` says which it is."""
+    index = open_catalog(store).index
+    matches = matching.find(index, query, learned=True).matches
+    entries = index.entries(matches)  # Not the catalog's, where a candidate would hide the tasks that share its id.
+    return [(entries[key], match) for key, match in matches.items() if key in entries]
+
+
+def has_trusted_words(ledger: Ledger, candidate_id: str) -> bool:
+    """Return whether enough tasks proposed a candidate for its words alone to bring it up."""
+    proposals = [item for item in ledger.about(Proposal, candidate_id) if item.candidate_id == candidate_id]
+    return _count_tasks(proposals) >= _TASKS_TO_TRUST_WORDS
+
+
+def _count_tasks(proposals: Iterable[Proposal]) -> int:
+    """Count the different tasks behind these proposals that ran on this machine."""
+    return len({item.task_key for item in proposals if not item.pooled and item.origin != "import"})

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import os
+
 from expcap.base.record import Record
 from expcap.model.events import Withheld
 from expcap.recall import matching
-from expcap.recall.query import Match, Query
-from expcap.store.lessons.catalog import Catalog
+from expcap.store.lessons.index import VECTOR_STATE
 from expcap.store.store import RESCAN_IN_HOOKS, RESCAN_IN_RECALL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
+    from expcap.model.lesson import Lesson
+    from expcap.recall.matching import Matches
     from expcap.recall.policy import Choice
+    from expcap.recall.query import Match, Query
+    from expcap.store.lessons.catalog import Catalog
     from expcap.store.lessons.index import Entry
     from expcap.store.store import Store
 
 MOST_DELIVERED = 3
-MOST_RANKED = 10
 _MOST_WITHHELD = 5
+_MAX_TASK_SHOWN = 80
 
 
 class Selection(Record):
@@ -30,90 +35,136 @@ class Selection(Record):
     fallback: str = ""
 
 
+class Judged(Record):
+    """A lesson that matched, and whether it may go out."""
+
+    lesson: Lesson
+    match: Match
+    verdict: Choice | Withheld
+
+
 class Recall:
+    """Most tool calls match nothing, so what only a match needs is imported once there is one."""
+
     def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
         self.store = store
         self.catalog = catalog or store.open_lessons(RESCAN_IN_HOOKS if store.deadline else RESCAN_IN_RECALL)
 
     def select(self, query: Query) -> Selection:
-        text = matching.search_text(query)
-        found, selection = self._match(query, text)
-        if self.catalog.catch_edits({*(entry for entry, _ in found), *selection.ranked}):
-            found, selection = self._match(query, text)
+        """Choose the lessons to deliver, and say why others that matched were withheld."""
+        found, entries = self._find(query)
         verdicts: dict[str, Choice | Withheld] = {}
-        for name, verdict in self._judge(found, query, text):
-            verdicts.setdefault(name, verdict)
-        chosen, crowded = _fill([verdict for verdict in verdicts.values() if not isinstance(verdict, Withheld)])
-        withheld = [verdict for verdict in verdicts.values() if isinstance(verdict, Withheld)] + crowded
-        return selection.replace(chosen=tuple(chosen), withheld=tuple(withheld[:_MOST_WITHHELD]))
+        for judged in (*self._judge_found(found, entries, query), *self._judge_learned(query)):
+            verdicts.setdefault(judged.lesson.id, judged.verdict)
+        allowed = [verdict for verdict in verdicts.values() if not isinstance(verdict, Withheld)]
+        refused = [verdict for verdict in verdicts.values() if isinstance(verdict, Withheld)]
+        chosen, crowded_out = _fill_places(allowed)
+        return Selection(
+            chosen=tuple(chosen),
+            withheld=(*refused, *crowded_out)[:_MOST_WITHHELD],
+            ranked=tuple(entries[key] for key in found.ranked if key in entries),
+            backend=found.backend,
+            fallback=found.fallback,
+        )
 
-    def _match(self, query: Query, text: str) -> tuple[list[tuple[Entry, Match]], Selection]:
-        worded = matching.find(self.catalog.index, query, self.store if query.semantic else None)
-        matches, ranked = worded.matches, worded.ranked[:MOST_RANKED]
-        entries = self.catalog.entries({*matches, *ranked})
-        best = tuple(entries[key] for key in ranked if key in entries)
-        found = [(entries[key], match) for key, match in matches.items() if key in entries]
-        return found, Selection(ranked=best, backend=worded.backend, fallback=worded.fallback)
+    def judge_approved(self, query: Query) -> Iterator[Judged]:
+        """Yield every approved lesson that matches, best first, without the limit of `MOST_DELIVERED`."""
+        found, entries = self._find(query)
+        return self._judge_found(found, entries, query)
 
-    def _judge(
-        self, found: list[tuple[Entry, Match]], query: Query, text: str
-    ) -> Iterator[tuple[str, Choice | Withheld]]:
-        learned = self._learned(query, text)
-        if not (found or learned):
+    def _find(self, query: Query) -> tuple[Matches, dict[int, Entry]]:
+        with_vectors = self._vector_search() if query.semantic else None
+        return matching.up_to_date(self.catalog, lambda: matching.find(self.catalog.index, query, with_vectors))
+
+    def _vector_search(self) -> Callable[[str], Matches] | None:
+        """Return the search that uses vectors, if this project may have them."""
+        backend = self.store.settings.retrieval_backend
+        if backend == "sqlite":
+            return None
+        if not backend and not os.path.exists(os.path.join(self.store.runtime, VECTOR_STATE)):
+            return None
+        from expcap.recall.vectors.search import searcher
+
+        return searcher(self.store, self.catalog.index).search
+
+    def _judge_found(self, found: Matches, entries: dict[int, Entry], query: Query) -> Iterator[Judged]:
+        for key, match in found.matches.items():
+            if key not in entries:
+                continue
+            # A prior comes up with every task, so having delivered it already is not worth reporting.
+            if match.by == "priority" and entries[key].lesson.id in query.seen:
+                continue
+            yield self._judge(entries[key], match, query)
+
+    def _judge_learned(self, query: Query) -> Iterator[Judged]:
+        """Yield the lessons that helped with a similar task, and the unreviewed candidates that match."""
+        if not (query.task.strip() or query.errors) or not self.store.ledger.revision():
             return
+        from expcap.recall import learned
+
+        for entry, match in learned.find(self.store, query):
+            approved = self._current_entry(entry.lesson.id)
+            is_task = entry.source == learned.HelpedTasks.name
+            if is_task and approved:
+                evidence = f"it helped with {entry.lesson.title[:_MAX_TASK_SHOWN]!r}"
+                yield self._judge(approved, match.replace(by="helped_wording", evidence=evidence), query)
+            elif not is_task and not approved:
+                is_trusted = match.by == "error" or learned.has_trusted_words(self.store.ledger, entry.lesson.id)
+                yield self._judge_candidate(entry.lesson, match, query, is_trusted)
+
+    def _current_entry(self, lesson_id: str) -> Entry | None:
+        entry = self.catalog.get(lesson_id)
+        if entry and self.catalog.catch_edits([entry]):
+            return self.catalog.get(lesson_id)
+        return entry
+
+    def _judge(self, entry: Entry, match: Match, query: Query) -> Judged:
         from expcap.recall import policy
-        from expcap.recall.learned import WORDING
 
-        for entry, match in found:
-            if match.by != "priority" or entry.lesson.id not in query.seen:
-                yield entry.lesson.id, policy.judge(self.store, self.catalog, entry, match, query)
-        for note, match in learned:
-            approved = self.catalog.get(note.lesson.id)
-            if approved and self.catalog.catch_edits([approved]):
-                approved = self.catalog.get(note.lesson.id)
-            if approved and note.lesson.status == WORDING:
-                match = match.replace(by="helped_wording", evidence=f"it helped with {note.lesson.title[:80]!r}")
-                yield approved.lesson.id, policy.judge(self.store, self.catalog, approved, match, query)
-            elif not approved and note.lesson.status != WORDING:
-                yield note.lesson.id, policy.judge_candidate(self.store, self.catalog, note.lesson, match, query)
+        verdict = policy.judge(self.store, self.catalog, entry, match, query)
+        return Judged(lesson=entry.lesson, match=match, verdict=verdict)
 
-    def _learned(self, query: Query, text: str) -> list[tuple[Entry, Match]]:
-        if not (text and self.store.ledger.revision()):
-            return []
-        from expcap.recall.learned import Learned
+    def _judge_candidate(self, lesson: Lesson, match: Match, query: Query, is_trusted: bool) -> Judged:
+        from expcap.recall import policy
 
-        catalog = Catalog(self.store.index("learned"), [Learned(self.store.ledger)], self.store.deadline)
-        catalog.refresh()
-        exact = {key: match for key, match in matching.by_trigger(catalog.index, query).items() if match.by == "error"}
-        matches = {**exact, **matching.by_words(catalog.index, text).matches, **exact}
-        entries = catalog.entries(matches)
-        return [(entries[key], match) for key, match in matches.items() if key in entries]
+        verdict = policy.judge_candidate(self.store, lesson, match, query, is_trusted=is_trusted)
+        return Judged(lesson=lesson, match=match, verdict=verdict)
 
 
-def _fill(choices: list[Choice]) -> tuple[list[Choice], list[Withheld]]:
-    """The best match leads, then priors, so that nothing an agent can influence crowds a prior out."""
+def _fill_places(choices: list[Choice]) -> tuple[list[Choice], list[Withheld]]:
+    """Split the choices, which come best first, into those that go out and those that are left out."""
     if not choices:
         return [], []
     from expcap.recall.policy import withhold
 
-    def place(choice: Choice) -> tuple[bool, bool, bool, bool]:
-        lesson = choice.lesson
-        leads = choice is choices[0] and choice.match.by not in ("priority", "helped_wording")
-        binding = lesson.priority == "high" and lesson.kind in ("constraint", "rule")
-        return lesson.level == "candidate", not leads, not binding, lesson.priority != "high"
-
     chosen: list[Choice] = []
     left_out = []
-    own = {choice.lesson.compact_hint for choice in choices if choice.lesson.level == "project"}
-    has_approved_answer = any(item.match.by == "error" and item.lesson.level != "candidate" for item in choices)
-    for choice in sorted(choices, key=place):
-        hint = choice.lesson.compact_hint
-        is_answered = choice.lesson.level == "candidate" and choice.match.by == "error" and has_approved_answer
-        is_repeat = any(hint == other.lesson.compact_hint for other in chosen)
-        if is_answered or is_repeat or (choice.lesson.level != "project" and hint in own):
+    for choice in sorted(choices, key=lambda choice: _place(choice, best=choices[0])):
+        is_repeat = any(choice.lesson.compact_hint == other.lesson.compact_hint for other in chosen)
+        if is_repeat or _is_covered(choice, choices):
             left_out.append(withhold(choice.lesson, "duplicate", "another lesson covers it"))
         elif len(chosen) == MOST_DELIVERED:
             left_out.append(withhold(choice.lesson, "over_limit", f"at most {MOST_DELIVERED} lessons go out at a time"))
         else:
             chosen.append(choice)
     return chosen, left_out
+
+
+def _place(choice: Choice, best: Choice) -> tuple[bool, ...]:
+    """Sort the best match first, then priors, so that nothing an agent can influence crowds a prior out."""
+    leads = choice is best and choice.match.by not in ("priority", "helped_wording")
+    is_prior = choice.lesson.priority == "high"
+    is_binding = is_prior and choice.lesson.kind in ("constraint", "rule")
+    return not choice.reviewed, not leads, not is_binding, not is_prior
+
+
+def _is_covered(choice: Choice, choices: list[Choice]) -> bool:
+    """Return whether the project's own lesson says the same, or an approved one answers a candidate's error."""
+    if choice.level == "project":
+        return False
+    hint = choice.lesson.compact_hint
+    if any(other.level == "project" and other.lesson.compact_hint == hint for other in choices):
+        return True
+    if choice.reviewed or choice.match.by != "error":
+        return False
+    return any(other.reviewed and other.match.by == "error" for other in choices)

@@ -6,15 +6,13 @@ import os
 import time
 
 from expcap.base.errors import Busy, ExpcapError, UsageError
-from expcap.base.types import Json
+from expcap.base.types import TypedDict
 from expcap.base.versions import versioned
-from expcap.model.lesson import Lesson
 from expcap.recall import matching
-from expcap.recall.activate import DOCS_CHOICE
-from expcap.recall.query import Query
 from expcap.store import files
 from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.docs import DEFAULTS, Docs
+from expcap.store.lessons.index import DOCS_CHOICE
 from expcap.text.redact import redact
 from expcap.text.strings import clip, one_line
 
@@ -22,66 +20,94 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from expcap.model.lesson import Kind, Lesson
+    from expcap.recall.query import Query
     from expcap.store.store import Store
 
 MOST_POINTERS = 2
 _RESCAN_IN_HOOKS = 2000  # Chunks.
 _SECONDS_IN_HOOKS = 0.1
-_LONGEST_PLACE = 160
-_LONGEST_HEADING = 60
+_MAX_PATH_BYTES = 160
+_MAX_HEADING = 60
 
 
-def ingest(store: Store, paths: Sequence[str] = (), *, clear: bool = False) -> Json:
+class DocPointer(TypedDict):
+    pointer: str
+    knowledge_kind: Kind
+    path: str
+    lines: list[int]  # The first and the last.
+
+
+class IngestedDocs(TypedDict):
+    paths: list[str]
+    file_count: int
+    chunk_count: int
+    chunks: list[DocPointer]
+    skipped: list[str]
+
+
+def ingest(store: Store, paths: Sequence[str] = (), *, clear: bool = False) -> IngestedDocs:
     """Add paths to those that are followed. With none, add the usual ones, unless `clear` asks for none at all."""
     if not store.writable:
         raise ExpcapError(f"cannot write to {store.runtime}; run this outside the sandbox, or set EXPCAP_HOME")
     for path in paths:
-        if os.path.isabs(path) or not files.is_inside(store.workspace.root, os.path.join(store.workspace.root, path)):
-            raise UsageError(f"{path} is outside the project; only its own docs can be pointed at")
-        if not any(Docs(store.workspace, ()).expand(path)):
-            raise UsageError(f"{path} holds no document; name a text file, a folder of Markdown files or a glob")
+        _check_path(store, path)
     with store.lock("docs"):
-        wanted = list(paths) if clear else list(dict.fromkeys((*_chosen(store), *(paths or DEFAULTS))))
-        if wanted:
-            files.write_json(_choice_file(store), versioned({"paths": wanted}))
+        if clear:
+            wanted = list(paths)
         else:
-            files.remove(_choice_file(store))
+            added = paths or DEFAULTS
+            wanted = list(dict.fromkeys((*_followed_paths(store), *added)))
+        _follow(store, wanted)
         catalog = Catalog(store.index("docs"), [Docs(store.workspace, wanted)])
         catalog.refresh()
-    chunks = sorted(
-        (_describe(entry.lesson) for entry in catalog.all()), key=lambda item: (item["path"], item["lines"])
-    )
+    chunks = [_pointer(entry.lesson) for entry in catalog.all()]
+    chunks.sort(key=lambda chunk: (chunk["path"], chunk["lines"]))
     return {
         "paths": wanted,
-        "file_count": len({item["path"] for item in chunks}),
+        "file_count": len({chunk["path"] for chunk in chunks}),
         "chunk_count": len(chunks),
         "chunks": chunks,
         "skipped": catalog.index.problems(),
     }
 
 
-def pointers(store: Store, query: Query) -> list[Json]:
-    """The sections most worth reading for a query, as they stand now. Often none."""
-    deadline = store.deadline and min(store.deadline, time.monotonic() + _SECONDS_IN_HOOKS)
-    catalog = Catalog(store.index("docs"), [Docs(store.workspace, _chosen(store))], deadline)
+def find(store: Store, query: Query) -> list[DocPointer]:
+    """Return the sections most worth reading for a query, as they stand now. Often there are none."""
+    catalog = _open_catalog(store)
+    text = matching.search_text(query)
+    found, entries = matching.up_to_date(catalog, lambda: matching.by_words(catalog.index, text).replace(ranked=()))
+    pointers = [_pointer(entries[key].lesson) for key in found.matches if key in entries]
+    return [item for item in pointers if len(item["path"].encode()) <= _MAX_PATH_BYTES][:MOST_POINTERS]
+
+
+def _check_path(store: Store, path: str) -> None:
+    root = store.workspace.root
+    if os.path.isabs(path) or not files.is_inside(root, os.path.join(root, path)):
+        raise UsageError(f"{path} is outside the project; only its own docs can be pointed at")
+    if not any(Docs(store.workspace, ()).expand(path)):
+        raise UsageError(f"{path} holds no document; name a text file, a folder of Markdown files or a glob")
+
+
+def _open_catalog(store: Store) -> Catalog:
+    deadline = None
+    rescan_up_to = float("inf")
+    if store.deadline:
+        deadline = min(store.deadline, time.monotonic() + _SECONDS_IN_HOOKS)
+        rescan_up_to = _RESCAN_IN_HOOKS
+    catalog = Catalog(store.index("docs"), [Docs(store.workspace, _followed_paths(store))], deadline)
     try:
-        catalog.refresh(_RESCAN_IN_HOOKS if deadline else float("inf"))
+        catalog.refresh(rescan_up_to)
     except Busy:
         raise Busy("they are still being indexed; run `expcap ingest-docs` to finish it") from None
-    for _ in range(2):
-        keys = list(matching.by_words(catalog.index, matching.search_text(query)).matches)
-        entries = catalog.entries(keys)
-        if not catalog.catch_edits(entries.values()):
-            found = [_describe(entries[key].lesson) for key in keys if key in entries]
-            return [item for item in found if len(item["path"].encode()) <= _LONGEST_PLACE][:MOST_POINTERS]
-    return []
+    return catalog
 
 
-def _describe(chunk: Lesson) -> Json:
+def _pointer(chunk: Lesson) -> DocPointer:
     path, _, lines = chunk.sources[0].rpartition(":")
     path = redact(path)
     return {
-        "pointer": f"{path}:{lines} {clip(one_line(chunk.title), _LONGEST_HEADING)}".rstrip(),
+        "pointer": f"{path}:{lines} {clip(one_line(chunk.title), _MAX_HEADING)}".rstrip(),
         "knowledge_kind": chunk.kind,
         "path": path,
         "lines": [int(number) for number in lines.split("-")],
@@ -92,7 +118,14 @@ def _choice_file(store: Store) -> str:
     return os.path.join(store.runtime, DOCS_CHOICE)
 
 
-def _chosen(store: Store) -> list[str]:
+def _follow(store: Store, paths: list[str]) -> None:
+    if paths:
+        files.write_json(_choice_file(store), versioned({"paths": paths}))
+    else:
+        files.remove(_choice_file(store))
+
+
+def _followed_paths(store: Store) -> list[str]:
     paths = files.read_document(_choice_file(store), "docs choice").get("paths", [])
     if not (isinstance(paths, list) and all(isinstance(path, str) for path in paths)):
         raise ExpcapError(f"{_choice_file(store)}: paths must be a list of text; run `expcap ingest-docs --clear`")

@@ -9,15 +9,17 @@ from expcap.govern.health import Health, health_of
 from expcap.govern.standing import RULE_MARKER, Concern, in_force, standing
 from expcap.model.events import Withheld
 from expcap.model.lesson import Lesson
-from expcap.recall.query import Match, Query
-from expcap.recall.ranking.gate import CERTAIN
+from expcap.recall.query import CERTAIN, Match, Query
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from expcap.model.events import DeliveredLevel, Route
     from expcap.store.lessons.catalog import Catalog
     from expcap.store.lessons.index import Entry
     from expcap.store.store import Store
 
+_MAX_TITLE = 100
+_MAX_REASON = 200
 _UNCERTAIN = Concern(code="uncertain_match", reason="the match is uncertain", withholds=False)
 _UNREVIEWED = Concern(code="unreviewed", reason="no person has reviewed it", withholds=False)
 
@@ -30,18 +32,24 @@ class Choice(Record):
     match: Match
     health: Health
     risks: tuple[Concern, ...] = ()
+    reviewed: bool = True  # False for a candidate.
 
     @property
-    def route(self) -> str:
+    def level(self) -> DeliveredLevel:
+        return self.lesson.level if self.reviewed else "candidate"
+
+    @property
+    def route(self) -> Route:
         return "conservative" if self.risks else "normal"
 
     @property
     def expands(self) -> bool:
-        """Goal, Steps and Avoid are earned by the lesson, however sure the match is."""
+        """Whether its Goal, Steps and Avoid go out too. The lesson earns that, however sure the match is."""
         return self.health.proven and all(risk is _UNCERTAIN for risk in self.risks)
 
 
 def judge(store: Store, catalog: Catalog, entry: Entry, match: Match, query: Query) -> Choice | Withheld:
+    """Decide whether an approved lesson may go out."""
     lesson = entry.lesson
     if not set(query.seen).isdisjoint(lesson.subjects):
         return withhold(lesson, "already_delivered", "already delivered in this conversation")
@@ -56,41 +64,51 @@ def judge(store: Store, catalog: Catalog, entry: Entry, match: Match, query: Que
     return Choice(lesson=lesson, location=catalog.locate(entry), match=match, health=state.health, risks=risks)
 
 
-def judge_candidate(store: Store, catalog: Catalog, lesson: Lesson, match: Match, query: Query) -> Choice | Withheld:
-    from expcap.model.stances import stances
-
+def judge_candidate(store: Store, lesson: Lesson, match: Match, query: Query, *, is_trusted: bool) -> Choice | Withheld:
+    """Decide whether a candidate may go out unreviewed. `is_trusted` says that this kind of match is enough."""
     if lesson.id in query.seen:
         return withhold(lesson, "already_delivered", "already delivered in this conversation")
-    if not store.delivers_unreviewed or (match.by != "error" and lesson.status != "supported"):
+    if not (store.delivers_unreviewed and is_trusted):
         return withhold(lesson, "unreviewed", "waiting for review")
     health = health_of(store.ledger, lesson)
     if health.review_status in ("watch", "needs_review"):
         return withhold(lesson, "harmed", "unreviewed, and it has done harm")
-    for rival in conflicts.rivals(catalog.index, lesson, stances(lesson)):
-        if in_force(catalog.index, rival):
-            return withhold(lesson, "yields", f"yields to {rival.lesson.id}")
+    if rival := _approved_rival(store, lesson):
+        return withhold(lesson, "yields", f"yields to {rival.id}")
     if reason := out_of_scope(store, lesson, match, query):
         return withhold(lesson, "out_of_scope", reason)
-    return Choice(lesson=lesson, location="", match=match, health=health, risks=(_UNREVIEWED, *_doubts(match)))
+    risks = (_UNREVIEWED, *_doubts(match))
+    return Choice(lesson=lesson, location="", match=match, health=health, risks=risks, reviewed=False)
 
 
 def withhold(lesson: Lesson, code: str, reason: str) -> Withheld:
-    return Withheld(asset_id=lesson.id, title=lesson.title[:100], code=code, reason=reason[:200])
+    return Withheld(asset_id=lesson.id, title=lesson.title[:_MAX_TITLE], code=code, reason=reason[:_MAX_REASON])
+
+
+def out_of_scope(store: Store, lesson: Lesson, match: Match, query: Query) -> str:
+    """Return why the lesson does not apply here, or "" if it does."""
+    if match.by in ("error", "command", "path") or not query.files:
+        lesson = lesson.replace(paths=())  # Its own trigger fired wherever the agent is working, or no file is known.
+    if not lesson.scope_keys():
+        return ""
+    from expcap.govern.scope import mismatch
+
+    return mismatch(lesson, store.workspace, query.task, query.files, query.phase)
 
 
 def _doubts(match: Match) -> tuple[Concern, ...]:
     return () if match.confidence >= CERTAIN else (_UNCERTAIN,)
 
 
-def out_of_scope(store: Store, lesson: Lesson, match: Match, query: Query) -> str:
-    if match.by in ("error", "command", "path"):
-        lesson = lesson.replace(paths=())  # Its own trigger fired, wherever the agent is working.
-    scoped = lesson.languages or lesson.frameworks or lesson.task_types or lesson.applies_when or lesson.counterexamples
-    if not (scoped or (lesson.paths and query.files)):
-        return ""
-    from expcap.govern.scope import mismatch
+def _approved_rival(store: Store, candidate: Lesson) -> Lesson | None:
+    """Return a lesson in force that the candidate conflicts with."""
+    from expcap.model.stances import stances
 
-    return mismatch(lesson, store.workspace, query.task, query.files, query.phase)
+    index = store.lessons.index
+    for rival in conflicts.rivals(index, candidate, stances(candidate)):
+        if in_force(index, rival):
+            return rival.lesson
+    return None
 
 
 def _stable_rules(store: Store) -> str:

@@ -2,48 +2,60 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from expcap.base import clock
-from expcap.base.types import Json
-from expcap.model.events import Activation
-from expcap.recall import activate, plan
+from expcap.base.types import Literal
+from expcap.model.events import Activation, Phase
+from expcap.recall import activate, render
 from expcap.recall.pipeline import Recall
 from expcap.recall.query import Query
+from expcap.store.store import Store
 from expcap.text.signature import normalize
 from expcap.text.words import content_words
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from expcap.store.store import Store
-
 COOLDOWN_SECONDS = 120
-_TASK_HOURS = 12
+_LONGEST_TASK_SECONDS = 12 * 3600
+_MOST_SCANNED = 200
 _NEW_WORDS_IN_A_DRIFT = 0.7
 
+RecallCause = Literal["new_error", "new_files", "phase_change", "topic_drift", "forced"]
 
-def recall_again(store: Store, query: Query, messages: Sequence[str], *, force: bool) -> Json:
+
+class ProgressiveResult(render.RecallResult):
+    activation_id: str | None  # None if nothing triggered it, and so nothing was recorded.
+    triggered: bool
+    triggers: list[RecallCause]
+
+
+def recall_again(store: Store, query: Query, messages: Sequence[str], *, force: bool) -> ProgressiveResult:
+    """Recall if the task has taken a turn since its last activation, leaving out what it was given already."""
     conversation = store.caller.conversation
     earlier = _current_task(store, conversation)
-    task = query.task
-    query = activate.clean(query.replace(task="\n".join((*reversed(messages), task))))
-    changes = _changes(query, "\n".join(messages) or task, earlier)
-    last = max((item.at for item in earlier if item.trigger == "progressive"), default="")
-    cooling = clock.shifted(clock.now(), seconds=-COOLDOWN_SECONDS) < last and "new_error" not in changes
-    if not force and (cooling or not changes):
-        reason = f"Recalled under {COOLDOWN_SECONDS} seconds ago" if changes else "No new error, file, phase or topic"
-        silence = Activation(id="", at="", trigger="progressive", reason=f"{reason}; --force recalls anyway.")
-        return {**plan.describe(silence, (), ""), "activation_id": None, "triggered": False, "triggers": []}
+    said = "\n".join(messages) or query.task
+    query = activate.clean(query.replace(task="\n".join((*reversed(messages), query.task))))
+    changes = _changes(query, said, earlier)
+    if not force:
+        if not changes:
+            return _silence("No new error, file, phase or topic")
+        if "new_error" not in changes and _is_cooling_down(earlier):
+            return _silence(f"Recalled under {COOLDOWN_SECONDS} seconds ago")
+
     query = query.replace(seen=tuple(item.asset_id for activation in earlier for item in activation.delivered))
     result = activate.record(store, query, Recall(store).select(query), "progressive", conversation)
     return {**result, "triggered": True, "triggers": changes or ["forced"]}
 
 
+def _silence(reason: str) -> ProgressiveResult:
+    unrecorded = Activation(id="", at="", trigger="progressive", reason=f"{reason}; --force recalls anyway.")
+    return {**render.describe(unrecorded, (), ""), "activation_id": None, "triggered": False, "triggers": []}
+
+
 def _current_task(store: Store, conversation: str) -> list[Activation]:
-    """This conversation's activations back to its last `auto-start`, newest first."""
-    since = clock.shifted(clock.now(), days=-_TASK_HOURS / 24)
+    """Return this conversation's activations back to its last `auto-start`, newest first."""
+    since = clock.shifted(clock.now(), seconds=-_LONGEST_TASK_SECONDS)
     found = []
-    for activation in store.ledger.latest(Activation, 200):
+    for activation in store.ledger.latest(Activation, _MOST_SCANNED):
         if activation.conversation == conversation and activation.at > since:
             found.append(activation)
             if activation.trigger == "task":
@@ -51,14 +63,38 @@ def _current_task(store: Store, conversation: str) -> list[Activation]:
     return found
 
 
-def _changes(query: Query, said: str, earlier: Sequence[Activation]) -> list[str]:
-    known_errors = {normalize(error) for item in earlier for error in item.errors}
-    known_words = {word for item in earlier for word in content_words(item.task)}
+def _is_cooling_down(earlier: Sequence[Activation]) -> bool:
+    since = clock.shifted(clock.now(), seconds=-COOLDOWN_SECONDS)
+    return any(item.trigger == "progressive" and item.at > since for item in earlier)
+
+
+def _changes(query: Query, said: str, earlier: Sequence[Activation]) -> list[RecallCause]:
+    changes: list[RecallCause] = []
+    if _has_new_error(query, earlier):
+        changes.append("new_error")
+    known_files = {file for item in earlier for file in item.files}
+    if not known_files.issuperset(query.files):
+        changes.append("new_files")
+    if query.phase and query.phase != _last_phase(earlier):
+        changes.append("phase_change")
+    if _has_drifted(said, earlier):
+        changes.append("topic_drift")
+    return changes
+
+
+def _has_new_error(query: Query, earlier: Sequence[Activation]) -> bool:
+    known = {normalize(error) for item in earlier for error in item.errors}
+    return any(normalize(error) not in known for error in activate.recorded_errors(query))
+
+
+def _last_phase(earlier: Sequence[Activation]) -> Phase:
+    for activation in earlier:
+        if activation.phase:
+            return activation.phase
+    return ""
+
+
+def _has_drifted(said: str, earlier: Sequence[Activation]) -> bool:
+    known = {word for item in earlier for word in content_words(item.task)}
     words = set(content_words(said[: activate.MAX_RECORDED_TASK]))
-    changes = {
-        "new_error": any(normalize(error) not in known_errors for error in activate.signatures(query)),
-        "new_files": not {file for item in earlier for file in item.files}.issuperset(query.files),
-        "phase_change": query.phase not in ("", next((item.phase for item in earlier if item.phase), "")),
-        "topic_drift": len(words) > 1 and len(words - known_words) >= _NEW_WORDS_IN_A_DRIFT * len(words),
-    }
-    return [name for name, changed in changes.items() if changed]
+    return len(words) > 1 and len(words - known) >= _NEW_WORDS_IN_A_DRIFT * len(words)

@@ -6,6 +6,7 @@ from expcap.base.record import Record
 from expcap.model.events import MatchedBy, Phase
 
 MAX_TEXT = 20_000
+CERTAIN = 0.7  # With less confidence than this, a lesson goes out on the conservative route.
 
 
 class Query(Record):

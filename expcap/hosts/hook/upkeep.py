@@ -44,15 +44,14 @@ def after_task(store: Store) -> None:
 def run(start: str, environ: Mapping[str, str]) -> None:
     from expcap.govern import feedback
     from expcap.hosts.hook.stop import close_turn
-    from expcap.recall.learned import Learned
+    from expcap.recall import learned
     from expcap.store import sessions
     from expcap.store.evidence import retention
-    from expcap.store.lessons.catalog import Catalog
     from expcap.store.store import Store
 
     with Store(start, environ) as store, store.lock("upkeep", timeout=600):
         store.open_lessons(float("inf"))
-        Catalog(store.index("learned"), [Learned(store.ledger)]).refresh()
+        learned.open_catalog(store)
         abandoned = sessions.idle(store, _ABANDONED_SECONDS)
         for name in sessions.idle(store, -1):
             with sessions.Session(store, "", name) as session:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from expcap.recall.query import CERTAIN
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -12,7 +14,6 @@ if TYPE_CHECKING:
     from expcap.recall.ranking.rank import Contender
 
 DELIVER = 0.2
-CERTAIN = 0.7  # Below this a lesson goes out on the conservative route.
 _NOT_HOPELESS = 0.005
 _MOST_ADMITTED = 3
 _CLOSE_SHARES = (0.58, 0.3)  # Of the best score's margin, for the second lesson and for the third.

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from expcap.recall.ranking.question import Question
     from expcap.store.lessons.index import Index, Text
 
-RANKED = 10
 SHORTLIST = 30
 _FINALISTS = 14  # Of the shortlist, by BM25. Only they are worth the other signals.
 _MAX_POSTINGS = 4000

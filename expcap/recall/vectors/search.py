@@ -8,9 +8,8 @@ from contextlib import suppress
 from expcap.base import clock
 from expcap.base.errors import ExpcapError
 from expcap.recall import matching
-from expcap.recall.matching import Matches
-from expcap.recall.ranking.gate import CERTAIN
-from expcap.recall.ranking.rank import RANKED
+from expcap.recall.matching import MOST_RANKED, Matches
+from expcap.recall.query import CERTAIN
 from expcap.recall.vectors.index import VectorIndex
 from expcap.store.vectors import state
 from expcap.store.vectors.limits import Unavailable
@@ -85,12 +84,17 @@ class Searcher:
                 state.update(self._store, failure=failure)
 
 
+def searcher(store: Store, index: Index) -> Searcher:
+    """Return the index's one searcher, which is closed with it."""
+    return index.database.attach("vectors", lambda: Searcher(store, index))
+
+
 def combine(index: Index, text: str, session: VectorIndex, covered: set[int]) -> Matches:
     """`covered` holds the texts that have a vector."""
     cosines = session.cosines(text)
     answer = worded = matching.by_words(index, text)
     if similarities := session.similarities(cosines):
-        answer = matching.by_words_and_meaning(index, text, similarities)
+        answer = matching.by_words(index, text, similarities)
         # Meaning cannot speak for a lesson that has no vector, nor silence words that leave no doubt.
         texts = index.texts_of(worded.matches)
         kept = {
@@ -99,8 +103,8 @@ def combine(index: Index, text: str, session: VectorIndex, covered: set[int]) ->
             if texts.get(key) not in covered or (match.confidence >= CERTAIN and not answer.matches)
         }
         answer = answer.replace(matches={**answer.matches, **kept})
-    nearest = (key for keys in index.holders(list(cosines)[:RANKED], 1).values() for key in keys)
-    ranked = tuple(dict.fromkeys((*answer.matches, *answer.ranked, *nearest)))[:RANKED]
+    nearest = (key for keys in index.holders(list(cosines)[:MOST_RANKED], 1).values() for key in keys)
+    ranked = tuple(dict.fromkeys((*answer.matches, *answer.ranked, *nearest)))[:MOST_RANKED]
     return answer.replace(ranked=ranked, backend=session.location.backend, fallback=session.embedder.fallback)
 
 

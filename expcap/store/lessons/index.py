@@ -38,7 +38,9 @@ _SCHEMA = (
 )
 _FTS = """CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(
     terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_^'")"""
-VECTOR_STATE = "milvus.json"  # In the runtime root. Named here so that looking for it imports nothing.
+# These files in the runtime root turn on the optional indexes. They are named here so that looking imports nothing.
+VECTOR_STATE = "milvus.json"
+DOCS_CHOICE = "docs.json"
 IN_TITLE = "^"  # Before a term, it makes one that only titles hold.
 
 
@@ -102,6 +104,10 @@ class Index:
         """How many different texts there are, and how many terms they hold."""
         meta = self.database.meta()
         return int(meta.get("texts", 0)), int(meta.get("terms", 0))
+
+    def is_empty(self) -> bool:
+        texts, _ = self.size()
+        return not texts
 
     def lesson_count(self) -> int:
         """Copies count too, unlike in `size`."""

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 from support.endpoint import Endpoint
 
-from expcap.recall.matching import by_words
+from expcap.recall.vectors.search import searcher
 from expcap.report import vectors
 from expcap.store.store import Store
 
@@ -155,7 +155,7 @@ def test_a_server_that_never_answers_costs_a_hook_its_deadline_once(shop):
         answers = []
         for seconds in (1, 3600):
             with open_store(shop, time.monotonic() + seconds, **env) as store:
-                answers.append(by_words(store.lessons.index, TASK, store))
+                answers.append(searcher(store, store.lessons.index).search(TASK))
         assert answers[0] == answers[1]
         assert len(answers[0].matches) == 1 and "did not answer in time" in answers[0].fallback
         assert start(shop, env=env)[:2] == (["checkout"], "sqlite")
