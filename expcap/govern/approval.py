@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, final
 
 from expcap.base import clock
 from expcap.base.errors import ExpcapError, FormatError
@@ -45,11 +45,13 @@ class Rejection(TypedDict):
     authority: Literal["rejected"]
 
 
+@final
 class RestoredCandidate(TypedDict):
     id: str
     state: Literal["candidate"]
 
 
+@final
 class StatusChange(TypedDict):
     id: str
     state: LessonState

@@ -34,7 +34,7 @@ class TranscriptLine(TypedDict):
 
 class CandidateView(LessonView):
     candidate_id: str
-    state: str
+    state: Literal["candidate"]
     authority: Authority
     origin: CandidateOrigin
     support_count: int

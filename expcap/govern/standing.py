@@ -6,7 +6,7 @@ from expcap.base import clock
 from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
 from expcap.govern import conflicts
-from expcap.govern.health import Health, health_of
+from expcap.govern.health import Health, HealthState, health_of
 from expcap.model.events import Verification
 from expcap.model.lesson import Lesson
 from expcap.text.strings import plural
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 PRECEDENCE = ("project", "library", "personal")
 RULE_MARKER = "<!-- expcap:rule {} -->"
 
-LessonState = Literal["active", "cooling", "retired", "quarantined"]
+LessonState = Literal[HealthState, "quarantined", "candidate"]
 ConcernCode = Literal[
     "quarantined", "deprecated", "retired", "not_yet_valid", "expired", "superseded", "cooling", "watch", "yields",
     "conflict", "stale", "cited_file_changed", "check_failed", "uncertain_match", "unreviewed", "rejected",
@@ -57,7 +57,7 @@ class Concern(Record):
 
 
 class Standing(Record):
-    state: str
+    state: LessonState
     health: Health
     concerns: tuple[Concern, ...] = ()
 
@@ -88,8 +88,7 @@ def standing(store: Store, entry: Entry) -> Standing:
     index = store.lessons.index
     health = health_of(store.ledger, lesson)
     if ended := _ended(index, entry):
-        state = _ENDED_STATES.get(ended.code, "retired")
-        return Standing(state=state, health=health, concerns=(ended,))
+        return Standing(state=_ENDED_STATES.get(ended.code, "retired"), health=health, concerns=(ended,))
     concerns = (_harm(lesson, health), _clash(index, entry), _staleness(store, entry), _failed_check(store, lesson))
     return Standing(state=health.state, health=health, concerns=tuple(filter(None, concerns)))
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from expcap.base.types import Literal, TypedDict
 from expcap.govern.candidates import Authority, origin_records, support
-from expcap.govern.standing import ConcernView, Standing, standing
+from expcap.govern.health import ReviewStatus, Temperature
+from expcap.govern.standing import ConcernView, LessonState, Standing, standing
 from expcap.model.events import Activation, Proposal
 from expcap.model.lesson import Lesson, LessonView
 from expcap.store.evidence.ledger import Ledger
@@ -22,9 +23,9 @@ BANDS: dict[QualityBand, str] = {
 
 
 class Condition(TypedDict):
-    state: str
-    temperature: str
-    review_status: str
+    state: LessonState
+    temperature: Temperature
+    review_status: ReviewStatus
     quality_band: QualityBand
     proven: bool
     withheld: bool

@@ -31,7 +31,7 @@ def quarantine(call: Call) -> Result:
 def restore(call: Call) -> Result:
     """It clears the lesson's status, forgives its harm, and accepts its cited files as they now are."""
     change = approval.restore_by_id(call.store, call.args.id, call.args.reason)
-    if change["state"] == "candidate":
+    if "concerns" not in change:
         return Result(data=change, text=f"{change['id']} is back in the review queue.")
     text = f"Restored {bold(change['id'])}."
     blockers = [concern for concern in change["concerns"] if concern["withholds"]]
