@@ -8,10 +8,9 @@ import re
 from expcap.base.errors import ExpcapError, UsageError
 from expcap.base.record import Record
 from expcap.capsule.folder import Capsule, Memory
-from expcap.govern.conflicts import opposed
 from expcap.model import lessonfile
 from expcap.model.lesson import Lesson, Trigger
-from expcap.model.stances import stances
+from expcap.model.stances import opposed, stances
 from expcap.store import files
 from expcap.store.lessons import notes
 from expcap.store.lessons.notes import Note

@@ -14,18 +14,6 @@ if TYPE_CHECKING:
 _MOST_RIVALS = 50
 
 
-def opposed(first: str, second: str) -> bool:
-    """Whether two stance patterns on one subject disagree under the same circumstances."""
-    (one, *here), (other, *there) = first.split(), second.split()
-    if one[0] == other[0] or {word for word in here if word[0] == "@"} != {word for word in there if word[0] == "@"}:
-        return False
-    if "=" in one + other:
-        return here == there  # Choosing a tool turns its rivals down only for the very same purpose.
-    if bool(here) != bool(there):
-        return "!" in (other if here else one)  # A general preference may have exceptions; an absolute one may not.
-    return set(here) <= set(there) or set(there) <= set(here)
-
-
 def rivals(index: Index, lesson: Lesson, stances: Sequence[Trigger]) -> list[Entry]:
     """Return the approved lessons that `lesson` conflicts with, whether or not they are in force."""
     found = {}
@@ -48,8 +36,16 @@ def _detected(index: Index, lesson: Lesson, stances: Sequence[Trigger]) -> list[
     keys = []
     for stance in stances:
         on_same_subject = index.triggered("stance", [stance.anchor])
-        keys += [key for key, pattern in on_same_subject if opposed(stance.pattern, pattern)]
+        keys += [key for key, pattern in on_same_subject if _opposed(stance.pattern, pattern)]
     return [entry for entry in index.entries(keys[:_MOST_RIVALS]).values() if _may_meet(lesson, entry.lesson)]
+
+
+def _opposed(first_pattern: str, second_pattern: str) -> bool:
+    if first_pattern == second_pattern:
+        return False  # Usually a lesson finds only its own stance, and a hook is spared the import.
+    from expcap.model.stances import opposed
+
+    return opposed(first_pattern, second_pattern)
 
 
 def _is_settled(one: Lesson, other: Lesson) -> bool:

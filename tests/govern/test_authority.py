@@ -102,3 +102,12 @@ def test_a_personal_candidate_is_published_only_when_the_level_is_named(machine,
     assert repo.api().lessons() == []
     repo.run("promote", "--candidate", candidate, "--level", "project")
     assert [lesson["level"] for lesson in repo.api().lessons()] == ["project"]
+
+
+def test_a_personal_candidate_can_be_shared_under_a_trusted_ref(machine, repo):
+    repo.commit()
+    env = {**AGENT, "EXPCAP_CAPSULE": str(machine.root / "capsule")}
+    proposed = repo.json("save-prior", "--level", "personal", "--content", "Keep answers short", env=env)
+    arguments = ("promote", "--candidate", proposed["candidate_id"], "--level", "project")
+    shared = repo.json(*arguments, env={"EXPCAP_TRUSTED_REF": repo.git("branch", "--show-current").strip()})
+    assert "Keep answers short" in (repo.path / shared["path"]).read_text()

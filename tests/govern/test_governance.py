@@ -316,6 +316,16 @@ def test_proven_lessons_become_stable_rules_and_stale_ones_are_archived(repo):
     repo.run("check")
 
 
+@pytest.mark.parametrize(
+    ("scope", "suggested"),
+    [({"languages": ["python"]}, ["mocks"]), ({"paths": ["tests/**"]}, []), ({"counterexamples": ["draw a logo"]}, [])],
+)
+def test_a_lesson_for_only_some_tasks_is_not_suggested_as_a_stable_rule(repo, scope, suggested):
+    repo.lesson("mocks", TASK, **scope)
+    answer(repo.api(), "+++")
+    assert [rule["asset_id"] for rule in repo.json("project-prompt", "suggest")["suggestions"]] == suggested
+
+
 def test_check_names_the_file_and_line_of_each_finding_and_needs_no_runtime(machine, repo):
     secret = "ghp_" + made_up(36)
     repo.lesson(
