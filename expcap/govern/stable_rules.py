@@ -48,10 +48,15 @@ def applied(text: str) -> dict[str, str]:
 
 def current(store: Store) -> dict[str, StableRule]:
     """Return the project's managed rules, by lesson id."""
-    rules = _read(store)
-    return {
-        name: {"asset_id": name, "rule": rule, "stale": _why_stale(store, name, rule)} for name, rule in rules.items()
-    }
+    catalog = store.lessons
+    try:
+        wordings = applied(store.workspace.read(PROJECT_PROMPT))
+    except FormatError as error:
+        raise files.located(PROJECT_PROMPT, error) from None
+    rules: dict[str, StableRule] = {}
+    for name, wording in wordings.items():
+        rules[name] = {"asset_id": name, "rule": wording, "stale": _why_stale(store, catalog.get(name), wording)}
+    return rules
 
 
 def suggest(store: Store) -> list[SuggestedRule]:
@@ -91,7 +96,7 @@ def to_archive(store: Store, prefixes: Sequence[str], reason: str = "") -> list[
 
 def plan(store: Store, changes: Sequence[RuleChange]) -> Edits:
     """Plan the edit of PROJECT_PROMPT.md. The caller may add other files' edits before `carry_out` writes them all."""
-    _read(store)  # Report a damaged block by file and line, before any other edit stumbles on it.
+    current(store)  # Report a damaged block or lesson by file and line, before another edit stumbles on it.
     edits = Edits(store.workspace.root)
     if changes:
         template = resources.text(f"templates/project/{PROJECT_PROMPT}")
@@ -105,13 +110,6 @@ def carry_out(store: Store, changes: Sequence[RuleChange], edits: Edits) -> None
     edits.apply()
     for change in changes:
         approval.record(store, change.lesson_id, change.action, change.reason)
-
-
-def _read(store: Store) -> dict[str, str]:
-    try:
-        return applied(store.workspace.read(PROJECT_PROMPT))
-    except FormatError as error:
-        raise files.located(PROJECT_PROMPT, error) from None
 
 
 def _require_eligible(store: Store, prefix: str) -> Lesson:
@@ -139,9 +137,8 @@ def _is_ready(store: Store, entry: Entry) -> bool:
     return is_proven and not now.concerns and len(_wording(lesson)) <= MAX_RULE
 
 
-def _why_stale(store: Store, lesson_id: str, rule: str) -> str:
+def _why_stale(store: Store, entry: Entry | None, rule: str) -> str:
     """Return why a rule no longer says what a lesson in good standing says, or ""."""
-    entry = store.lessons.get(lesson_id)
     if not entry:
         return "its lesson is gone"
     if concerns := standing(store, entry).serious_concerns:

@@ -106,6 +106,7 @@ def test_a_personal_candidate_is_published_only_when_the_level_is_named(machine,
 
 def test_a_personal_candidate_can_be_shared_under_a_trusted_ref(machine, repo):
     repo.commit()
+    repo.run("init", machine.root / "capsule")
     env = {**AGENT, "EXPCAP_CAPSULE": str(machine.root / "capsule")}
     proposed = repo.json("save-prior", "--level", "personal", "--content", "Keep answers short", env=env)
     arguments = ("promote", "--candidate", proposed["candidate_id"], "--level", "project")
