@@ -3,123 +3,152 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypedDict
 
 from expcap.base.errors import FormatError
 from expcap.capture.learner import Discovery, Learner, Provenance
 from expcap.capture.traps.fixes import MOST_STEPS_APART
-from expcap.hosts import history
-from expcap.hosts.transcripts import Transcript
+from expcap.govern.candidates import CandidateView, TranscriptLine
+from expcap.hosts import all_adapters, either, history
+from expcap.hosts.home import load_home
+from expcap.hosts.transcripts import SkippedLines, Transcript
+from expcap.model.hosts import HOSTS
+from expcap.model.step import Step
 from expcap.store import files
+from expcap.store.store import Store
 from expcap.text.strings import clip, digest, one_line
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
-
-    from expcap.base.types import Json
-    from expcap.model.step import Step
-    from expcap.store.store import Store
-
+ShowProgress = Callable[[int, int], None]  # Takes the bytes read and the bytes in all.
 # A batch ends with a turn, unless the turn is as long again.
 _BATCH_CHARACTERS = 4_000_000
 _STEP_CHARACTERS = 2000  # What a step costs besides its text.
+_QUOTED_CHARACTERS = 200
+
+
+class FoundCandidate(CandidateView):
+    new: bool
+
+
+class FoundCorrection(TypedDict):
+    text: str
+    candidate_id: str | None
+    evidence: list[TranscriptLine]
+
+
+class BackfillReport(TypedDict):
+    dry_run: bool
+    traces: int
+    transcripts: int
+    skipped_lines: SkippedLines
+    candidates: list[FoundCandidate]
+    corrections: list[FoundCorrection]
 
 
 def backfill(
-    store: Store,
-    paths: Sequence[str] = (),
-    *,
-    dry_run: bool = False,
-    progress: Callable[[int, int], None] | None = None,
-) -> Json:
-    """With no `paths`, the hosts' own folders are searched. `progress` is given the bytes read and the bytes in all."""
-    checkouts = history.checkouts(store)
-    found = history.named(paths) if paths else history.of_project(store, checkouts)
+    store: Store, paths: Sequence[str] = (), *, dry_run: bool = False, progress: ShowProgress | None = None
+) -> BackfillReport:
+    """Learn from the transcripts at `paths`, or with none, from those that the hosts have kept about the project."""
+    checkouts = history.checkouts(store.workspace)
+    found = history.named(paths) if paths else _kept_by_hosts(store, checkouts)
     sizes = [os.path.getsize(path) for path in found]
-    learner = Learner(store, dry_run=dry_run)
-    report = _Report()
-    done, total = 0, sum(sizes)
+    total = sum(sizes)
+    done = 0
+    run = _Backfill(store, checkouts, dry_run=dry_run)
     for path, size in zip(found, sizes):
+        for offset in run.read(path, was_named=path in map(os.path.abspath, paths)):
+            if progress:
+                progress(done + offset, total)
+        done += size
+    return run.report()
+
+
+def _kept_by_hosts(store: Store, checkouts: Sequence[str]) -> list[str]:
+    found: set[str] = set()
+    for adapter in all_adapters():
+        found.update(load_home(store, adapter).transcripts(checkouts))
+    return history.oldest_first(found)
+
+
+class _Backfill:
+    def __init__(self, store: Store, checkouts: Sequence[str], *, dry_run: bool) -> None:
+        self._store = store
+        self._checkouts = checkouts
+        self._dry_run = dry_run
+        self._learner = Learner(store, dry_run=dry_run)
+        self._transcripts = 0
+        self._skipped = SkippedLines(unknown=0, unreadable=0)
+        self._candidates: dict[str, FoundCandidate] = {}
+        self._corrections: list[FoundCorrection] = []
+
+    def read(self, path: str, *, was_named: bool) -> Iterator[int]:
+        """Learn from one transcript, yielding after each batch how many bytes have been read."""
         transcript = Transcript(path)
         earlier: list[Step] = []
         try:
             for batch in _batches(transcript.steps()):
-                report.add(learner.learn(_source(transcript, checkouts), batch, earlier))
+                for discovery in self._learner.learn(self._provenance(transcript), batch, earlier):
+                    self._note(discovery)
                 earlier = [*earlier, *batch][-MOST_STEPS_APART:]
-                if progress:
-                    progress(done + transcript.offset, total)
+                yield transcript.offset
         except (FormatError, OSError) as error:
             if isinstance(error, OSError) and error.filename != path:  # The store's trouble, not this file's.
                 raise
-            store.warn(f"skipped {files.located(path, error)}")
-            continue
-        finally:
-            done += size
-        if not transcript.reader and (path in map(os.path.abspath, paths)):
-            store.warn(
-                f"{path} is not a Claude Code, Codex or Gemini CLI transcript; name a .jsonl file that one wrote"
-            )
-        report.count(transcript)
-    return {"dry_run": dry_run, "traces": learner.traces, **report.describe()}
+            self._store.warn(f"skipped {files.located(path, error)}")
+            return
+        if transcript.reader:
+            self._transcripts += 1
+        elif was_named:
+            titles = either([host.title for host in HOSTS.values()])
+            self._store.warn(f"{path} is not a {titles} transcript; name a .jsonl file that one wrote")
+        self._skipped["unknown"] += transcript.skipped["unknown"]
+        self._skipped["unreadable"] += transcript.skipped["unreadable"]
+
+    def report(self) -> BackfillReport:
+        return {
+            "dry_run": self._dry_run,
+            "traces": self._learner.traces,
+            "transcripts": self._transcripts,
+            "skipped_lines": self._skipped,
+            "candidates": sorted(self._candidates.values(), key=lambda item: -item["support_count"]),
+            "corrections": self._corrections,
+        }
+
+    def _provenance(self, transcript: Transcript) -> Provenance:
+        reader = transcript.reader
+        assert reader  # It has given steps.
+        return Provenance(
+            host=reader.host.name,
+            conversation=reader.conversation or digest(os.path.basename(transcript.path)),
+            transcript=transcript.path,
+            root=history.checkout_of(reader.root, self._checkouts) or reader.root or self._checkouts[0],
+        )
+
+    def _note(self, discovery: Discovery) -> None:
+        candidate = discovery.candidate
+        evidence = [TranscriptLine(transcript=item.transcript, line=item.line) for item in discovery.evidence]
+        if discovery.origin == "correction":
+            text = clip(one_line(discovery.step.text), _QUOTED_CHARACTERS)
+            candidate_id = candidate.id if candidate else None
+            self._corrections.append({"text": text, "candidate_id": candidate_id, "evidence": evidence})
+        if not candidate or candidate.status != "unreviewed":
+            return
+        if discovery.is_new or candidate.id not in self._candidates:
+            found: FoundCandidate = {**candidate.describe(), "new": discovery.is_new}
+            found["evidence"] = found["evidence"] or evidence
+            self._candidates[candidate.id] = found
 
 
 def _batches(steps: Iterable[Step]) -> Iterator[list[Step]]:
     batch: list[Step] = []
     size = 0
     for step in steps:
-        if size >= _BATCH_CHARACTERS * (1 if step.kind == "prompt" else 2):
+        limit = _BATCH_CHARACTERS if step.kind == "prompt" else 2 * _BATCH_CHARACTERS
+        if size >= limit:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
         batch.append(step)
         size += _STEP_CHARACTERS + len(step.text) + len(step.output) + len(step.diff)
     if batch:
         yield batch
-
-
-def _source(transcript: Transcript, checkouts: Sequence[str]) -> Provenance:
-    reader = transcript.reader
-    assert reader  # It has given steps.
-    return Provenance(
-        host=reader.HOST,
-        conversation=reader.conversation or digest(os.path.basename(transcript.path)),
-        transcript=transcript.path,
-        root=history.checkout_of(reader.root, checkouts) or reader.root or checkouts[0],
-    )
-
-
-class _Report:
-    def __init__(self) -> None:
-        self._candidates: dict[str, Json] = {}
-        self._corrections: list[Json] = []
-        self._transcripts = 0
-        self._skipped = {"unknown": 0, "unreadable": 0}
-
-    def add(self, findings: Iterable[Discovery]) -> None:
-        for finding in findings:
-            candidate = finding.candidate
-            if finding.origin == "correction":
-                self._corrections.append(
-                    {
-                        "text": clip(one_line(finding.step.text), 200),
-                        "candidate_id": candidate.id if candidate else None,
-                        "evidence": [pointer.to_json() for pointer in finding.evidence],
-                    }
-                )
-            known = self._candidates.get(candidate.id) if candidate else None
-            if candidate and candidate.status == "unreviewed" and (finding.is_new or not known):
-                described = {**candidate.describe(), "new": finding.is_new}
-                described["evidence"] = described["evidence"] or [pointer.to_json() for pointer in finding.evidence]
-                self._candidates[candidate.id] = described
-
-    def count(self, transcript: Transcript) -> None:
-        self._transcripts += bool(transcript.reader)
-        for reason, count in transcript.skipped.items():
-            self._skipped[reason] += count
-
-    def describe(self) -> Json:
-        return {
-            "transcripts": self._transcripts,
-            "skipped_lines": self._skipped,
-            "candidates": sorted(self._candidates.values(), key=lambda item: -item["support_count"]),
-            "corrections": self._corrections,
-        }

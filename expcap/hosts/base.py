@@ -1,22 +1,28 @@
-"""What the hosts have in common."""
+"""What the hosts' adapters share. Any field of a payload may be missing or of another type."""
 
 from __future__ import annotations
 
-import os
-
 from expcap.base.record import Record
-from expcap.base.types import Json
-from expcap.model.step import MAX_DIFF, Step
+from expcap.base.types import Json, Literal
+from expcap.model.hosts import Host
+from expcap.model.step import Step
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
+HookKind = Literal["start", "compacted", "prompt", "before_tool", "after_tool", "stop"]
+# Well above what is stored, so that a secret which this cut tears is in the part that storing drops.
+MAX_CHARACTERS = 30_000
+_MAX_ID = 120
+_MAX_AGENT_ID = 80
 
-    from expcap.store.store import Store
+
+class Hook(Record):
+    """One of a host's events, to which expcap listens."""
+
+    kind: HookKind
+    matcher: str = ""  # Narrows the event, as to some tools.
 
 
 class HookEvent(Record):
-    kind: str  # start, compacted, prompt, before_tool, after_tool or stop.
+    kind: HookKind
     name: str  # The host's own name for it.
     conversation: str
     cwd: str = ""
@@ -26,93 +32,107 @@ class HookEvent(Record):
 
 
 class Adapter:
-    name: str
-    title: str
-    settings_file: str  # Relative to the project, or to the home folder for user-level hooks.
-    local_settings_file = ""  # The project's uncommitted settings, where the host has them.
-    instructions_file: str
-    skills_folder: str
-    home_variable = ""  # Moves the user's settings folder.
+    """How one host runs hooks and describes its tool calls."""
+
+    host: Host
+    events: dict[str, Hook]  # By the host's name for each.
+    shell_tool: str  # What its hooks call the tool that runs a command.
+    settings_name = "settings.json"  # In the host's folder, the project's or the user's.
+    local_settings_name = ""  # The project's uncommitted settings, where the host has them.
+    folder_variable = ""  # Replaces the user's settings folder.
+    home_variable = ""  # Replaces the home folder, in which the settings folder lies.
     enter_project = ""  # Shell that moves a hook into its project.
-    timeout = 5
+    timeout = 5  # In the host's own unit.
     deny_rules: tuple[str, ...] = ()
     speaks_at_start = True
-    events: Mapping[str, tuple[str, str]]  # The host's event -> its kind, and the matcher to install.
-    tools: Mapping[str, str]  # The host's tool -> the kind of step it makes.
+    falls_back_to_agents_md = False  # It reads AGENTS.md, but only when none of its own instruction files is there.
+
+    @property
+    def name(self) -> str:
+        return self.host.name
+
+    def tool_call(self, tool: str, given: Json) -> Step | None:
+        """Decode a call from a hook or a transcript, or return None for a tool that teaches nothing.
+
+        A command's text and an edit's paths are left whole, since the guard must see all of them.
+        """
+        raise NotImplementedError
+
+    def result(self, payload: Json, call: Step) -> Step:
+        """Return the call with the status and output that an after-tool payload reports."""
+        raise NotImplementedError
 
     def event(self, payload: Json) -> HookEvent | None:
-        name = text(payload, "hook_event_name")
+        """Decode a hook's payload, or return None for an event that expcap ignores."""
+        name = string(payload.get("hook_event_name"))
         if name not in self.events:
             return None
-        kind = self.events[name][0]
-        if kind == "start" and text(payload, "source") in ("compact", "clear"):
+        kind = self.events[name].kind
+        if kind == "start" and payload.get("source") in ("compact", "clear"):
             kind = "compacted"
-        agent = text(payload, "agent_id")[:80].replace(" ", "")
+        agent = string(payload.get("agent_id"))[:_MAX_AGENT_ID].replace(" ", "")
         step = self._step(kind, payload)
+        if step:
+            step = step.replace(id=string(payload.get("tool_use_id"))[:_MAX_ID], agent=agent)
         return HookEvent(
             kind=kind,
             name=name,
-            conversation=text(payload, "session_id")[:120] or "unknown",
-            cwd=text(payload, "cwd").replace("\0", ""),
-            transcript=text(payload, "transcript_path").replace("\0", ""),
+            conversation=string(payload.get("session_id"))[:_MAX_ID] or "unknown",
+            cwd=string(payload.get("cwd")).replace("\0", ""),
+            transcript=string(payload.get("transcript_path")).replace("\0", ""),
             agent=agent,
-            step=step and step.replace(id=text(payload, "tool_use_id")[:120], agent=agent),
+            step=step,
         )
-
-    def user_path(self, store: Store, relative: str) -> str:
-        """A path such as .codex/skills in the user's own settings."""
-        folder, *rest = relative.split("/")
-        return os.path.join(
-            store.environ.get(self.home_variable) or os.path.join(store.caller.user_home, folder), *rest
-        )
-
-    def result(self, payload: Json, step: Step) -> Step:
-        """The step of a finished tool call, with its status and output."""
-        raise NotImplementedError
 
     def context(self, event: HookEvent, content: str) -> Json:
+        """Return the reply that puts `content` before the model."""
         return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": content}}
 
     def deny(self, event: HookEvent, reason: str) -> Json:
+        """Return the reply that refuses a tool call."""
         # Each host ignores one of these two forms, and none minds the other.
         specific = {"hookEventName": event.name, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"decision": "block", "reason": reason, "hookSpecificOutput": specific}
 
     def tell_person(self, message: str) -> Json:
+        """Return the reply that shows `message` to the person, and not to the model."""
         return {"systemMessage": message}
 
-    def _step(self, kind: str, payload: Json) -> Step | None:
-        if kind == "prompt":
-            return Step(kind="prompt", text=text(payload, "prompt"))
-        if kind == "stop":
-            return Step(kind="reply", text=text(payload, "last_assistant_message") or text(payload, "prompt_response"))
-        step = self._call(payload) if kind.endswith("_tool") else None
-        return self.result(payload, step) if step and kind == "after_tool" else step
-
-    def _call(self, payload: Json) -> Step | None:
-        kind = self.tools.get(text(payload, "tool_name"))
-        given = payload.get("tool_input")
-        command = text(given, "command")
-        if kind == "command":
-            return Step(kind=kind, text=command, paths=tuple(filter(None, [text(given, "dir_path")])))
-        if kind == "patch":
-            return _patch_step(command)
-        path = text(given, "file_path") or text(given, "notebook_path") or text(given, "absolute_path")
-        if not (kind and path):
+    def _step(self, kind: HookKind, payload: Json) -> Step | None:
+        if kind in ("start", "compacted"):
             return None
-        sides = (("-", text(given, "old_string")), ("+", text(given, "new_string") or text(given, "content")))
-        diff = "\n".join(sign + line for sign, side in sides for line in side[: 10 * MAX_DIFF].splitlines())
-        return Step(kind=kind, paths=(path,), diff=diff)
+        if kind == "prompt":
+            return Step(kind="prompt", text=string(payload.get("prompt")))
+        if kind == "stop":
+            said = string(payload.get("last_assistant_message")) or string(payload.get("prompt_response"))
+            return Step(kind="reply", text=said)
+        call = self.tool_call(string(payload.get("tool_name")), mapping(payload.get("tool_input")))
+        if call and kind == "after_tool":
+            return self.result(payload, call)
+        if call and call.cwd:
+            return call.replace(paths=(call.cwd,))  # The guard takes a command's folder from its paths.
+        return call
 
 
-def _patch_step(patch: str) -> Step:
-    from expcap.shell.writes import patched
-
-    changed = [line for line in patch.splitlines() if line.startswith(("+", "-"))]
-    return Step(kind="edit", paths=patched(patch), diff="\n".join(changed))
-
-
-def text(source: object, key: str) -> str:
-    """A payload's text field, whatever the payload turns out to be."""
-    value = source.get(key) if isinstance(source, dict) else None
+def string(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def mapping(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def mappings(value: object) -> list[Json]:
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
+
+
+def diff_of(old: str, new: str) -> str:
+    """Return the lines that only `old` has, each after a -, and those that only `new` has, each after a +."""
+    before = old[:MAX_CHARACTERS].split("\n")
+    after = new[:MAX_CHARACTERS].split("\n")
+    unchanged = {"", *(set(before) & set(after))}
+    removed = [f"-{line}" for line in before if line not in unchanged]
+    added = [f"+{line}" for line in after if line not in unchanged]
+    return "\n".join(removed + added)

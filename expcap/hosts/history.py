@@ -1,99 +1,77 @@
-"""Where the hosts keep their transcripts, and which of those belong to a project."""
+"""Find transcripts on disk, and tell which of them belong to a project."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from expcap.base.errors import FormatError, UsageError
 from expcap.hosts.transcripts import Transcript
 from expcap.store import files
+from expcap.store.workspace import Workspace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
-
-    from expcap.store.store import Store
-
-_MAX_FOLDER_NAME = 200  # Claude Code cuts a longer name here, and adds a hash.
+_TRANSCRIPT_NAME = re.compile(r"(?i)\.jsonl$|^session-.*\.json$")
 
 
 def named(paths: Sequence[str]) -> list[str]:
+    """Return the files that `paths` name, and the transcripts in the folders that they name."""
     found: list[str] = []
-    for path in (os.path.abspath(os.path.expanduser(path)) for path in paths):
+    for given in paths:
+        path = os.path.abspath(os.path.expanduser(given))
         if not os.path.exists(path):
             raise UsageError(f"{path} does not exist; name a transcript or a folder of them")
-        found += _oldest_first(_below(path)) if os.path.isdir(path) else [path]
+        if os.path.isdir(path):
+            found += oldest_first(transcripts_in(path))
+        else:
+            found.append(path)
     return list(dict.fromkeys(found))
 
 
-def of_project(store: Store, roots: Sequence[str]) -> list[str]:
-    home, environ = store.caller.user_home, store.environ
-    claude = os.path.join(environ.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"), "projects")
-    codex = environ.get("CODEX_HOME") or os.path.join(home, ".codex")
-    # A folder's name only narrows the search: /a/b-c and /a/b/c share one.
-    stems = tuple(_dashed(root)[:_MAX_FOLDER_NAME] for root in roots)
-    folders = [os.path.join(claude, name) for name in files.names(claude) if _dashed(name).startswith(stems)]
-    folders += [os.path.join(codex, name) for name in ("sessions", "archived_sessions")]
-    found = [path for folder in folders for path in _below(folder) if checkout_of(_began_in(path), roots)]
-    gemini = os.path.join(environ.get("GEMINI_CLI_HOME") or home, ".gemini")
-    found += [
-        path for name in _gemini_names(gemini, roots) for path in _below(os.path.join(gemini, "tmp", name, "chats"))
-    ]
-    return _oldest_first(set(found))
-
-
-def checkouts(store: Store) -> list[str]:
-    """The project's folder in this checkout, then in each of git's other worktrees."""
-    root, repository = store.workspace.root, store.workspace.repository
-    if not repository:
-        return [root]
-    lines = repository.text("worktree", "list", "--porcelain").split("\n")
-    tops = [line.removeprefix("worktree ") for line in lines if line.startswith("worktree ")]
-    return list(
-        dict.fromkeys([root, *(os.path.realpath(os.path.join(top, repository.relative(root))) for top in tops)])
-    )
-
-
-def checkout_of(folder: str, roots: Sequence[str]) -> str:
-    """The innermost of `roots` that holds `folder`, unless a repository of its own lies between them."""
-    root = max((root for root in roots if os.path.isabs(folder) and files.is_inside(root, folder)), key=len, default="")
-    folder = os.path.realpath(folder) if root else ""
-    while len(folder) > len(root):
-        if os.path.isdir(os.path.join(folder, ".git")):
-            return ""
-        folder = os.path.dirname(folder)
-    return root
-
-
-def _began_in(path: str) -> str:
-    try:
-        return Transcript(path).folder()
-    except (FormatError, OSError):
-        return ""
-
-
-def _gemini_names(gemini: str, roots: Sequence[str]) -> list[str]:
-    """Its folders are named in projects.json or, in older versions, by a hash of the path."""
-    try:
-        listed = dict(json.loads(files.read_text(os.path.join(gemini, "projects.json")))["projects"])
-    except (FormatError, OSError, ValueError, LookupError, TypeError):
-        listed = {}
-    names = [os.path.basename(str(name)) for folder, name in listed.items() if checkout_of(str(folder), roots)]
-    return names + [hashlib.sha256(os.fsencode(root)).hexdigest() for root in roots]
-
-
-def _below(folder: str) -> Iterator[str]:
+def transcripts_in(folder: str) -> Iterator[str]:
+    """Yield the files, at any depth, that are named like transcripts."""
     for parent, _, names in os.walk(folder):
-        paths = (os.path.join(parent, name) for name in names if re.search(r"(?i)\.jsonl$|^session-.*\.json$", name))
-        yield from filter(os.path.isfile, paths)
+        for name in filter(_TRANSCRIPT_NAME.search, names):
+            path = os.path.join(parent, name)
+            if os.path.isfile(path):
+                yield path
 
 
-def _oldest_first(paths: Iterable[str]) -> list[str]:
+def oldest_first(paths: Iterable[str]) -> list[str]:
     return sorted(paths, key=lambda path: (os.path.getmtime(path), path))
 
 
-def _dashed(path: str) -> str:
-    return re.sub(r"[^a-z0-9]", "-", path.lower())
+def checkouts(workspace: Workspace) -> list[str]:
+    """Return the project's folder in this checkout, then in each of git's other worktrees."""
+    found = [workspace.root]
+    if repository := workspace.repository:
+        for line in repository.text("worktree", "list", "--porcelain").split("\n"):
+            if line.startswith("worktree "):
+                top = line.removeprefix("worktree ")
+                found.append(os.path.realpath(os.path.join(top, repository.relative(workspace.root))))
+    return list(dict.fromkeys(found))
+
+
+def checkout_of(folder: str, checkouts: Sequence[str]) -> str:
+    """Return the innermost checkout that holds `folder`, or "" if none does or another repository lies between."""
+    if not os.path.isabs(folder):
+        return ""
+    holders = [checkout for checkout in checkouts if files.is_inside(checkout, folder)]
+    if not holders:
+        return ""
+    innermost = max(holders, key=len)
+    folder = os.path.realpath(folder)
+    while len(folder) > len(innermost):
+        if os.path.isdir(os.path.join(folder, ".git")):
+            return ""
+        folder = os.path.dirname(folder)
+    return innermost
+
+
+def began_in(transcript: str, checkouts: Sequence[str]) -> bool:
+    """Return whether the conversation began in one of the checkouts."""
+    try:
+        folder = Transcript(transcript).folder()
+    except (FormatError, OSError):
+        return False
+    return bool(checkout_of(folder, checkouts))

@@ -1,7 +1,10 @@
-"""What the hosts' readers share. Any field of a record may be missing or of another type."""
+"""What the hosts' transcript readers share. Any field of a record may be missing or of another type."""
 
 from __future__ import annotations
 
+from expcap.base.types import Json, Literal
+from expcap.hosts.base import MAX_CHARACTERS, mappings, string
+from expcap.model.hosts import Host
 from expcap.model.step import Step
 from expcap.text import frame
 from expcap.text.strings import clip_middle
@@ -9,14 +12,11 @@ from expcap.text.strings import clip_middle
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import ClassVar, TypeVar
-
-    from expcap.base.types import Json
+    from typing import TypeVar
 
     T = TypeVar("T")
 
-# Well above what is stored, so that a secret which this cut tears is in the part that storing drops.
-MAX_HELD = 30_000
+Speech = Literal["prompt", "reply"]
 _MOST_REMEMBERED = 500
 
 
@@ -27,43 +27,54 @@ class UnknownRecord(Exception):
 class Reader:
     """Turns one host's records into steps."""
 
-    HOST: ClassVar[str]
+    host: Host
+    noise: tuple[bytes, ...] = ()  # Marks near the start of lines, up to half of all, that are not worth parsing.
 
     def __init__(self) -> None:
         self.conversation = ""  # For a fork, that of the conversation it came from.
         self.root = ""  # The folder it began in.
+        self._seen: dict[str, None] = {}
 
     @staticmethod
     def recognizes(record: Json) -> bool:
+        """Return whether only this host could have written the record."""
         raise NotImplementedError
 
+    @staticmethod
+    def split_document(path: str) -> list[tuple[int, Json]]:
+        """Return the records, each after its line number, of a transcript that this host wrote as one JSON document."""
+        return []
+
     def read(self, record: Json, line: int) -> Iterable[Step]:
+        """Return the steps that the record completes, or raise UnknownRecord."""
         raise NotImplementedError
 
     def unfinished(self) -> Iterable[Step]:
-        """Commands that were still running when the transcript ended."""
+        """Return the commands that are still running, and forget them."""
         return ()
 
-
-def string(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def mapping(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def mappings(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    def is_new(self, key: str) -> bool:
+        """Return whether `key` is met for the first time, since hosts write some things twice. An empty one is."""
+        is_new = not key or key not in self._seen
+        remember(self._seen, key, None)
+        return is_new
 
 
 def text_of(content: object) -> str:
-    """Content is a string, or a list of parts of which some hold text."""
-    return string(content) or "\n".join(filter(None, (string(part.get("text")) for part in mappings(content))))
+    """Return the text of a message's content: a string, or a list of parts of which some hold text."""
+    if isinstance(content, str):
+        return content
+    texts = [string(part.get("text")) for part in mappings(content)]
+    return "\n".join(filter(None, texts))
 
 
-def held(text: str) -> str:
-    return clip_middle(frame.strip(text), MAX_HELD)
+def trim(text: str) -> str:
+    """Remove expcap's own output from the text, and cut it to the size that is kept in memory."""
+    return clip_middle(frame.strip(text), MAX_CHARACTERS)
+
+
+def trim_call(call: Step) -> Step:
+    return call.replace(text=trim(call.text), diff=trim(call.diff))
 
 
 def without_tags(text: str, *tags: str) -> str:
@@ -75,32 +86,22 @@ def without_tags(text: str, *tags: str) -> str:
     return text.strip()
 
 
-def words(kind: str, text: str, line: int, name: object = "", agent: str = "") -> list[Step]:
-    """A prompt or a reply, unless nothing was said."""
-    said = held(text)
-    return [Step(kind=kind, text=said, line=line, id=string(name), agent=agent)] if said else []
-
-
-def diff_of(old: str, new: str) -> str:
-    """The lines that one side has and the other lacks."""
-    before, after = old[:MAX_HELD].split("\n"), new[:MAX_HELD].split("\n")
-    shared = {"", *(set(before) & set(after))}
-    lines = [sign + line for sign, side in (("-", before), ("+", after)) for line in side if line not in shared]
-    return "\n".join(lines)
-
-
-def changed_lines(patch: str) -> str:
-    lines = patch[:MAX_HELD].split("\n")
-    return "\n".join(line for line in lines if line[:1] in ("+", "-") and line[:4] not in ("+++ ", "--- "))
+def speech(kind: Speech, text: str, line: int, step_id: str = "", agent: str = "") -> list[Step]:
+    """Return a prompt or a reply, or [] if nothing was said."""
+    said = trim(text)
+    if not said:
+        return []
+    return [Step(kind=kind, text=said, line=line, id=step_id, agent=agent)]
 
 
 def rejection(call: Step, said: str, line: int) -> Step:
+    """Return the step in which a person refused `call`."""
     refused = call.text or ", ".join(call.paths)
-    return call.replace(kind="rejection", text=held(said), output=refused, line=line)
+    return call.replace(kind="rejection", text=trim(said), output=refused, line=line)
 
 
 def remember(memory: dict[str, T], key: str, value: T) -> None:
-    """Keep only the latest, since a call that never gets its result would otherwise be kept for ever."""
+    """Store a value and drop the oldest, since a call that never gets its result would otherwise be kept for ever."""
     memory[key] = value
     if len(memory) > _MOST_REMEMBERED:
         del memory[next(iter(memory))]

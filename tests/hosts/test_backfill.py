@@ -1,5 +1,6 @@
 """`backfill` through the real CLI, and its agreement with learning a conversation as it happens."""
 
+import hashlib
 import json
 import re
 
@@ -208,6 +209,37 @@ def test_with_no_arguments_it_finds_this_project_and_its_worktrees(repo):
     assert repo.json("backfill")["transcripts"] == 7
     assert supports(repo) == dict.fromkeys(TITLES, 7)
     assert repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    ("host", "variable", "folder", "settings"),
+    [
+        ("claude", "CLAUDE_CONFIG_DIR", "moved", ""),  # Its local settings are in the project.
+        ("codex", "CODEX_HOME", "moved", "hooks.json"),
+        ("gemini", "GEMINI_CLI_HOME", "moved/.gemini", "settings.json"),
+    ],
+)
+def test_install_and_backfill_agree_on_a_moved_user_folder(repo, host, variable, folder, settings):
+    env = {variable: str(repo.machine.root / "moved")}
+    folder = repo.machine.root / folder
+    root = str(repo.path)
+    logs = {
+        "claude": (f"projects/{re.sub('[^A-Za-z0-9]', '-', root)}", claude),
+        "codex": ("sessions", codex),
+        "gemini": (f"tmp/{hashlib.sha256(root.encode()).hexdigest()}/chats", gemini),
+    }
+    log_folder, writer = logs[host]
+    transcript = save(folder / log_folder / "one.jsonl", writer(LESSONS, root=root))
+    assert repo.json("backfill", "--dry-run")["transcripts"] == 0
+    assert repo.json("quickstart", "--host", host, "--local", env=env)["transcripts"] == 1
+    assert (folder / "skills/expcap/SKILL.md").exists()
+    assert not settings or "expcap.sh" in (folder / settings).read_text()
+    assert [path.name for path in (repo.machine.home / f".{host}").iterdir()] == ["hooks"]
+    checks = repo.json("doctor", env=env, code=None)["checks"]
+    assert [check["status"] for check in checks if check["check"] == f"{host} hooks (local)"] == ["ok"]
+    repo.run("install-skill", "--host", host, "--remove", env=env)
+    repo.run("uninstall-project", env=env)
+    assert [path for path in folder.rglob("*") if path.is_file()] == [transcript]
 
 
 def test_a_wrong_path_or_file_is_named(repo):

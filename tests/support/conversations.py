@@ -33,7 +33,7 @@ def refuse(command, said=""):
 
 
 def claude(steps, session="one", root=ROOT, ids=None):
-    """`ids` starts every id. A fork keeps those of the conversation it came from."""
+    """Return Claude Code's records. `ids` starts every id: a fork keeps those of the conversation it came from."""
     records = [{"type": "file-history-snapshot"}]
     for number, step in enumerate(steps):
         name = f"{ids or session}-{number}"
@@ -51,7 +51,7 @@ def claude(steps, session="one", root=ROOT, ids=None):
             tool, given = "Edit", {"file_path": f"{root}/{step.paths[0]}", "old_string": old, "new_string": new}
         elif step.kind == "rejection":
             given = {"command": step.output}
-            result = REFUSED + f" To tell you how to proceed, the user said:\n{step.text}" * bool(step.text)
+            result = f"{REFUSED} To tell you how to proceed, the user said:\n{step.text}" if step.text else REFUSED
         elif step.status == "failed":
             result = f"Exit code 1\n{result}"
         given["dangerouslyDisableSandbox"] = step.escalated
@@ -64,7 +64,7 @@ def claude(steps, session="one", root=ROOT, ids=None):
 
 
 def codex(steps, session="one", root=ROOT, *, items=True):
-    """With `items`, as newer versions write it."""
+    """Return Codex's records, with the finished `items` that newer versions report."""
     records = [("session_meta", {"id": session, "cwd": root})]
     for number, step in enumerate(steps):
         name, code = f"{session}-{number}", int(step.status == "failed")
@@ -90,7 +90,8 @@ def codex(steps, session="one", root=ROOT, *, items=True):
             call = {"type": "function_call", "name": "shell", "arguments": given}
             item = {"type": "CommandExecution", "command": argv, "exit_code": code, "aggregated_output": output}
         records.append(("response_item", {**call, "call_id": name}))
-        records += [("event_msg", {"type": "item_completed", "item": {**item, "id": name}})] * items
+        if items:
+            records.append(("event_msg", {"type": "item_completed", "item": {**item, "id": name}}))
         result = json.dumps({"output": output, "metadata": {"exit_code": code}})
         records.append(("response_item", {"type": f"{call['type']}_output", "call_id": name, "output": result}))
     return [{"type": kind, "payload": payload} for kind, payload in records]
@@ -107,7 +108,8 @@ def gemini(steps, session="one", root=ROOT):
         if step.kind == "edit":
             old, new = (line[1:] for line in step.diff.split("\n"))
             call |= {"name": "replace", "args": {"file_path": step.paths[0], "old_string": old, "new_string": new}}
-        output = f"Output: {step.output}" + "\nExit Code: 1" * (step.status == "failed") + "\nProcess Group PGID: 7"
+        exit_line = "\nExit Code: 1" if step.status == "failed" else ""
+        output = f"Output: {step.output}{exit_line}\nProcess Group PGID: 7"
         done = {**call, "status": "success", "result": [{"functionResponse": {"response": {"output": output}}}]}
         for state in ({**call, "status": "scheduled"}, done, done):
             records.append({"id": f"m{name}", "type": "gemini", "content": "", "toolCalls": [state]})

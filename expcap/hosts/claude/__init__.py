@@ -3,42 +3,65 @@
 from __future__ import annotations
 
 from expcap.base.types import Json
-from expcap.hosts.base import Adapter, text
+from expcap.hosts.base import Adapter, Hook, diff_of, mapping, mappings, string
+from expcap.model.hosts import HOSTS
 from expcap.model.step import Step
 
-_WRITES = "Write|Edit|MultiEdit|NotebookEdit"
+_EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
 
 class Claude(Adapter):
-    name = "claude"
-    title = "Claude Code"
-    settings_file = ".claude/settings.json"
-    local_settings_file = ".claude/settings.local.json"
-    instructions_file = "CLAUDE.md"
-    skills_folder = ".claude/skills"
-    home_variable = "CLAUDE_CONFIG_DIR"
-    enter_project = 'cd "${CLAUDE_PROJECT_DIR:-.}" || exit 0; '  # Its hooks follow the agent's `cd`.
-    deny_rules = ("Edit(/.expcap/control/**)", "Edit(/PROJECT_PROMPT.md)")
+    host = HOSTS["claude"]
     events = {
-        "SessionStart": ("start", ""),
-        "SubagentStart": ("start", ""),
-        "UserPromptSubmit": ("prompt", ""),
-        "PreToolUse": ("before_tool", f"Bash|{_WRITES}"),
-        "PostToolUse": ("after_tool", f"Bash|Read|{_WRITES}"),
-        "PostToolUseFailure": ("after_tool", "Bash"),
-        "Stop": ("stop", ""),
+        "SessionStart": Hook(kind="start"),
+        "SubagentStart": Hook(kind="start"),
+        "UserPromptSubmit": Hook(kind="prompt"),
+        "PreToolUse": Hook(kind="before_tool", matcher="|".join(("Bash", *_EDIT_TOOLS))),
+        "PostToolUse": Hook(kind="after_tool", matcher="|".join(("Bash", "Read", *_EDIT_TOOLS))),
+        "PostToolUseFailure": Hook(kind="after_tool", matcher="Bash"),
+        "Stop": Hook(kind="stop"),
     }
-    tools = {"Bash": "command", "Read": "read", **dict.fromkeys(_WRITES.split("|"), "edit")}
+    shell_tool = "Bash"
+    local_settings_name = "settings.local.json"
+    folder_variable = "CLAUDE_CONFIG_DIR"
+    enter_project = f'cd "${{{host.project_variable}:-.}}" || exit 0; '  # Its hooks follow the agent's `cd`.
+    deny_rules = ("Edit(/.expcap/control/**)", "Edit(/PROJECT_PROMPT.md)")
+    falls_back_to_agents_md = True
 
-    def result(self, payload: Json, step: Step) -> Step:
-        if text(payload, "hook_event_name") == "PostToolUseFailure":
-            first, _, rest = text(payload, "error").partition("\n")
-            output = rest if first.startswith("Exit code ") else text(payload, "error")
-            return step.replace(status="unknown" if payload.get("is_interrupt") else "failed", output=output)
-        response = payload.get("tool_response")
-        unfinished = isinstance(response, dict) and (response.get("interrupted") or response.get("backgroundTaskId"))
-        output = "\n".join(filter(None, (text(response, "stdout"), text(response, "stderr"))))
-        return step.replace(status="unknown" if unfinished else "passed", output=output)
+    def tool_call(self, tool: str, given: Json) -> Step | None:
+        if tool in (self.shell_tool, "PowerShell"):
+            escalated = bool(given.get("dangerouslyDisableSandbox"))
+            return Step(kind="command", text=string(given.get("command")), escalated=escalated)
+        path = string(given.get("file_path")) or string(given.get("notebook_path"))
+        if path and tool in _EDIT_TOOLS:
+            edits = mappings(given.get("edits")) or [given]
+            return Step(kind="edit", paths=(path,), diff="\n".join(map(_diff, edits)))
+        if path and tool == "Read":
+            return Step(kind="read", paths=(path,))
+        return None
+
+    def result(self, payload: Json, call: Step) -> Step:
+        if payload.get("hook_event_name") == "PostToolUseFailure":
+            failure = with_result(call, string(payload.get("error")), {}, failed=True)
+            return failure.replace(status="unknown") if payload.get("is_interrupt") else failure
+        details = mapping(payload.get("tool_response"))
+        streams = (string(details.get("stdout")), string(details.get("stderr")))
+        return with_result(call, "\n".join(filter(None, streams)), details, failed=False)
+
+
+def with_result(call: Step, output: str, details: Json, *, failed: bool) -> Step:
+    """Return the call with its status and output. Hooks and transcripts get the same `details` from the tool."""
+    if output.startswith(("Exit code ", "Error: Exit code ")):
+        output = output.partition("\n")[2]
+    if failed:
+        return call.replace(status="failed", output=output)
+    if details.get("backgroundTaskId") or details.get("interrupted") or output.startswith("Command running in"):
+        return call.replace(status="unknown", output=output)
+    return call.replace(status="passed", output=output)
+
+
+def _diff(edit: Json) -> str:
+    return diff_of(string(edit.get("old_string")), string(edit.get("new_string") or edit.get("content")))
 
 
 ADAPTER = Claude()

@@ -2,90 +2,90 @@
 
 from __future__ import annotations
 
-import re
+import json
 
-from expcap.hosts.reader import (
-    Reader,
-    UnknownRecord,
-    diff_of,
-    held,
-    mapping,
-    mappings,
-    rejection,
-    remember,
-    string,
-    text_of,
-    without_tags,
-    words,
-)
+from expcap.base.types import Json
+from expcap.hosts.base import mapping, mappings, string
+from expcap.hosts.gemini import ADAPTER, with_result
+from expcap.hosts.reader import Reader, UnknownRecord, rejection, speech, text_of, trim, trim_call, without_tags
 from expcap.model.step import Step
+from expcap.store import files
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from expcap.base.types import Json
-
-_TRAILER = (
-    r"(?m)^(?:(?:Process Group PGID|Background PIDs|Signal|Exit Code): .*|Error: \(none\)|</?untrusted_context>)$"
-)
+_BOOKKEEPING = ("info", "error", "warning")
+_ENDED = ("success", "error", "cancelled")
+_MOST_BETWEEN_IDS = 1_000_000  # Characters. Without it, missing ids would make the search quadratic.
 
 
 class GeminiReader(Reader):
-    HOST = "gemini"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._seen: dict[str, None] = {}
+    host = ADAPTER.host
 
     @staticmethod
     def recognizes(record: Json) -> bool:
         return "projectHash" in record or (record.get("type") in ("user", "gemini") and "content" in record)
 
-    def read(self, record: Json, line: int) -> Iterator[Step]:
-        kind, name = record.get("type"), string(record.get("id"))
+    @staticmethod
+    def split_document(path: str) -> list[tuple[int, Json]]:
+        """Return the header and messages of an older version's session, each with the line of its id."""
+        text = files.read_text(path)
+        try:
+            session = mapping(json.loads(text))
+        except (ValueError, RecursionError):
+            return []
+        if "messages" not in session:
+            return []
+        position = 0
+        line = 1
+        records = [(line, session)]
+        for message in mappings(session["messages"]):
+            found = text.find(json.dumps(message.get("id")), position, position + _MOST_BETWEEN_IDS)
+            if found > position:
+                line += text.count("\n", position, found)
+                position = found
+            records.append((line, message))
+        return records
+
+    def read(self, record: Json, line: int) -> list[Step]:
+        kind = record.get("type")
         if kind in ("user", "gemini"):
-            text = without_tags(text_of(record.get("content")), "session_context")
-            if text and self._is_new(name):
-                yield from words("prompt" if kind == "user" else "reply", text, line, name)
-            for call in mappings(record.get("toolCalls")):
-                if call.get("status") in ("success", "error", "cancelled") and self._is_new(string(call.get("id"))):
-                    yield from _call(call, line)
-        elif "sessionId" in record:
+            return self._message(record, line)
+        if "sessionId" in record:
             self.conversation = self.conversation or string(record["sessionId"])
-        elif kind not in ("info", "error", "warning") and not any(key.startswith("$") for key in record):
+        elif kind not in _BOOKKEEPING and not any(key.startswith("$") for key in record):
             raise UnknownRecord
+        return []
 
-    def _is_new(self, name: str) -> bool:
-        is_new = not name or name not in self._seen
-        remember(self._seen, name, None)
-        return is_new
+    def _message(self, message: Json, line: int) -> list[Step]:
+        steps = []
+        message_id = string(message.get("id"))
+        text = without_tags(text_of(message.get("content")), "session_context")
+        if text and self.is_new(message_id):
+            steps += speech("prompt" if message["type"] == "user" else "reply", text, line, message_id)
+        for entry in mappings(message.get("toolCalls")):
+            if entry.get("status") in _ENDED and self.is_new(string(entry.get("id"))):
+                steps += _tool_steps(entry, line)
+        return steps
 
 
-def _call(call: Json, line: int) -> list[Step]:
-    tool, given = string(call.get("name")), mapping(call.get("args"))
-    path = string(given.get("file_path") or given.get("absolute_path"))
-    step = Step(kind="", id=string(call.get("id")), status="passed", line=line)
-    if tool == "run_shell_command":
-        folder = string(given.get("dir_path") or given.get("directory"))
-        step = step.replace(kind="command", text=held(string(given.get("command"))), cwd=folder)
-    elif tool in ("replace", "write_file") and path:
-        diff = diff_of(string(given.get("old_string")), string(given.get("new_string") or given.get("content")))
-        step = step.replace(kind="edit", paths=(path,), diff=diff)
-    elif tool == "read_file" and path:
-        step = step.replace(kind="read", paths=(path,))
-    if call["status"] == "cancelled":
-        return [rejection(step.replace(status="unknown"), "", line)]
-    if step.kind != "command":
-        return [step] if step.kind and call["status"] == "success" else []
-    responses = [
-        mapping(mapping(part.get("functionResponse")).get("response")) for part in mappings(call.get("result"))
-    ]
-    text = "\n".join(string(response.get("output") or response.get("error")) for response in responses)
-    codes = re.findall(r"(?m)^Exit Code: (-?\d+)$", text[-400:])
-    failed = call["status"] == "error" or codes[-1:] not in ([], ["0"])
-    output = re.sub(_TRAILER, "", held(text))
-    before, label, after = output.partition("Output: ")
-    output = after if label and (not before.strip() or before.startswith("Command: ")) else output
-    status = "failed" if failed else "unknown" if given.get("is_background") else "passed"
-    return [step.replace(output=output.strip().removeprefix("(empty)"), status=status)]
+def _tool_steps(entry: Json, line: int) -> list[Step]:
+    given = mapping(entry.get("args"))
+    # A call to any other tool becomes a step only if the person refuses it.
+    call = ADAPTER.tool_call(string(entry.get("name")), given) or Step(kind="rejection")
+    call = trim_call(call).replace(id=string(entry.get("id")), line=line)
+    if entry["status"] == "cancelled":
+        return [rejection(call, "", line)]
+    failed = entry["status"] == "error"
+    if call.kind == "rejection" or (failed and call.kind != "command"):
+        return []
+    return [with_result(call, given, _report(entry), failed=failed)]
+
+
+def _report(entry: Json) -> str:
+    """Return what the model was told of a call's result."""
+    texts = []
+    for part in mappings(entry.get("result")):
+        response = mapping(mapping(part.get("functionResponse")).get("response"))
+        texts.append(string(response.get("output") or response.get("error")))
+    return trim("\n".join(texts))
+
+
+READER = GeminiReader

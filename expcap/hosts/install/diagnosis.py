@@ -4,134 +4,132 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.types import Json
 from expcap.hosts import all_adapters
 from expcap.hosts.base import Adapter
-from expcap.hosts.install import installer, launchers, settings
+from expcap.hosts.home import load_home
+from expcap.hosts.install import launchers, settings
+from expcap.hosts.install.installer import HookFiles, hook_files
+from expcap.hosts.install.settings import Handler
 from expcap.report.doctor import Check, fail, ok, warn
 from expcap.store import files
 from expcap.store.store import Store
 from expcap.store.workspace import LESSONS
 
+TRUST_CHECK = " trust"  # Ends the name of each check that a host trusts the hooks.
 _SLOW_SECONDS = 1.0
+_TIMEOUT_SECONDS = 10
+_PROBE_FILE = "probe.md"
 
 
 def examine(store: Store) -> Iterator[Check]:
+    """Check the project's and the user's hooks for every host."""
     found = False
-    for host in all_adapters():
+    for adapter in all_adapters():
         for local in (False, True):
-            for finding in _examine(store, host, local):
+            for check in _examine_host(store, adapter, local=local):
                 found = True
-                yield finding
+                yield check
     if not store.workspace.is_installed:
         yield warn("install", "expcap is not installed in this project", "run `expcap quickstart`")
     elif not found:
         yield ok("hooks", "none are installed, so agents call expcap themselves")
 
 
-def _examine(store: Store, host: Adapter, local: bool) -> Iterator[Check]:
-    name = f"{host.name} hooks{' (local)' if local else ''}"
-    reinstall = f"run `expcap install-project --integration-mode {host.name}-hooks{' --local' if local else ''}`"
+def trust_step(store: Store, adapter: Adapter, *, local: bool) -> str:
+    """Return what the user must still do before the host runs the hooks, or ""."""
+    return load_home(store, adapter).trust_step(hook_files(store, adapter, local=local).settings, local=local)
+
+
+def _examine_host(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Check]:
+    name = f"{adapter.name} hooks (local)" if local else f"{adapter.name} hooks"
     try:
-        path, launcher = installer.locations(store, host, local)
-        text = _text(path)
-        hooks = settings.handlers(text) if launchers.NAME in text else []
+        paths = hook_files(store, adapter, local=local)
+        handlers = _handlers(paths.settings)
     except FormatError as error:
-        yield fail(name, str(files.located(path, error)), "correct the file; the host cannot read it either")
+        yield fail(name, str(files.located(paths.settings, error)), "correct the file; the host cannot read it either")
         return
     except ExpcapError as error:
         yield warn(name, str(error), "use `expcap install-project --local` instead")
         return
-    if not hooks or (local and not host.local_settings_file and not store.workspace.is_installed):
+    is_user_level = local and not adapter.local_settings_name
+    if not handlers or (is_user_level and not store.workspace.is_installed):
         return
-    command = launchers.command(host, local=local)
-    # A cloned repository chooses what these files say, so only what expcap itself writes is ever run.
-    if not os.path.exists(launcher):
-        yield fail(name, f"the hook program {launcher} is missing", reinstall)
-    elif {typed for _, typed in hooks} != {command} or not _is_unchanged(launcher, host, local):
-        yield fail(name, f"{path} or {launcher} is not as this expcap writes it, so it was not run", reinstall)
-    elif missing := sorted(set(host.events) - {hook[1] for hook, _ in hooks}):
-        yield fail(name, f"there is no hook for {', '.join(missing)}", reinstall)
+    if defect := _defect(adapter, paths, handlers, local=local):
+        options = f"{adapter.name}-hooks --local" if local else f"{adapter.name}-hooks"
+        yield fail(name, defect, f"run `expcap install-project --integration-mode {options}`")
     else:
-        yield _run(store, host, name, command)
-    if step := trust_step(store, host, local):
-        is_silent = host.name == "codex" and installer.is_in_use(store, host)
-        finding = fail if is_silent else warn
-        yield finding(f"{host.name} trust", f"the hooks are untrusted, so {host.title} skips them", step)
+        yield _run(store, adapter, name, launchers.command(adapter, local=local))
+    yield from _examine_trust(store, adapter, local=local)
 
 
-def _is_unchanged(launcher: str, host: Adapter, local: bool) -> bool:
-    return files.read_bytes(launcher).decode(errors="replace") == launchers.script(host, local=local)
+def _handlers(settings_path: str) -> list[Handler]:
+    """Return expcap's hooks in a settings file. One that never names them is not expcap's to parse."""
+    text = settings.read(settings_path)
+    return settings.handlers(text) if launchers.NAME in text else []
 
 
-def _run(store: Store, host: Adapter, name: str, command: str) -> Check:
+def _defect(adapter: Adapter, paths: HookFiles, handlers: Sequence[Handler], *, local: bool) -> str:
+    """Return how the installed hooks differ from what expcap writes, or ""."""
+    if not os.path.exists(paths.launcher):
+        return f"the hook program {paths.launcher} is missing"
+    # A cloned repository chooses what these files say, so only what expcap itself writes is ever run.
+    is_same_command = {handler.command for handler in handlers} == {launchers.command(adapter, local=local)}
+    if not (is_same_command and files.read_bytes(paths.launcher) == launchers.script(adapter, local=local).encode()):
+        return f"{paths.settings} or {paths.launcher} is not as this expcap writes it, so it was not run"
+    if missing := adapter.events.keys() - {handler.event for handler in handlers}:
+        return f"there is no hook for {', '.join(sorted(missing))}"
+    return ""
+
+
+def _examine_trust(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Check]:
+    if step := trust_step(store, adapter, local=local):
+        home = load_home(store, adapter)
+        verdict = fail if home.hides_distrust and home.is_in_use() else warn
+        yield verdict(adapter.name + TRUST_CHECK, f"the hooks are untrusted, so {adapter.host.title} skips them", step)
+
+
+def _run(store: Store, adapter: Adapter, name: str, command: str) -> Check:
     """Ask about a write that must be refused. Only a working hook answers, and nothing is recorded."""
     root = store.workspace.root
-    payload = {
-        "hook_event_name": next(event for event, (kind, _) in host.events.items() if kind == "before_tool"),
-        "session_id": "expcap-doctor",
-        "cwd": root,
-        "tool_name": next(tool for tool, kind in host.tools.items() if kind == "command"),
-        "tool_input": {"command": f"touch {LESSONS}/probe.md"},
-    }
+    environ = dict(store.environ)
+    if adapter.host.project_variable:
+        environ[adapter.host.project_variable] = root
     started = time.monotonic()
     try:
-        environ = {**store.environ, "CLAUDE_PROJECT_DIR": root}
         done = subprocess.run(
             command,
             shell=True,
             cwd=root,
             env=environ,
-            input=json.dumps(payload).encode(),
+            input=json.dumps(_probe(adapter, root)).encode(),
             capture_output=True,
-            timeout=10,
+            timeout=_TIMEOUT_SECONDS,
             check=False,
         )
     except subprocess.TimeoutExpired:
-        return fail(name, "the hook gave no answer in 10 seconds", "check the Python that `expcap` runs under")
+        detail = f"the hook gave no answer in {_TIMEOUT_SECONDS} seconds"
+        return fail(name, detail, "check the Python that `expcap` runs under")
     seconds = time.monotonic() - started
-    if done.returncode or b'"permissionDecision": "deny"' not in done.stdout:
-        said = (
-            done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            or "the hook program, expcap, was not found"
-        )
-        return fail(name, f"the hook did not answer: {said}", "run `expcap doctor --fix`, or put `expcap` on PATH")
+    if done.returncode or _PROBE_FILE.encode() not in done.stdout:  # Any host's form of refusal names the file.
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = last_line or "the hook program, expcap, was not found"
+        return fail(name, f"the hook did not answer: {cause}", "run `expcap doctor --fix`, or put `expcap` on PATH")
     detail = f"ran in {seconds * 1000:.0f} ms"
     return ok(name, detail) if seconds < _SLOW_SECONDS else warn(name, detail, "check this machine's load and disk")
 
 
-def trust_step(store: Store, host: Adapter, local: bool) -> str:
-    """What the user must still do before the host runs the hooks, or nothing."""
-    root = store.workspace.root
-    if host.name == "codex":
-        path, _ = installer.locations(store, host, local)
-        hooks = [hook for hook, _ in settings.handlers(_text(path))]
-        config = _text(host.user_path(store, ".codex/config.toml")).replace("\\\\", "\\").replace("'", '"')
-        tables = {table.partition("]\n")[0]: table for table in re.split(r"(?m)^\s*\[", config + "\n")}
-        keys = [f"{path}:{re.sub('(?<=.)(?=[A-Z])', '_', str(hook[1])).lower()}:{hook[2]}:{hook[4]}" for hook in hooks]
-        trusts_project = local or re.search(r'trust_level\s*=\s*"trusted"', tables.get(f'projects."{root}"', ""))
-        trusts_hooks = hooks and all("trusted_hash" in tables.get(f'hooks.state."{key}"', "") for key in keys)
-        if not (trusts_project and trusts_hooks):
-            return "start `codex` here, trust the project, and accept its review of the hooks"
-    if host.name == "gemini" and not local:
-        folders = files.read_document(host.user_path(store, ".gemini/trustedFolders.json"), "Gemini trust list")
-        trusted = (
-            os.path.dirname(folder) if level == "TRUST_PARENT" else folder
-            for folder, level in folders.items()
-            if level in ("TRUST_FOLDER", "TRUST_PARENT")
-        )
-        if not any(files.is_inside(os.path.realpath(folder), root) for folder in trusted):
-            return "start `gemini` here and trust the folder"
-    return ""
-
-
-def _text(path: str) -> str:
-    try:
-        return files.read_text(path)
-    except (FormatError, OSError):
-        return ""
+def _probe(adapter: Adapter, root: str) -> Json:
+    event_by_kind = {hook.kind: event for event, hook in adapter.events.items()}
+    return {
+        "hook_event_name": event_by_kind["before_tool"],
+        "session_id": "expcap-doctor",
+        "cwd": root,
+        "tool_name": adapter.shell_tool,
+        "tool_input": {"command": f"touch {LESSONS}/{_PROBE_FILE}"},
+    }

@@ -15,11 +15,11 @@ _GIT_NOTE = ".git/expcap-program"
 
 
 def relative_path(adapter: Adapter) -> str:
-    return f".{adapter.name}/{NAME}"
+    return f"{adapter.host.folder}/{NAME}"
 
 
 def command(adapter: Adapter, *, local: bool) -> str:
-    """Run by whatever shell the host uses. It holds no `$` for Gemini CLI, which would expand it itself."""
+    """Return the hook's command, for whatever shell the host uses. It adds no `$`, which a host may expand itself."""
     path = relative_path(adapter)
     if local:  # User-level settings skip the host's trust step, so they never run a repository's file.
         return f"sh -c '{adapter.enter_project}[ ! -f ~/{path} ] || . ~/{path}'"
@@ -28,8 +28,13 @@ def command(adapter: Adapter, *, local: bool) -> str:
 
 
 def script(adapter: Adapter, *, local: bool) -> str:
-    notes = f'"$HOME/{_HOME_NOTE}"' if local else f'{_GIT_NOTE} "$HOME/{_HOME_NOTE}"'
-    arguments = f"--host {adapter.name}" + (" --installed-only" if local else "")
+    """Return the launcher's text."""
+    notes = f'"$HOME/{_HOME_NOTE}"'
+    arguments = f"--host {adapter.name}"
+    if local:
+        arguments += " --installed-only"
+    else:
+        notes = f"{_GIT_NOTE} {notes}"
     return resources.text("templates/hooks/expcap.sh").replace("@NOTES@", notes).replace("@ARGUMENTS@", arguments)
 
 
@@ -37,9 +42,11 @@ def note_program(store: Store) -> None:
     """Tell the launchers where this copy is, so that they work from a bare copy or a venv that is not on PATH."""
     home = os.path.join(store.caller.user_home, _HOME_NOTE)
     files.make_private(os.path.dirname(home))
-    in_git = [os.path.join(store.workspace.root, _GIT_NOTE)] if os.path.isdir(f"{store.workspace.root}/.git") else []
+    notes = [home]
+    if os.path.isdir(os.path.join(store.workspace.root, ".git")):
+        notes.append(os.path.join(store.workspace.root, _GIT_NOTE))
     written = False
-    for path in (home, *in_git):
+    for path in notes:
         try:
             files.write(path, os.fsencode(f"{sys.executable}\n{os.path.dirname(resources.PACKAGE)}\n"))
             written = True

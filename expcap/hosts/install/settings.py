@@ -6,99 +6,143 @@ import json
 from typing import Any
 
 from expcap.base.errors import FormatError
+from expcap.base.record import Record
 from expcap.base.types import Json
-from expcap.hosts.base import Adapter
+from expcap.hosts.base import Adapter, mapping
 from expcap.hosts.install import launchers
+from expcap.hosts.install.receipt import WHOLE_FILE, Originals
+from expcap.store import files
 from expcap.text import jsonedit
 from expcap.text.jsonedit import Path
 
 _DENY = ("permissions", "deny")
 
 
-def with_hooks(text: str, adapter: Adapter, originals: dict[str, str], *, local: bool) -> str:
-    """Adds to `originals` what the text could not say later: the empty values filled, and the rules already there."""
-    had_rules = _at(text, _DENY) if not handlers(text) and adapter.deny_rules else []
-    originals |= {rule: rule for rule in adapter.deny_rules if rule in (had_rules or [])}
-    handler = {"type": "command", "command": launchers.command(adapter, local=local), "timeout": adapter.timeout}
-    for event, (_, matcher) in adapter.events.items():
-        group: Json = {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
-        ours = [path for path, _ in handlers(text) if path[1] == event]
-        if not ours:
-            text = _append(text, ("hooks", event), group, originals)
-            continue
-        # In place, since Codex keys its trust by position. A group shared with another tool keeps its matcher.
-        alone = len(_at(text, ours[0][:-1])) == 1
-        path, value = (ours[0][:-2], group) if alone else (ours[0], handler)
-        text = text if _at(text, path) == value else jsonedit.put(text, path, value)
+class Handler(Record):
+    """One of expcap's hooks in a settings file, where an event has a list of groups and a group a list of hooks."""
+
+    event: str
+    group: int
+    position: int
+    command: str
+    is_alone: bool  # No other hook shares its group.
+
+    @property
+    def path(self) -> Path:
+        """The part of the file that is expcap's: the whole group, unless that is shared."""
+        group = ("hooks", self.event, self.group)
+        return group if self.is_alone else (*group, "hooks", self.position)
+
+
+def read(path: str) -> str:
+    """Return a settings file's text, or "" if it cannot be read."""
+    try:
+        return files.read_text(path)
+    except (FormatError, OSError):
+        return ""
+
+
+def with_hooks(text: str, adapter: Adapter, originals: Originals, *, local: bool) -> str:
+    """Return the text with expcap's hooks and deny rules, and add to `originals` what removing them will need."""
+    is_first_install = not handlers(text)
     for rule in adapter.deny_rules:
-        if rule not in (_at(text, _DENY) or []):
+        if is_first_install and rule in _deny_rules(text):
+            originals[rule] = rule
+    entry = {"type": "command", "command": launchers.command(adapter, local=local), "timeout": adapter.timeout}
+    for event, hook in adapter.events.items():
+        text = _with_hook(text, event, hook.matcher, entry, originals)
+    for rule in adapter.deny_rules:
+        if rule not in _deny_rules(text):
             text = _append(text, _DENY, rule, originals)
     return text
 
 
-def without_hooks(text: str, adapter: Adapter, originals: dict[str, str]) -> str | None:
-    """None if nothing is left of a file that expcap created."""
+def without_hooks(text: str, adapter: Adapter, originals: Originals) -> str | None:
+    """Return the text as it was before `with_hooks`, or None if nothing is left of a file that expcap created."""
     if launchers.NAME not in text:
         return text
     for rule in adapter.deny_rules:
-        if rule not in originals and rule in (rules := _at(text, _DENY) or []):
-            text = _remove(text, (*_DENY, rules.index(rule)), originals)
-    while text and (ours := handlers(text)):
-        path = ours[-1][0]
-        text = _remove(text, path[:-2] if len(_at(text, path[:-1])) == 1 else path, originals)
-    return text if text or "" in originals else None
+        if rule not in originals and rule in _deny_rules(text):
+            text = _remove(text, (*_DENY, _deny_rules(text).index(rule)), originals)
+    while text and (remaining := handlers(text)):
+        text = _remove(text, remaining[-1].path, originals)
+    return text if text or WHOLE_FILE in originals else None
 
 
-def handlers(text: str) -> list[tuple[Path, str]]:
-    """The path and command of each of expcap's hooks."""
-    found: list[tuple[Path, str]] = []
-    events = _at(text, ("hooks",))
-    for event, groups in events.items() if isinstance(events, dict) else ():
-        for at, group in enumerate(groups if isinstance(groups, list) else ()):
-            entries = group.get("hooks") if isinstance(group, dict) else None
-            for position, entry in enumerate(entries if isinstance(entries, list) else ()):
-                if isinstance(entry, dict) and launchers.NAME in str(entry.get("command")):
-                    found.append((("hooks", event, at, "hooks", position), str(entry["command"])))
+def handlers(text: str) -> list[Handler]:
+    """Return expcap's hooks, in the file's order."""
+    found = []
+    for event, groups in mapping(_at(text, ("hooks",))).items():
+        for index, group in enumerate(_items(groups)):
+            entries = _items(mapping(group).get("hooks"))
+            is_alone = len(entries) == 1
+            for position, entry in enumerate(entries):
+                command = str(mapping(entry).get("command"))
+                if launchers.NAME in command:
+                    handler = Handler(event=event, group=index, position=position, command=command, is_alone=is_alone)
+                    found.append(handler)
     return found
 
 
+def _with_hook(text: str, event: str, matcher: str, entry: Json, originals: Originals) -> str:
+    group = {"matcher": matcher, "hooks": [entry]} if matcher else {"hooks": [entry]}
+    for handler in handlers(text):
+        if handler.event == event:
+            # In place, since a host may key its trust by position. A group shared with another tool keeps its matcher.
+            value = group if handler.is_alone else entry
+            return text if _at(text, handler.path) == value else jsonedit.put(text, handler.path, value)
+    return _append(text, ("hooks", event), group, originals)
+
+
+def _deny_rules(text: str) -> list[object]:
+    return _items(_at(text, _DENY))
+
+
+def _items(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
+
+
 def _at(text: str, path: Path) -> Any:
+    """Return the value at `path`, or None if a key on the way is missing."""
     value = jsonedit.load(text)
     for depth, key in enumerate(path):
-        if isinstance(key, str) and not isinstance(value, (dict, type(None))):
-            raise FormatError(f"{_name(path[:depth]) or 'the file'} must be a JSON object; correct it")
-        value = value[key] if isinstance(key, int) else (value or {}).get(key)
+        if isinstance(key, int):
+            value = value[key]
+        elif isinstance(value, dict):
+            value = value.get(key)
+        elif value is not None:
+            raise FormatError(f"{_dotted(path[:depth]) or 'the file'} must be a JSON object; correct it")
     return value
 
 
-def _append(text: str, path: tuple[str, ...], item: object, originals: dict[str, str]) -> str:
+def _append(text: str, path: tuple[str, ...], item: object, originals: Originals) -> str:
     """Append to the list at `path`, creating whatever is missing on the way."""
     if not isinstance(_at(text, path), (list, type(None))):
-        raise FormatError(f"{_name(path)} must be a JSON list; correct it")
-    depth = max(
-        size for size in range(len(path) + 1) if not size or path[size - 1] in (_at(text, path[: size - 1]) or {})
-    )
+        raise FormatError(f"{_dotted(path)} must be a JSON list; correct it")
+    present = path
     value: Any = [item]
-    for key in reversed(path[depth:]):
-        value = {key: value}
-    if _at(text, path[:depth]):
-        key_and_value = (None, item) if depth == len(path) else (path[depth], value[path[depth]])
-        return jsonedit.add(text, path[:depth], *key_and_value)
-    if not text and "" not in originals:
+    while present and present[-1] not in mapping(_at(text, present[:-1])):
+        value = {present[-1]: value}
+        present = present[:-1]
+    if _at(text, present):
+        if present == path:
+            return jsonedit.add(text, path, None, item)
+        return jsonedit.add(text, present, *value.popitem())
+    if not text and WHOLE_FILE not in originals:
         return json.dumps(value, indent=2) + "\n"
-    originals[_name(path[:depth])] = jsonedit.source(text, path[:depth])
-    return jsonedit.put(text, path[:depth], value)
+    originals[_dotted(present)] = jsonedit.source(text, present)
+    return jsonedit.put(text, present, value)
 
 
-def _remove(text: str, path: Path, originals: dict[str, str]) -> str:
+def _remove(text: str, path: Path, originals: Originals) -> str:
     """Remove a member, and each container that only held it."""
     parent = path[:-1]
     if len(_at(text, parent)) > 1:
         return jsonedit.remove(text, path)
-    if _name(parent) in originals:
-        return jsonedit.replace(text, parent, originals[_name(parent)])
+    if _dotted(parent) in originals:
+        return jsonedit.replace(text, parent, originals[_dotted(parent)])
     return _remove(text, parent, originals) if parent else ""
 
 
-def _name(path: Path) -> str:
+def _dotted(path: Path) -> str:
     return ".".join(map(str, path))

@@ -32,7 +32,7 @@ def round_trip(repo, *arguments):
 
 
 def run_installed(repo, host, env, cwd=None, settings_file=None):
-    hooks = json.loads((settings_file or repo.path / load_adapter(host).settings_file).read_text())["hooks"]
+    hooks = json.loads((settings_file or repo.path / SETTINGS[HOSTS.index(host)]).read_text())["hooks"]
     event = "BeforeAgent" if host == "gemini" else "UserPromptSubmit"
     payload = {**sample(host, event), "cwd": str(cwd or repo.path), "session_id": str(random.random())}
     command = hooks[event][0]["hooks"][0]["command"]

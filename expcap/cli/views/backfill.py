@@ -1,0 +1,72 @@
+"""What `backfill` says to people."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from expcap.cli.views import terminal
+from expcap.cli.views.terminal import bold, dim
+from expcap.hosts import either
+from expcap.hosts.backfill import BackfillReport, FoundCandidate, ShowProgress
+from expcap.model.hosts import HOSTS
+from expcap.text.strings import plural
+
+_MEGABYTE = 1e6
+
+
+@contextmanager
+def reading_progress() -> Iterator[ShowProgress]:
+    """Show how much of the transcripts has been read, and clear that line at the end."""
+
+    def show(done: int, total: int) -> None:
+        amount = f"{done / _MEGABYTE:,.0f} of {total / _MEGABYTE:,.0f} MB"
+        terminal.progress(f"Reading transcripts: {amount} ({done / max(total, 1):.0%})")
+
+    try:
+        yield show
+    finally:
+        terminal.progress("")
+
+
+def summary(report: BackfillReport, *, paths_given: bool) -> str:
+    if not report["transcripts"]:
+        return _no_transcripts(paths_given=paths_given)
+    new = [candidate for candidate in report["candidates"] if candidate["new"]]
+    lines = []
+    for candidate in new:
+        lines += _candidate(candidate)
+    lines.append(f"Read {plural(report['transcripts'], 'transcript')}: {_tally(report, len(new))}.")
+    if unreadable := report["skipped_lines"]["unreadable"]:
+        lines.append(f"Skipped {plural(unreadable, 'unreadable line')}.")
+    if report["candidates"] and report["dry_run"]:
+        lines.append("Nothing was stored; run it without --dry-run.")
+    elif report["candidates"]:
+        lines.append("Next: `expcap review-candidates`.")
+    return "\n".join(lines)
+
+
+def _no_transcripts(*, paths_given: bool) -> str:
+    folders = either([f"~/{host.folder}" for host in HOSTS.values()])
+    where = "there" if paths_given else f"of this project in {folders}"
+    return f"Found no transcripts {where}. Name the .jsonl files or their folder: `expcap backfill PATH`."
+
+
+def _candidate(candidate: FoundCandidate) -> list[str]:
+    lines = [bold(candidate["title"])]
+    if advice := candidate["compact_hint"].removeprefix(candidate["title"]).lstrip(".。, "):
+        lines.append(f"  {advice}")
+    facts = [candidate["candidate_id"]]
+    if candidate["support_count"] > 1:
+        facts.append(f"seen in {candidate['support_count']} conversations")
+    first = candidate["evidence"][0]
+    facts.append(f"{first['transcript']}:{first['line']}")
+    return [*lines, dim(f"  {'; '.join(facts)}"), ""]
+
+
+def _tally(report: BackfillReport, new: int) -> str:
+    proposed = "would be proposed" if report["dry_run"] else "proposed"
+    tally = f"{plural(new, 'candidate')} {proposed}" if new else "nothing new"
+    if waiting := len(report["candidates"]) - new:
+        tally += f", {waiting} already waiting"
+    return tally

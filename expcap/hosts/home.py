@@ -1,0 +1,72 @@
+"""A host's folder in the user's home: its settings, its transcripts and what it trusts."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+
+from expcap.hosts import history
+from expcap.hosts.base import Adapter
+from expcap.store import files
+from expcap.store.store import Store
+
+
+class Home:
+    """The behaviour of a host that has no `home.py` of its own."""
+
+    installed_names = frozenset({"hooks", "skills"})  # What only expcap may have put in the folder.
+    hides_distrust = False  # It skips untrusted hooks without telling the user.
+
+    def __init__(self, store: Store, adapter: Adapter) -> None:
+        self.store = store
+        self.host = adapter.host
+        self.folder = user_folder(store, adapter)
+
+    def is_in_use(self) -> bool:
+        """Return whether this user has the host. A folder that holds only what expcap put there is no sign."""
+        if set(files.names(self.folder)) - self.installed_names:
+            return True
+        return shutil.which(self.host.name, path=self.store.environ.get("PATH", "")) is not None
+
+    def log_folders(self) -> list[str]:
+        """Return the folders among the host's private logs."""
+        names = [log.removeprefix(f"{self.host.folder}/") for log in self.host.private_logs]
+        return [os.path.join(self.folder, name.removesuffix("/")) for name in names if name.endswith("/")]
+
+    def transcript_folders(self, checkouts: Sequence[str]) -> list[str]:
+        """Return the folders that may hold the project's transcripts."""
+        return self.log_folders()
+
+    def belongs(self, transcript: str, checkouts: Sequence[str]) -> bool:
+        """Return whether a transcript in one of those folders is the project's."""
+        return history.began_in(transcript, checkouts)
+
+    def transcripts(self, checkouts: Sequence[str]) -> Iterator[str]:
+        """Yield the transcripts that the host has kept about the project."""
+        for folder in self.transcript_folders(checkouts):
+            for transcript in history.transcripts_in(folder):
+                if self.belongs(transcript, checkouts):
+                    yield transcript
+
+    def trust_step(self, settings_path: str, *, local: bool) -> str:
+        """Return what the user must still do before the host runs the hooks in `settings_path`, or ""."""
+        return ""
+
+
+def user_folder(store: Store, adapter: Adapter) -> str:
+    """Return the folder of the user's own settings for a host, wherever the host's variable has moved it."""
+    if moved := store.environ.get(adapter.folder_variable):
+        return moved
+    user_home = store.environ.get(adapter.home_variable) or store.caller.user_home
+    return os.path.join(user_home, adapter.host.folder)
+
+
+def load_home(store: Store, adapter: Adapter) -> Home:
+    module = f"expcap.hosts.{adapter.name}.home"
+    if not importlib.util.find_spec(module):
+        return Home(store, adapter)
+    home: Home = importlib.import_module(module).HOME(store, adapter)
+    return home
