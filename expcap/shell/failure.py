@@ -11,8 +11,11 @@ from functools import lru_cache
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from expcap.model.step import Step
+    from expcap.shell.actions import Action
 
 _SCANNED = 3000  # From each end of the output.
+_OPENING = 300  # How much of the output can be a probe's own complaint.
+# Output with none of these shows no failure, which spares most calls the patterns below.
 _CUES = (
     *("fail", "err", "fatal", "panic", "not ", "no ", "exception", "denied", "illegal", "invalid", "unknown", "***"),
     *("unrecogni", "exit", ".go:", "cannot", "sed:", "不是内部", "无法"),
@@ -41,39 +44,67 @@ _MISUSED = (
 def has_failed(step: Step) -> bool:
     if step.kind != "command":
         return False
-    if step.status != "failed" and not step.output:
+    if step.status != "failed" and not _may_hide_a_failure(step):
         return False
-    if step.status == "passed" and not ("|" in step.text or ";" in step.text or "\n" in step.text):
-        return False
-    output = step.output if len(step.output) < 2 * _SCANNED else f"{step.output[:_SCANNED]}\n{step.output[-_SCANNED:]}"
-    lower = output.lower()
-    suspect = any(map(lower.__contains__, _CUES))
-    if not suspect and step.status != "failed":
-        return False
-    from expcap.shell.actions import actions
+    from expcap.shell.actions import actions, only_looks
 
-    found = actions(step.text)
-    if all(action.is_probe for action in found):  # Its output is some file's text, and may say anything.
-        if step.status == "failed" and any(sign in lower[:300] for sign in _SHUT_OUT):
-            return True
-        return suspect and re.match(_MISUSED, _plain(output[:300]).lstrip()) is not None
+    output = _both_ends(step.output)
+    if only_looks(step.text):
+        return _could_not_look(step, output)
     if step.status == "failed":
-        last = found[-1]
-        return not last.is_probe or bool(last.fed_by) or (suspect and _shows_failure(_plain(output)))
+        last = actions(step.text)[-1]
+        is_the_probes_status = last.is_probe and not last.fed_by  # As of a closing grep that finds nothing.
+        return not is_the_probes_status or _shows_failure(output)
+    return not _prints_other_text(actions(step.text), output) and _shows_failure(output)
+
+
+def _may_hide_a_failure(step: Step) -> bool:
+    """Return whether a command that the host does not report as failed needs a closer look."""
+    is_compound = "|" in step.text or ";" in step.text or "\n" in step.text
+    if step.status == "passed" and not is_compound:
+        return False
+    return _has_cue(_both_ends(step.output))
+
+
+def _both_ends(output: str) -> str:
+    if len(output) < 2 * _SCANNED:
+        return output
+    return f"{output[:_SCANNED]}\n{output[-_SCANNED:]}"
+
+
+def _has_cue(output: str) -> bool:
+    lower = output.lower()
+    return any(cue in lower for cue in _CUES)
+
+
+def _could_not_look(step: Step, output: str) -> bool:
+    """Judge a line of probes by how its output opens. The rest is some file's text, and may say anything."""
+    opening = output[:_OPENING]
+    if step.status == "failed" and any(sign in opening.lower() for sign in _SHUT_OUT):
+        return True
+    return _has_cue(output) and re.match(_MISUSED, _printable(opening).lstrip()) is not None
+
+
+def _prints_other_text(found: tuple[Action, ...], output: str) -> bool:
+    """Return whether the output includes a file or a commit message, which may speak of any error."""
     shows_files = any(action.is_probe and not action.fed_by for action in found)
     echoes_message = found[-1].goal == ("git", "commit") and output.startswith("[")
-    return not (shows_files or echoes_message) and _shows_failure(_plain(output))
+    return shows_files or echoes_message
 
 
 @lru_cache(maxsize=1000)  # Each stage of learning asks about the same steps.
 def _shows_failure(output: str) -> bool:
-    """A runner's own verdict outranks error lines, which passing tests print too."""
-    if re.search(_SAYS_FAILED, output):
+    """Read the output. A runner's own verdict outranks error lines, which passing tests print too."""
+    if not _has_cue(output):
+        return False
+    text = _printable(output)
+    if re.search(_SAYS_FAILED, text):
         return True
-    return bool(re.search(_SHOWS_ERROR, output) or re.match(_MISUSED, output)) and not re.search(_SAYS_PASSED, output)
+    shows_error = re.search(_SHOWS_ERROR, text) or re.match(_MISUSED, text)
+    return bool(shows_error) and not re.search(_SAYS_PASSED, text)
 
 
-def _plain(output: str) -> str:
+def _printable(output: str) -> str:
     from expcap.text.strings import printable
 
     return printable(output)

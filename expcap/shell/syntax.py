@@ -1,40 +1,25 @@
-"""Read a shell command line well enough to say what it runs and where it writes. Nothing is expanded or run."""
+"""Split a shell command line into its simple commands. Nothing is expanded or run."""
 
 from __future__ import annotations
 
 import re
-from fnmatch import fnmatchcase
 
 from expcap.base.record import Record
+from expcap.shell import programs
+from expcap.shell.programs import base_name
+
+__all__ = ["MAX_LENGTH", "Command", "base_name", "parse"]
 
 MAX_LENGTH = 1_000_000
 _MAX_DEPTH = 4
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
-_MAX_LAUNCHED = 1000  # Words.
-_RUNNERS = (
-    *("npx", "bunx", "uvx", "python -m", "py -m", "uv run", "poetry run", "pipenv run", "pdm run", "pipx run"),
-    *("pnpm exec", "pnpm dlx", "npm exec", "yarn dlx", "bundle exec"),
-)
-_HAVE_SUBCOMMANDS = ("git", "npm", "pnpm", "yarn", "bun", "pip", "uv", "cargo", "go", "docker", "kubectl", "gh")
-_VERSIONED = ("python", "pip")
-_KEYWORDS = ("{", "}", "!", "if", "then", "elif", "else", "fi", "while", "until", "do", "done")
-# Programs that run the rest of their arguments, and their options that take a value.
-_WRAPPERS = {
-    "command": (),
-    "env": ("-u", "-C"),
-    "exec": (),
-    "nice": ("-n",),
-    "nohup": (),
-    "sudo": ("-u", "-g"),
-    "time": (),
-    "timeout": ("-k", "-s"),
-    "xargs": ("-I", "-n", "-P"),
-}
+# The search skips blanks. A continued line or a comment matches with no group.
 _TOKEN = re.compile(
-    r"""(?:[ \t\r]|\\\n)+|\#[^\n]*|(?P<redirect>\d?(?:<<<|<<-?|>>|>&|<&|>\||[<>])|&>>?)"""
+    r"""\\\n|\#[^\n]*"""
+    r"""|(?P<redirect>\d?(?:<<<|<<-?|>>|>&|<&|>\||[<>])|&>>?)"""
     r"""|(?P<separator>&&|\|[|&]?|[;&\n()`])"""
     r"""|(?P<word>(?:[^\s'"\\;&|<>()`]+|\\[^\n]|'[^']*'?|"(?:[^"\\]+|\\[\s\S]?)*"?)+)"""
 )
+_QUOTED_PART = r"""\\(.)|'([^']*)'?|"((?:[^"\\]+|\\[\s\S]?)*)"?"""
 
 
 class Command(Record):
@@ -53,150 +38,180 @@ class Command(Record):
     def program(self) -> str:
         return base_name(self.argv[0]) if self.argv else ""
 
+    @property
+    def assignments(self) -> tuple[str, ...]:
+        """The variables that it is given or that it exports."""
+        if self.program == "export":
+            return self.variables + self.argv[1:]
+        return self.variables
+
     def forms(self) -> list[tuple[str, ...]]:
-        """The ways to name it: `sudo python3 -m pip` is also `python -m pip` and `pip`."""
-        found = [self.argv, (*self.wrappers, *self.argv)]
-        argv = self.argv
-        while size := _runner_size(argv):
-            argv = argv[size:]
-            found.append(argv)
-        named = [(base_name(argv[0]), *argv[1:]) for argv in found if argv]
-        return named + [(argv[0].rstrip("0123456789."), *argv[1:]) for argv in named if argv[0].startswith(_VERSIONED)]
+        """Return the ways to name it: `sudo python3 -m pip` is also `python -m pip` and `pip`."""
+        spellings = programs.launch_chain(self.argv)
+        if self.wrappers:
+            spellings.insert(1, self.wrappers + self.argv)
+        named = [(base_name(argv[0]), *argv[1:]) for argv in spellings if argv]
+        versioned = [argv for argv in named if argv[0].startswith(programs.VERSIONED)]
+        return named + [(programs.unversioned(argv[0]), *argv[1:]) for argv in versioned]
 
     def matches(self, pattern: str) -> bool:
-        """Whether it runs the pattern's program with its options, and with its other words in order."""
-        first, *words = pattern.split() or [""]
-        return any(
-            fnmatchcase(program, base_name(first))
-            and _holds(program, arguments, [word for word in words if word != "*"])
-            for program, *arguments in self.forms()
-        )
+        """Return whether any of its forms matches a lesson's command pattern."""
+        from expcap.shell import patterns  # Most calls of the before-tool hook have no pattern to try.
+
+        return any(patterns.matches(pattern, form) for form in self.forms())
 
 
-def _runner_size(argv: tuple[str, ...]) -> int:
-    """How many leading words only launch the rest, as `uv run` does."""
-    words = (base_name(argv[0]).rstrip("0123456789."), *argv[1:2]) if argv else ()
-    size = next((size for size in (2, 1) if " ".join(words[:size]) in _RUNNERS), 0)
-    while size and argv[size : size + 1] and argv[size].startswith("-"):
-        size += 1
-    return size if size < len(argv) <= _MAX_LAUNCHED else 0
-
-
-def _holds(program: str, arguments: list[str], wanted: list[str]) -> bool:
-    letters = {letter for word in arguments if _is_short_options(word) for letter in word[1:]}
-    options = [word for word in wanted if word.startswith("-")]
-    for option in options:
-        is_given = any(fnmatchcase(word, option) or word.startswith(f"{option}=") for word in arguments)
-        if not (is_given or (_is_short_options(option) and letters.issuperset(option[1:]))):
-            return False
-    operands = [word for word in wanted if word not in options]
-    if operands and program in _HAVE_SUBCOMMANDS:
-        # Its subcommand comes before the first word that cannot be an option's value.
-        plain = (
-            at for at, word in enumerate(arguments) if word[:1] != "-" and (not at or arguments[at - 1][:1] != "-")
-        )
-        if not any(fnmatchcase(word, operands[0]) for word in arguments[: next(plain, len(arguments)) + 1]):
-            return False
-    remaining = iter(arguments)
-    return all(any(fnmatchcase(given, word) for given in remaining) for word in operands)
-
-
-def _is_short_options(word: str) -> bool:
-    return word[:1] == "-" and word[1:].isalpha() and len(word) <= 5
-
-
-def base_name(program: str) -> str:
-    return program.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
-
-
-def parse(line: str, *, nested: bool = True, _depth: int = 0) -> list[Command]:
-    """The simple commands in order. With `nested`, those inside `sh -c`, `eval` and "$(...)" follow their host."""
+def parse(line: str, *, nested: bool = True) -> list[Command]:
+    """Return the simple commands in order. With `nested`, add those inside `sh -c`, `eval` and "$(...)"."""
     line = line[:MAX_LENGTH]
-    commands: list[Command] = []
-    words: list[str] = []
-    writes: list[str] = []
-    documents: list[tuple[int, str]] = []
-    inner: list[str] = []
-    redirect = ""
-    start = position = depth = 0
-    while position <= len(line):
-        token = _TOKEN.search(line, position)
-        kind, text = (token.lastgroup, token[0]) if token else ("separator", "")
-        end, position = token.span() if token else (len(line), len(line) + 1)
-        if kind == "redirect":
-            redirect = text.lstrip("0123456789")
-        elif kind == "word":
-            word = _unquote(text)
-            if '"' in text and "$(" in text and "<<" not in text and not text.startswith("'"):
-                inner.append(word.partition("$(")[2].rpartition(")")[0])
-            if redirect in ("<<", "<<-"):
-                documents.append((len(commands), word))
-            elif ">" in redirect and not (redirect == ">&" and word.strip("-0123456789") == ""):
-                writes.append(word)
-            elif not redirect:
-                words.append(word)
-            redirect = ""
-        elif kind == "separator":
-            if words or writes:
-                commands.append(_command(words, writes, line[start:end].strip(), text, _depth + depth))
-            depth = min(max(0, depth + (text == "(") - (text == ")")), _MAX_DEPTH)
-            if text == "\n":
-                position = _read_documents(line, position, documents, commands)
-            words, writes, redirect, start = [], [], "", position
-    if not nested or _depth >= _MAX_DEPTH:
+    if nested:
+        return _parse_nested(line, 0)
+    return _Scanner(line, 0).scan()
+
+
+def _parse_nested(line: str, depth: int) -> list[Command]:
+    scanner = _Scanner(line, depth)
+    commands = scanner.scan()
+    if depth >= _MAX_DEPTH:
         return commands
     found = []
     for command in commands:
-        found += [command, *parse(script, _depth=_depth + 1)] if (script := _script(command)) else [command]
-    return found + [command for script in inner for command in parse(script, _depth=_depth + 1)]
+        found.append(command)
+        if script := _script(command):
+            found += _parse_nested(script, depth + 1)
+    for script in scanner.substitutions:
+        found += _parse_nested(script, depth + 1)
+    return found
 
 
-def _command(words: list[str], writes: list[str], source: str, then: str, depth: int) -> Command:
-    variables: list[str] = []
-    wrappers: list[str] = []
-    index = 0
-    while index < len(words):
-        word = words[index]
-        if "=" in word and word.partition("=")[0].isidentifier():
-            variables.append(word)
-        elif base_name(word) in _WRAPPERS and words[index + 1 : index + 2] != ["-v"]:
-            wrappers.append(base_name(word))
-        elif wrappers and (word.startswith("-") or word[:1].isdigit()):
-            index += word in _WRAPPERS[wrappers[-1]]
-        elif word not in _KEYWORDS:
-            break
-        index += 1
-    return Command(
-        argv=tuple(words[index:]),
-        variables=tuple(variables),
-        wrappers=tuple(wrappers),
-        writes=tuple(writes),
-        source=source,
-        then=then,
-        depth=depth,
-    )
+class _Scanner:
+    """One pass over a line, which gathers words until a separator ends the command."""
 
+    def __init__(self, line: str, depth: int) -> None:
+        self.substitutions: list[str] = []  # The scripts of each "$(...)" in double quotes.
+        self._line = line
+        self._position = 0
+        self._outer_depth = depth
+        self._open_subshells = 0
+        self._commands: list[Command] = []
+        self._unread_documents: list[tuple[int, str]] = []  # The index of the command, and the delimiter.
+        self._start_command()
 
-def _read_documents(line: str, position: int, documents: list[tuple[int, str]], commands: list[Command]) -> int:
-    for owner, delimiter in documents:
+    def scan(self) -> list[Command]:
+        while token := _TOKEN.search(self._line, self._position):
+            self._position = token.end()
+            kind = token.lastgroup
+            if kind == "word":
+                self._add_word(token[0])
+            elif kind == "redirect":
+                self._redirect = token[0].lstrip("0123456789")
+            elif kind == "separator":
+                self._end_command(token.start(), token[0])
+                self._pass_separator(token[0])
+                self._start_command()
+        self._end_command(len(self._line), "")
+        return self._commands
+
+    def _start_command(self) -> None:
+        self._start = self._position
+        self._words: list[str] = []
+        self._writes: list[str] = []
+        self._redirect = ""  # The operator that waits for its target.
+
+    def _add_word(self, text: str) -> None:
+        word = _unquote(text)
+        if "$(" in text and _is_quoted_substitution(text):
+            self.substitutions.append(word.partition("$(")[2].rpartition(")")[0])
+        if not self._redirect:
+            self._words.append(word)
+        elif self._redirect in ("<<", "<<-"):
+            self._unread_documents.append((len(self._commands), word))
+        elif _is_file_output(self._redirect, word):
+            self._writes.append(word)
+        self._redirect = ""
+
+    def _end_command(self, end: int, separator: str) -> None:
+        if not (self._words or self._writes):
+            return
+        variables, wrappers, argv = _split_prefix(self._words)
+        command = Command(
+            argv=argv,
+            variables=variables,
+            wrappers=wrappers,
+            writes=tuple(self._writes),
+            source=self._line[self._start : end].strip(),
+            then=separator,
+            depth=self._outer_depth + self._open_subshells,
+        )
+        self._commands.append(command)
+
+    def _pass_separator(self, separator: str) -> None:
+        if separator == "(":
+            self._open_subshells = min(self._open_subshells + 1, _MAX_DEPTH)
+        elif separator == ")":
+            self._open_subshells = max(self._open_subshells - 1, 0)
+        elif separator == "\n":
+            for owner, delimiter in self._unread_documents:
+                body = self._read_document(delimiter)
+                if owner < len(self._commands):
+                    self._commands[owner] = self._commands[owner].replace(stdin=body)
+            self._unread_documents.clear()
+
+    def _read_document(self, delimiter: str) -> str:
+        """Move past a here-document, and return its body."""
+        line = self._line
         body = []
-        while position < len(line):
-            end = line.find("\n", position)
-            text = line[position:] if end < 0 else line[position:end]
-            position = min(len(line), position + len(text) + 1)
+        while self._position < len(line):
+            end = line.find("\n", self._position)
+            if end < 0:
+                end = len(line)
+            text = line[self._position : end]
+            self._position = end + 1
             if text.strip() == delimiter:
                 break
             body.append(text)
-        if owner < len(commands):
-            commands[owner] = commands[owner].replace(stdin="\n".join(body))
-    documents.clear()
-    return position
+        return "\n".join(body)
+
+
+def _is_quoted_substitution(text: str) -> bool:
+    """Return whether a word's `$(` starts a script. One with a here-document is a message, as for `git commit -m`."""
+    return '"' in text and not text.startswith("'") and "<<" not in text
+
+
+def _is_file_output(redirect: str, target: str) -> bool:
+    is_descriptor = redirect == ">&" and not target.strip("-0123456789")
+    return ">" in redirect and not is_descriptor
+
+
+def _split_prefix(words: list[str]) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    """Split a command's words into its variables, its wrappers, and the real program with its arguments."""
+    variables: list[str] = []
+    wrappers: list[str] = []
+    position = 0
+    while position < len(words):
+        word = words[position]
+        if "=" in word and word.partition("=")[0].isidentifier():
+            variables.append(word)
+        elif base_name(word) in programs.WRAPPERS and words[position + 1 : position + 2] != ["-v"]:
+            wrappers.append(base_name(word))  # With -v, as in `command -v make`, it runs nothing.
+        elif wrappers and word in programs.WRAPPERS[wrappers[-1]]:
+            position += 1  # Skip the option's value too.
+        elif not (word in programs.KEYWORDS or (wrappers and _is_option_or_number(word))):
+            break
+        position += 1
+    return tuple(variables), tuple(wrappers), tuple(words[position:])
+
+
+def _is_option_or_number(word: str) -> bool:
+    return word.startswith("-") or word[:1].isdigit()
 
 
 def _script(command: Command) -> str:
-    if command.program == "eval":
+    """Return the shell code that a command is given to run, or ""."""
+    program = command.program
+    if program == "eval":
         return " ".join(command.argv[1:])
-    if command.program not in _SHELLS:
+    if program not in programs.SHELLS:
         return ""
     for option, script in zip(command.argv[1:], command.argv[2:]):
         if option.startswith("-") and not option.startswith("--") and option.endswith("c"):
@@ -207,8 +222,9 @@ def _script(command: Command) -> str:
 def _unquote(word: str) -> str:
     if "'" not in word and '"' not in word and "\\" not in word:
         return word
-    return re.sub(r"""\\(.)|'([^']*)'?|"((?:[^"\\]+|\\[\s\S]?)*)"?""", _unquoted_part, word)
+    return re.sub(_QUOTED_PART, _unquote_part, word)
 
 
-def _unquoted_part(match: re.Match[str]) -> str:
-    return match[1] or match[2] or (match[3] or "").replace('\\"', '"').replace("\\\\", "\\")
+def _unquote_part(match: re.Match[str]) -> str:
+    escaped, single_quoted, double_quoted = match.groups("")
+    return escaped or single_quoted or double_quoted.replace('\\"', '"').replace("\\\\", "\\")

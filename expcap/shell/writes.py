@@ -5,119 +5,216 @@ from __future__ import annotations
 import os
 import re
 
+from expcap.shell import programs
 from expcap.shell.syntax import Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
 
-_CHANGE_EVERY_PATH = frozenset(
-    """rm rmdir mv tee touch truncate chmod chown mkdir unlink shred patch ed ex vi vim nvim nano sponge dos2unix trash
-    del move set-content add-content out-file remove-item move-item new-item""".split()  # noqa: SIM905
-)
-_CHANGE_LAST_PATH = ("cp", "install", "rsync", "ln", "scp", "copy", "copy-item")
-_REWRITING_FLAGS = ("--in-place", "--write", "--fix", "--inplace", "inplace", "-delete")
-_OUTPUT_FLAGS = {"-o": "sort curl pandoc", "-O": "wget", "-t": "cp mv install ln", "-d": "unzip", "-C": "tar"}
-_INTERPRETERS = ("python", "node", "ruby", "perl", "php", "deno", "bun", "pwsh", "powershell")
 _WRITING_CALL = (
     r"""(?i)(?:write_\w+|writefile\w*|file\.write|appendfile\w*|unlink\w*|remove|rename\w*|rmtree|rm(?:sync)?)\("""
     r"""|open\([^\n]{0,300}["'](?:[wax]b?\+?|r\+|>>?)["']"""
 )
+_QUOTED_FILE_NAME = r"""["']([^\s"']*[./][^\s"']+)["']"""
+_ASSIGNMENT = r"\s*(?:const |let |var )?(\w+) ?= ?(?!.*(?:read|load))"  # Not of a file's contents.
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ", "+++ b/", "--- a/")
-_MOST_VALUES = 50
+_MOST_VALUES = 50  # Of a shell variable.
+_MOST_NAMES = 5  # Of files, in a script's variable.
+_MAX_PATH = 4096
+_MAX_STATEMENT = 1000
+_MAX_SHORT_OPTIONS = 5  # Characters of options joined in one word, as in -pi.
 
 
 def written(commands: Sequence[Command], cwd: str, known: Mapping[str, str]) -> Iterator[str]:
-    """Absolute paths, which may be globs. `known` gives the variables that the shell starts with."""
-    variables = {name: [value] for name, value in known.items()}
-    folders, previous, pushed = [cwd], cwd, []  # One folder for each open subshell.
-    piped: list[str] = []
+    """Yield absolute paths, which may be globs. `known` gives the variables that the shell starts with."""
+    shell = _ShellState(cwd, known)
     for command in commands:
-        folders = [*folders, *[folders[-1]] * command.depth][: command.depth + 1]
-        here, program = folders[-1], command.program
-        variables["PWD"] = [here]
-        operands = [value for word in command.argv[1:] if word[:1] != "-" for value in _expand(word, variables)]
-        for item in command.variables + (command.argv[1:] if program == "export" else ()):
-            variables[item.partition("=")[0]] = _expand(item.partition("=")[2], variables)
-        if program in ("for", "read") and operands:
-            variables[operands[0]] = (operands[2:] or piped)[:_MOST_VALUES]
-        if program in ("cd", "pushd", "popd"):
-            pushed += [here] if program == "pushd" else []
-            back = pushed.pop() if program == "popd" and pushed else previous
-            previous, folders[-1] = (
-                here,
-                os.path.normpath(os.path.join(here, operands[-1]))[:4096] if operands else back,
-            )
-        fed = command.replace(argv=(*command.argv, *piped)) if "xargs" in command.wrappers else command
-        for word in _targets(fed):
-            yield from (os.path.join(here, path.replace("\\", "/")) for path in _expand(word, variables))
-        piped = (piped + operands)[-_MOST_VALUES:] if command.then == "|" else []
+        yield from shell.follow(command)
 
 
 def patched(patch: str) -> tuple[str, ...]:
-    """The files that an `apply_patch` envelope or a unified diff names."""
-    lines = (line.strip() for line in patch.splitlines())
-    return tuple(dict.fromkeys(line[len(head) :] for line in lines for head in _PATCH_HEADERS if line.startswith(head)))
-
-
-def _targets(command: Command) -> list[str]:
-    program, arguments = command.program.lower(), command.argv[1:]
-    operands = [word for word in arguments if not word.startswith("-")]
-    found = [*command.writes, *(word.partition("=")[2] for word in arguments if word.startswith(("of=", "--output=")))]
-    options = zip(arguments, arguments[1:])
-    found += [value for flag, value in options if flag == "--output" or program in _OUTPUT_FLAGS.get(flag, "").split()]
-    if program in ("apply_patch", "applypatch", "patch") or (program == "git" and "apply" in operands[:3]):
-        found += patched("\n".join((command.stdin, *arguments)))
-    if program == "git":
-        folder = arguments[1] if arguments[:1] == ("-C",) and arguments[1:] else ""
-        changes = {"mv", "rm", "checkout", "restore", "clean"} & set(operands[: 1 + bool(folder)])
-        return found + [os.path.join(folder, word) for word in operands if changes and "--staged" not in arguments]
-    if program in _CHANGE_LAST_PATH and operands:
-        names = [os.path.basename(word) for word in operands[:-1] if not is_glob(word)]
-        return [*found, operands[-1], *(os.path.join(operands[-1], name) for name in names)]
-    if program in _CHANGE_EVERY_PATH or _rewrites(program, arguments):
-        found += operands
-    if any(form[0].startswith(_INTERPRETERS) for form in command.forms()):
-        found += _written_by_code("\n".join((command.stdin, *arguments)))
-    return found
+    """Return the files that an `apply_patch` envelope or a unified diff names."""
+    paths = []
+    for line in map(str.strip, patch.splitlines()):
+        for header in _PATCH_HEADERS:
+            if line.startswith(header):
+                paths.append(line.removeprefix(header))
+    return tuple(dict.fromkeys(paths))
 
 
 def is_glob(path: str) -> bool:
     return "*" in path or "?" in path or "[" in path
 
 
-def _rewrites(program: str, arguments: tuple[str, ...]) -> bool:
-    if program in ("sed", "gsed", "perl", "ruby", "yq"):
-        short = [word.partition(".")[0] for word in arguments if word.startswith("-") and not word.startswith("--")]
-        if any("i" in word and len(word) < 6 for word in short):
-            return True
-    if program == "find" and any(flag in arguments for flag in ("-exec", "-execdir")):
-        return "-i" in arguments or not _CHANGE_EVERY_PATH.isdisjoint(arguments)
-    return any(word.partition("=")[0] in _REWRITING_FLAGS for word in arguments) and program not in ("grep", "rg")
+class _ShellState:
+    """What earlier commands leave for later ones: the folder, the variables, and the words in a pipe."""
+
+    def __init__(self, cwd: str, known: Mapping[str, str]) -> None:
+        self._variables = {name: [value] for name, value in known.items()}  # Every value that each may hold.
+        self._folders = [cwd]  # One for the shell, and one for each open subshell.
+        self._previous_folder = cwd
+        self._pushed_folders: list[str] = []
+        self._piped: list[str] = []  # The operands earlier in the pipeline, which stand for what it prints.
+
+    def follow(self, command: Command) -> Iterator[str]:
+        """Take in the command's effects, and yield the paths that it writes."""
+        folder = self._enter_subshell(command.depth)
+        operands = self._expand_all(_operands(command.argv[1:]))
+        self._assign(command, operands)
+        self._change_folder(command.program, operands)
+        if "xargs" in command.wrappers:
+            command = command.replace(argv=(*command.argv, *self._piped))
+        for word in _targets(command):
+            for path in self._expand(word):
+                yield os.path.join(folder, path.replace("\\", "/"))
+        if command.then == "|":
+            self._piped = (self._piped + operands)[-_MOST_VALUES:]
+        else:
+            self._piped = []
+
+    def _enter_subshell(self, depth: int) -> str:
+        """Open or close subshells to reach this depth, and return the folder there."""
+        del self._folders[depth + 1 :]
+        while len(self._folders) <= depth:
+            self._folders.append(self._folders[-1])
+        self._variables["PWD"] = [self._folders[-1]]
+        return self._folders[-1]
+
+    def _assign(self, command: Command, operands: list[str]) -> None:
+        for assignment in command.assignments:
+            name, _, value = assignment.partition("=")
+            self._variables[name] = self._expand(value)
+        if operands and command.program in ("for", "read"):
+            listed = operands[2:]  # After `NAME in`.
+            self._variables[operands[0]] = (listed or self._piped)[:_MOST_VALUES]
+
+    def _change_folder(self, program: str, operands: list[str]) -> None:
+        if program not in programs.CHANGE_FOLDER and program != "popd":
+            return
+        here = self._folders[-1]
+        destination = self._previous_folder
+        if program == "pushd":
+            self._pushed_folders.append(here)
+        elif program == "popd" and self._pushed_folders:
+            destination = self._pushed_folders.pop()
+        if operands:
+            destination = os.path.normpath(os.path.join(here, operands[-1]))[:_MAX_PATH]
+        self._previous_folder = here
+        self._folders[-1] = destination
+
+    def _expand_all(self, words: list[str]) -> list[str]:
+        return [text for word in words for text in self._expand(word)]
+
+    def _expand(self, word: str) -> list[str]:
+        """Return one text for each value that the word's variables may hold."""
+        if word.startswith("~/"):
+            word = f"$HOME{word[1:]}"
+        texts = [word[:_MAX_PATH]]
+        if "$" not in word:
+            return texts
+        for name in dict.fromkeys(re.findall(r"\$\{?(\w+)", texts[0])):
+            use = rf"\$(?:\{{{name}\}}|{name}\b)"
+            values = self._variables.get(name) or [f"${name}"]
+            texts = [value.join(re.split(use, text))[:_MAX_PATH] for text in texts for value in values][:_MOST_VALUES]
+        return texts
 
 
-def _written_by_code(code: str) -> list[str]:
-    """The file names in each statement that writes, whether quoted there or held in a variable."""
-    held: dict[str, list[str]] = {}
-    found: list[str] = []
-    for statement in code.replace(";", "\n").split("\n") if "(" in code else ():
-        statement = statement[:1000]
-        names = re.findall(r"""["']([^\s"']*[./][^\s"']+)["']""", statement)
-        names += [name for word in re.findall(r"\w+", statement) for name in held.get(word, ())] if held else []
-        if names and re.search(_WRITING_CALL, statement):
-            found += names
-        elif names and (assigned := re.match(r"\s*(?:const |let |var )?(\w+) ?= ?(?!.*(?:read|load))", statement)):
-            held[assigned[1]] = names[:5]
+def _operands(arguments: Sequence[str]) -> list[str]:
+    return [word for word in arguments if not word.startswith("-")]
+
+
+def _targets(command: Command) -> list[str]:
+    """Return the words that name what the command writes, before any variable is expanded."""
+    program = command.program.lower()
+    arguments = command.argv[1:]
+    operands = _operands(arguments)
+    found = [*command.writes, *_named_outputs(program, arguments)]
+    if _applies_a_patch(program, operands):
+        found += patched(_input(command))
+    if program == "git":
+        return found + _written_by_git(arguments)
+    if program in programs.WRITE_LAST_PATH and operands:
+        return found + _copies(operands[:-1], operands[-1])
+    if program in programs.WRITE_EVERY_PATH or _edits_in_place(program, arguments):
+        found += operands
+    if any(form[0].startswith(programs.LANGUAGES) for form in command.forms()):
+        found += _written_by_code(_input(command))
     return found
 
 
-def _expand(word: str, variables: Mapping[str, list[str]]) -> list[str]:
-    """One text for each value that a variable may hold."""
-    if word.startswith("~/"):
-        word = f"$HOME{word[1:]}"
-    forms = [word[:4096]]
-    for name in dict.fromkeys(re.findall(r"\$\{?(\w+)", forms[0])) if "$" in word else ():
-        use = rf"\$(?:\{{{name}\}}|{name}\b)"
-        values = variables.get(name) or [f"${name}"]
-        forms = [value.join(re.split(use, form))[:4096] for form in forms for value in values][:_MOST_VALUES]
-    return forms
+def _input(command: Command) -> str:
+    """Return all the text that could be the command's patch or script."""
+    return "\n".join((command.stdin, *command.argv[1:]))
+
+
+def _named_outputs(program: str, arguments: tuple[str, ...]) -> list[str]:
+    joined = [word.partition("=")[2] for word in arguments if word.startswith(("of=", "--output="))]
+    options = ("--output", programs.OUTPUT_OPTION.get(program))
+    return joined + [value for option, value in zip(arguments, arguments[1:]) if option in options]
+
+
+def _applies_a_patch(program: str, operands: list[str]) -> bool:
+    if program == "git":
+        return "apply" in operands[:3]  # The values of -C and -c may come first.
+    return program in programs.APPLY_A_PATCH
+
+
+def _written_by_git(arguments: tuple[str, ...]) -> list[str]:
+    operands = _operands(arguments)
+    folder = ""
+    subcommands = operands[:1]
+    if len(arguments) > 1 and arguments[0] == "-C" and arguments[1]:
+        folder = arguments[1]
+        subcommands = operands[:2]
+    if "--staged" in arguments or programs.GIT_WRITES_EVERY_PATH.isdisjoint(subcommands):
+        return []
+    return [os.path.join(folder, word) for word in operands]
+
+
+def _copies(sources: list[str], destination: str) -> list[str]:
+    """Return the destination and, since it may be a folder, each source's name inside it."""
+    names = [os.path.basename(source) for source in sources if not is_glob(source)]
+    return [destination, *(os.path.join(destination, name) for name in names)]
+
+
+def _edits_in_place(program: str, arguments: tuple[str, ...]) -> bool:
+    if program in programs.SEARCHERS:
+        return False
+    if program in programs.IN_PLACE_WITH_I and any(map(_has_short_option_i, arguments)):
+        return True
+    if program == "find" and ("-exec" in arguments or "-execdir" in arguments):
+        return "-i" in arguments or not programs.WRITE_EVERY_PATH.isdisjoint(arguments)
+    return any(word.partition("=")[0] in programs.IN_PLACE_OPTIONS for word in arguments)
+
+
+def _has_short_option_i(word: str) -> bool:
+    options = word.partition(".")[0]  # Without a backup's suffix, as in -i.bak.
+    is_short = options.startswith("-") and not options.startswith("--") and len(options) <= _MAX_SHORT_OPTIONS
+    return is_short and "i" in options
+
+
+def _written_by_code(code: str) -> list[str]:
+    """Return the file names in each statement that writes, whether quoted there or kept in a variable."""
+    if "(" not in code:
+        return []
+    variables: dict[str, list[str]] = {}
+    found: list[str] = []
+    for line in code.replace(";", "\n").split("\n"):
+        statement = line[:_MAX_STATEMENT]
+        names = _file_names(statement, variables)
+        if not names:
+            continue
+        if re.search(_WRITING_CALL, statement):
+            found += names
+        elif assignment := re.match(_ASSIGNMENT, statement):
+            variables[assignment[1]] = names[:_MOST_NAMES]
+    return found
+
+
+def _file_names(statement: str, variables: Mapping[str, list[str]]) -> list[str]:
+    names = re.findall(_QUOTED_FILE_NAME, statement)
+    if variables:
+        for word in re.findall(r"\w+", statement):
+            names += variables.get(word, ())
+    return names

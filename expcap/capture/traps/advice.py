@@ -84,7 +84,7 @@ def _folder(fix: Fix) -> Advice:
         title=f"Run {code(_name(fix.worked))} from {folder}/",
         step=f"Run {code(f'cd {shlex.quote(folder)} && {_usual(fix.worked)}')}",
         otherwise="Elsewhere it fails with",
-        subject=f"{fix.worked.goal[0]} {folder}",
+        subject=f"{fix.worked.tool} {folder}",
         cites=(folder,),
     )
 
@@ -98,7 +98,7 @@ def _variables(fix: Fix) -> Advice:
     return Advice(
         title=f"Set {_listed(list(values))} when running {code(_name(fix.worked))}",
         step=f"Run {code(' '.join([*settings, _usual(fix.worked)]))}",
-        subject=" ".join([fix.worked.goal[0], *sorted(values)]),
+        subject=" ".join([fix.worked.tool, *sorted(values)]),
     )
 
 
@@ -147,7 +147,7 @@ def _setup(fix: Fix) -> Advice:
     return Advice(
         title=f"Run {code(first)} before {code(name if len(name) <= _SHORT else name.rpartition('/')[2])}",
         step=f"Run {code(_usual(fix.worked))}",
-        subject=f"{_typed(last)} {fix.worked.goal[0]}",
+        subject=f"{_typed(last)} {fix.worked.tool}",
     )
 
 

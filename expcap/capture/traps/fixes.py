@@ -8,7 +8,8 @@ from expcap.base.record import Record
 from expcap.capture.traps.causes import Cause, diagnose
 from expcap.capture.traps.remedies import NEVER_STARTED, Fix, explain
 from expcap.model.step import Step
-from expcap.shell.actions import CHECKS, Action, actions, family
+from expcap.shell import programs
+from expcap.shell.actions import CHECKS, Action, actions
 from expcap.shell.failure import has_failed
 
 TYPE_CHECKING = False
@@ -18,9 +19,6 @@ if TYPE_CHECKING:
 MOST_STEPS_APART = 120
 _MOST_PROMPTS_APART = 2
 _NEARBY = 3  # Commands. A different tool is taken for a second try only this soon after the first.
-_INCIDENTAL = (
-    r"(?:git (?:add|commit|push|fetch)|mkdir|touch|curl|wget|gh (?!auth)\w*|open|ping|nc|.* (?:list|ls|graph|tree))\b"
-)
 
 
 class Run(Record):
@@ -49,9 +47,7 @@ def _read(step: Step) -> Run:
     found = actions(step.text)
     if not has_failed(step):
         return Run(step=step, actions=found)
-    linting = any(
-        action.purpose == "lint" or action.goal in (("git", "commit"), ("pre-commit", "run")) for action in found
-    )
+    linting = any(action.purpose == "lint" or action.goal in programs.RUN_COMMIT_HOOKS for action in found)
     return Run(step=step, actions=found, cause=diagnose(step.output, linting=linting))
 
 
@@ -115,16 +111,17 @@ def _culprit(found: Sequence[Action], cause: Cause) -> Action:
 
 
 def _retry(failed: Action, found: Sequence[Action]) -> Action | None:
-    """The action that does the same job again, however it is launched."""
-    tries = (action for action in found if failed.is_probe or not action.is_probe)
-    return next((item for item in tries if item.goal == failed.goal or item.wraps(failed) or failed.wraps(item)), None)
+    for action in found:
+        if action.repeats(failed):
+            return action
+    return None
 
 
 def _substitute(failed: Action, found: Sequence[Action], cause: Cause) -> Action | None:
     """Another tool, put to the same end."""
     for action in found:
         is_respelt = sorted("".join(action.head)) == sorted("".join(failed.head))
-        is_same_tool = family(action.head[0]) == family(failed.head[0])
+        is_same_tool = action.tool == failed.tool
         if is_respelt or (action.is_probe and not failed.is_probe) or (is_same_tool and cause.kind != "usage"):
             continue
         if failed.purpose and action.purpose == failed.purpose and cause.kind != "file":
@@ -150,7 +147,7 @@ def _got_further(cause: Cause, retry: Action, run: Run, later: Sequence[Run]) ->
 
 def _may_prepare(action: Action) -> bool:
     is_check = action.purpose in CHECKS and not action.prepares
-    return not (is_check or action.rewrites or re.match(_INCIDENTAL, " ".join(action.goal)))
+    return not (is_check or action.rewrites or re.match(programs.INCIDENTAL_GOALS, " ".join(action.goal)))
 
 
 def _is_of_its_own_making(fix: Fix, before: Sequence[Step]) -> bool:
@@ -163,5 +160,5 @@ def _is_of_its_own_making(fix: Fix, before: Sequence[Step]) -> bool:
     if fix.remedy == "settings":
         return is_new and fix.cause.kind == "dependency"
     adds = [action for action in fix.setup if action.purpose == "install" and action.operands]
-    is_recorded = any(action.goal[1:] in (("add",), ("get",)) or action.goal[0] == "npm" for action in adds)
+    is_recorded = any(action.goal[1:] in (("add",), ("get",)) or action.tool == "npm" for action in adds)
     return bool(adds) and (is_new or (is_recorded and not any("-g" in action.flags for action in adds)))

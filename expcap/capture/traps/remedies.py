@@ -6,9 +6,13 @@ import posixpath
 import re
 
 from expcap.base.record import Record
+from expcap.base.types import Literal
 from expcap.capture.traps.causes import Cause
 from expcap.model.step import Step
+from expcap.shell import programs
 from expcap.shell.actions import Action, is_absolute
+
+Remedy = Literal["", "rule", "sandbox", "variables", "folder", "command", "setup", "options", "settings"]
 
 # Options that make a failure go away without curing it: they skip, narrow or overrule the check.
 _EVADES = (
@@ -46,7 +50,7 @@ class Fix(Record):
     edits: tuple[Step, ...] = ()
     wasted: tuple[Action, ...] = ()  # Tried, with the same error after it.
     repeats: tuple[Step, ...] = ()
-    remedy: str = ""  # rule, sandbox, variables, folder, command, setup, options or settings.
+    remedy: Remedy = ""
     added: tuple[str, ...] = ()  # The variables or options, the folder, or the files edited.
     removed: tuple[str, ...] = ()
     routine: bool = False  # Worth a lesson only if another conversation meets it too.
@@ -99,7 +103,7 @@ def _in_the_commands(fix: Fix) -> Fix | None:
             kind == "file" and any(word in fix.cause.line for word in failed.head[1:2])
         )
         return fix.replace(remedy="folder", added=(folder,)) if is_inner and was_misplaced else None
-    if kind == "usage" and "/" in " ".join(failed.head) and failed.goal[0] not in ("gradle", "mvn"):
+    if kind == "usage" and "/" in " ".join(failed.head) and failed.tool not in programs.RUN_BY_PATH:
         return None  # The project's own program, being tried out.
     if worked.name != failed.name and kind != "file":
         return fix.replace(remedy="command", setup=() if kind == "usage" else needed)
@@ -120,7 +124,7 @@ def _in_the_options(fix: Fix, added: tuple[str, ...]) -> Fix | None:
     if kind in ("", "file"):
         is_asked_for = [flag.startswith("--") and flag.partition("=")[0] in fix.failure.output for flag in added]
         added = tuple(flag for flag, asked in zip(added, is_asked_for) if asked or re.search(_CONFIGURES, flag))
-    return fix.replace(remedy="options", added=added) if added and failed.goal[0] not in ("git", "gh") else None
+    return fix.replace(remedy="options", added=added) if added and failed.tool not in programs.VERSION_CONTROL else None
 
 
 def _has_same_target(fix: Fix) -> bool:
