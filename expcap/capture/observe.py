@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import re
 
+from expcap.base.record import Record
 from expcap.govern import candidates, feedback
-from expcap.model.events import Activation, Feedback
+from expcap.model.events import Activation, Delivery, Feedback, HelpSignal
 from expcap.model.lesson import Lesson
 from expcap.model.step import Step
-from expcap.shell import syntax
-from expcap.shell.actions import actions
+from expcap.shell import programs, syntax
+from expcap.shell.actions import Action, actions
 from expcap.shell.failure import has_failed
 from expcap.shell.syntax import Command
+from expcap.store.store import Store
 from expcap.text.signature import ErrorText, signature
 from expcap.text.strings import clip, sentences
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from expcap.store.lessons.catalog import Catalog
-    from expcap.store.store import Store
 
 _ADVICE = (
     r"`(?P<quoted>[^`]+)`|\b(?:[Rr]un|[Uu]se|[Ee]xecute|[Cc]all) (?P<bare>[\w./-]+(?: [\w./=:-]+){0,4}?)"
@@ -30,144 +25,248 @@ _WARNED_AGAINST = (
     r"(?i)(?:instead of|rather than|\bnot|never|don['’]t|avoid|不要|而不是)\W*(?:(?:run|us|call|writ|pass)\w* ?)?$"
 )
 _WAS_NO_USE = r"(?i)\s*(?:fail|breaks?\b|(?:does|did|will|wo)\s?n[o'’]t|has no effect|says\b)"
-_ONLY_PRETENDS = ("--dry-run", "--help", "--collect-only", "--version", "--list")
-_PLUMBING = ("", "cd", "export", "echo", "cat", "head", "tail", "grep", "tee", "true", "sleep", "source", ".", "set")
+_COMES_FIRST = r"\b(?:first|before|then)\b"
+_MAX_LESSON_TEXT = 4000
+_WARNING_REACH = 40  # Characters before a command.
+_MAX_QUOTED = 80
+_MIN_CODE = 4  # Characters. Anything shorter turns up in a diff by chance.
 
 
-def judge_deliveries(store: Store, catalog: Catalog, steps: Sequence[Step]) -> None:
-    ledger = store.ledger
+class Observation(Record):
+    """What a conversation shows about one lesson, and the reason to give for it."""
+
+    signal: HelpSignal = "unclear"
+    summary: str = ""
+
+
+def judge_deliveries(store: Store, steps: list[Step]) -> None:
+    """Record feedback on each lesson that was delivered in these steps, unless it has an answer already."""
     for position, step in enumerate(steps):
-        activation = ledger.get(Activation, step.text) if step.kind == "delivery" else None
+        if step.kind != "delivery":
+            continue
+        activation = store.ledger.get(Activation, step.text)
         if not activation:
             continue
-        earlier = ledger.about(Feedback, activation.id)
-        before, after = (
-            [other for other in part if other.agent == step.agent] for part in (steps[:position], steps[position:])
-        )
-        for item in activation.delivered:
-            answers = [answer for answer in earlier if answer.asset_id == item.asset_id]
-            if any(answer.source == "reported" or answer.signal != "unclear" for answer in answers):
-                continue
-            found = catalog.get(item.asset_id) or candidates.from_evidence(ledger, item.asset_id)
-            for_failure = activation.trigger == "error" and item.matched_by != "priority"
-            signal, summary = outcome(found.lesson, before, after, for_failure) if found else ("unclear", "")
-            if signal != "unclear" or not answers:
-                feedback.report(ledger, activation, item.asset_id, signal, summary, "observed")
+        before = [other for other in steps[:position] if other.agent == step.agent]
+        after = [other for other in steps[position:] if other.agent == step.agent]
+        _judge_activation(store, activation, before, after)
 
 
-def outcome(lesson: Lesson, before: Sequence[Step], after: Sequence[Step], for_failure: bool) -> tuple[str, str]:
-    """The signal and its reason. `for_failure` says that the last failure in `before` brought the lesson up."""
-    steps = [*before, *after]
-    failures = [at for at, step in enumerate(steps) if step.kind == "command" and has_failed(step)]
-    if not for_failure:
-        failures = [at for at in failures if any(map(ErrorText(steps[at].output).matches, lesson.errors))]
-    start = max((at for at in failures if at < len(before)), default=min(failures, default=-1))
-    if start < 0:
-        return "unclear", "No failure that this lesson is about was seen."
-    failure = steps[start]
-    failing = syntax.parse(failure.text)
-    errors = list(filter(ErrorText(failure.output).matches, lesson.errors)) or [signature(failure.output)]
-    advice = [action for action in recommended(lesson) if not _runs(action, failing)]
-    done: dict[str, bool] = {}  # What was followed, and whether to the letter and with no sign of trouble.
-    verdict = "unclear", ""
-    for step in steps[max(start + 1, len(before)) :]:
-        commands = [item for item in syntax.parse(step.text) if not _pretends(item)] if step.kind == "command" else []
-        failed = has_failed(step)
-        now = [action for action in advice if _runs(action, commands) or _edits(action, step)]
-        went_through = not failed or (len(commands) == 1 and _retries(commands, failing))
-        went_through = went_through or all(item.then in ("&&", "") for item in commands)
-        done |= {
-            action: (went_through and _runs(action, commands, exactly=True)) or _edits(action, step) for action in now
-        }
-        if not done:
+def _judge_activation(store: Store, activation: Activation, before: list[Step], after: list[Step]) -> None:
+    earlier = store.ledger.about(Feedback, activation.id)
+    for delivery in activation.delivered:
+        answers = [answer for answer in earlier if answer.asset_id == delivery.asset_id]
+        if any(answer.source == "reported" or answer.signal != "unclear" for answer in answers):
             continue
-        first = clip(next(iter(done)), 80)
-        retried = _retries(commands, failing) or (bool(now) and _replaces(lesson, commands, failing))
-        if failed and any(map(ErrorText(step.output).matches, errors)):
-            is_fair = len(done) == len(advice) and all(done.values())
-            verdict = ("harmed", f"After `{first}`, the same error came back.") if is_fair else ("unclear", "")
-        elif failed:
-            done = {action: kept for action, kept in done.items() if retried or action not in now}
-        elif retried and (step.status == "passed" or step.output):
-            verdict = "supported_strong", f"After `{first}`, `{clip(step.text, 80)}` passed."
-        elif verdict[0] == "harmed" and not now and (step.kind == "edit" or any(map(_does_work, commands))):
-            break  # The agent has turned to something else, so a later pass is not this lesson's.
-    if verdict[1]:
-        return verdict
-    return "unclear", "The agent followed it, with no clear result." if done else "The agent was not seen to follow it."
+        seen = _observe_delivery(store, activation, delivery, before, after)
+        if seen.signal != "unclear" or not answers:
+            feedback.report(store.ledger, activation, delivery.asset_id, seen.signal, seen.summary, "observed")
+
+
+def _observe_delivery(
+    store: Store, activation: Activation, delivery: Delivery, before: list[Step], after: list[Step]
+) -> Observation:
+    found = store.lessons.get(delivery.asset_id) or candidates.from_evidence(store.ledger, delivery.asset_id)
+    if not found:
+        return Observation()
+    for_failure = activation.trigger == "error" and delivery.matched_by != "priority"
+    return outcome(found.lesson, before, after, for_failure=for_failure)
+
+
+def outcome(lesson: Lesson, before: list[Step], after: list[Step], *, for_failure: bool) -> Observation:
+    """Judge a lesson by the steps around its delivery. `for_failure` says that the last failure brought it up."""
+
+    def is_its_failure(step: Step) -> bool:
+        return has_failed(step) and (for_failure or bool(_errors_in(step, lesson.errors)))
+
+    for step in reversed(before):
+        if is_its_failure(step):
+            return _Trial(lesson, step).judge(after)
+    for position, step in enumerate(after):
+        if is_its_failure(step):
+            return _Trial(lesson, step).judge(after[position + 1 :])
+    return Observation(summary="No failure that this lesson is about was seen.")
+
+
+class _Trial:
+    """One lesson's advice, tried against one failure."""
+
+    def __init__(self, lesson: Lesson, failure: Step) -> None:
+        failing = syntax.parse(failure.text)
+        self._lesson = lesson
+        self._failed_work = _work(failing)
+        self._errors = tuple(_errors_in(failure, lesson.errors)) or (signature(failure.output),)
+        self._advice = [advice for advice in recommended(lesson) if not _runs(advice, failing)]
+        # The advice that was followed, and whether to the letter and with no sign of trouble.
+        self._followed: dict[str, bool] = {}
+        self._verdict: Observation | None = None
+
+    def judge(self, steps: list[Step]) -> Observation:
+        for step in steps:
+            commands = _really_run(step)
+            just_followed = self._note_followed(step, commands)
+            if not self._followed:
+                continue
+            is_retry = self._retries(commands) or (bool(just_followed) and self._replaces(commands))
+            if has_failed(step):
+                self._note_failure(step, [] if is_retry else just_followed)
+            elif is_retry and (step.status == "passed" or step.output):
+                self._conclude("supported_strong", f"`{clip(step.text, _MAX_QUOTED)}` passed")
+            elif not just_followed and self._is_given_up(step, commands):
+                break
+        return self._verdict or self._unclear()
+
+    def _note_followed(self, step: Step, commands: list[Command]) -> list[str]:
+        """Note the advice that this step follows, and return it."""
+        followed = []
+        for advice in self._advice:
+            if _edits(advice, step):
+                self._followed[advice] = True
+            elif _runs(advice, commands):
+                self._followed[advice] = _runs(advice, commands, exactly=True) and self._went_through(step, commands)
+            else:
+                continue
+            followed.append(advice)
+        return followed
+
+    def _went_through(self, step: Step, commands: list[Command]) -> bool:
+        """Return whether the advice in this line took effect. After a `;`, the line goes on though it did not."""
+        if not has_failed(step) or all(command.then in ("&&", "") for command in commands):
+            return True
+        return len(commands) == 1 and self._retries(commands)
+
+    def _note_failure(self, step: Step, preparations: list[str]) -> None:
+        """Blame the lesson if its error came back. After any other error, the step's preparations do not count."""
+        if not _errors_in(step, self._errors):
+            for advice in preparations:
+                del self._followed[advice]
+        elif all(self._followed.get(advice) for advice in self._advice):
+            self._conclude("harmed", "the same error came back")
+        else:
+            self._verdict = None  # It did not get a fair try.
+
+    def _is_given_up(self, step: Step, commands: list[Command]) -> bool:
+        """Return whether the agent has turned to something else, so that a later pass is not this lesson's."""
+        if not self._verdict or self._verdict.signal != "harmed":
+            return False
+        return step.kind == "edit" or any(action.does_work for action in _work(commands))
+
+    def _retries(self, commands: list[Command]) -> bool:
+        """Return whether the failing line's last real command is run again, on nothing that it did not name."""
+        if not self._failed_work:
+            return False
+        failed = self._failed_work[-1]
+        repeats = [action for action in _actions(commands) if action.repeats(failed)]
+        return any(set(action.operands) <= set(failed.operands) for action in repeats)
+
+    def _replaces(self, commands: list[Command]) -> bool:
+        """Return whether the recommended command does the failing one's job, rather than preparing for it."""
+        hint = self._lesson.compact_hint.lower()
+        if "instead" in hint:
+            return True
+        failed_words = _words(self._failed_work)
+        if not failed_words or re.search(_COMES_FIRST, hint):
+            return False
+        return len(failed_words & _words(_work(commands))) >= len(failed_words) / 2
+
+    def _conclude(self, signal: HelpSignal, result: str) -> None:
+        first, *_ = self._followed
+        self._verdict = Observation(signal=signal, summary=f"After `{clip(first, _MAX_QUOTED)}`, {result}.")
+
+    def _unclear(self) -> Observation:
+        if self._followed:
+            return Observation(summary="The agent followed it, with no clear result.")
+        return Observation(summary="The agent was not seen to follow it.")
 
 
 def recommended(lesson: Lesson) -> list[str]:
-    """The commands and code that a lesson says to use, without those it warns against or reports as failing."""
-    text = "\n".join((lesson.title, lesson.hint, *lesson.section("steps")))[:4000]
-    prose, fenced = ("\n".join(text.split("```")[start::2]) for start in (0, 1))
-    found = [
-        match["quoted"] or match["bare"]
-        for sentence in sentences(prose)
-        for match in re.finditer(_ADVICE, sentence)
-        if not re.search(_WARNED_AGAINST, sentence[: match.start()][-40:])
-        and not re.match(_WAS_NO_USE, sentence[match.end() :])
-    ]
-    found += [line.strip().removeprefix("$ ") for line in fenced.splitlines() if " " in line.strip() or "/" in line]
+    """Return the commands and code that a lesson says to use, without those it warns against or reports as failing."""
+    text = "\n".join((lesson.title, lesson.hint, *lesson.section("steps")))[:_MAX_LESSON_TEXT]
+    parts = text.split("```")
+    prose = "\n".join(parts[::2])
+    fenced = "\n".join(parts[1::2])
+    found = []
+    for sentence in sentences(prose):
+        found += _recommended_in(sentence)
+    for line in map(str.strip, fenced.splitlines()):
+        if " " in line or "/" in line:  # A lone word is the fence's language.
+            found.append(line.removeprefix("$ "))
     avoided = " ".join(lesson.section("avoid"))
-    return [action for action in dict.fromkeys(found) if f"`{action}`" not in avoided]
+    return [advice for advice in dict.fromkeys(found) if f"`{advice}`" not in avoided]
 
 
-def _runs(action: str, commands: Sequence[Command], *, exactly: bool = False) -> bool:
-    """Unless `exactly`, a variable may be given another value."""
-
-    def assigned(command: Command) -> set[str]:
-        given = (*command.variables, *(command.argv[1:] if command.program == "export" else ()))
-        return {item if exactly else item.partition("=")[0] for item in given}
-
-    def is_met(part: Command) -> bool:
-        if not assigned(part) <= {item for command in commands for item in assigned(command)}:
-            return False
-        if part.program in ("", "export"):
-            return bool(assigned(part))
-        if part.program.startswith("-"):
-            return any(part.program in command.argv for command in commands)
-        # Not under another name: the name may be the whole of the advice.
-        alike = [
-            item
-            for item in commands
-            if item.program == part.program and set(part.wrappers) - {"env"} <= set(item.wrappers)
-        ]
-        return any(command.matches(" ".join(part.argv)) for command in alike)
-
-    wanted = [part for part in syntax.parse(action) if part.program != "cd"]
-    return bool(wanted) and all(map(is_met, wanted))
+def _recommended_in(sentence: str) -> list[str]:
+    found = []
+    for match in re.finditer(_ADVICE, sentence):
+        lead_in = sentence[: match.start()][-_WARNING_REACH:]
+        if not re.search(_WARNED_AGAINST, lead_in) and not re.match(_WAS_NO_USE, sentence[match.end() :]):
+            found.append(match["quoted"] or match["bare"])
+    return found
 
 
-def _pretends(command: Command) -> bool:
-    return any(word in _ONLY_PRETENDS or (command.program, word) == ("make", "-n") for word in command.argv)
+def _errors_in(step: Step, errors: tuple[str, ...]) -> list[str]:
+    return list(filter(ErrorText(step.output).matches, errors))
 
 
-def _does_work(command: Command) -> bool:
-    return not all(action.is_probe or action.command.program in _PLUMBING for action in actions(command.source))
+def _really_run(step: Step) -> list[Command]:
+    """Return the step's commands, without dry runs."""
+    if step.kind != "command":
+        return []
+    return [command for command in syntax.parse(step.text) if not _is_dry_run(command)]
 
 
-def _edits(action: str, step: Step) -> bool:
+def _is_dry_run(command: Command) -> bool:
+    if programs.SHORT_DRY_RUN_OPTION.get(command.program) in command.argv:
+        return True
+    return not programs.DRY_RUN_OPTIONS.isdisjoint(command.argv)
+
+
+def _actions(commands: list[Command]) -> list[Action]:
+    """Read each command by itself, so that those inside `sh -c` count too."""
+    return [action for command in commands for action in actions(command.source)]
+
+
+def _work(commands: list[Command]) -> list[Action]:
+    """Return the actions that do work or, if the line only looks, the first: the rest filter its output."""
+    found = _actions(commands)
+    return [action for action in found if action.does_work] or found[:1]
+
+
+def _words(found: list[Action]) -> set[str]:
+    return {word for action in found for word in action.command.argv}
+
+
+def _edits(advice: str, step: Step) -> bool:
+    """Return whether the step edits the file that the advice names, or adds its code."""
+    if step.kind != "edit":
+        return False
+    if advice in step.paths:
+        return True
     added = "\n".join(line for line in step.diff.split("\n") if line.startswith("+"))
-    return step.kind == "edit" and (action in step.paths or (len(action) > 3 and action.removesuffix("()") in added))
+    return len(advice) >= _MIN_CODE and advice.removesuffix("()") in added
 
 
-def _retries(commands: Sequence[Command], failing: Sequence[Command]) -> bool:
-    """Whether the failing line's last real command is run again, perhaps with other options or on more."""
-    target = [command for command in failing if command.program not in _PLUMBING][-1:]
-    return any(_gist(wanted)[: len(_gist(command))] == _gist(command) for wanted in target for command in commands)
+def _runs(advice: str, commands: list[Command], *, exactly: bool = False) -> bool:
+    """Return whether the commands do all of the advice. Unless `exactly`, a variable may be given another value."""
+    wanted = [part for part in syntax.parse(advice) if part.program != "cd"]
+    if not wanted or not _assigned(wanted, exactly) <= _assigned(commands, exactly):
+        return False
+    return all(_runs_part(part, commands) for part in wanted)
 
 
-def _replaces(lesson: Lesson, commands: Sequence[Command], failing: Sequence[Command]) -> bool:
-    """Whether the recommended command does the failing one's job, rather than preparing for it."""
-    old, new = (
-        {word for command in line if command.program not in _PLUMBING for word in command.argv}
-        for line in (failing, commands)
-    )
-    advice = lesson.compact_hint.lower()
-    prepares = re.search(r"\b(?:first|before|then)\b", advice)
-    return "instead" in advice or (not prepares and 2 * len(old & new) >= len(old) > 0)
+def _assigned(commands: list[Command], with_values: bool) -> set[str]:
+    assignments = {assignment for command in commands for assignment in command.assignments}
+    if with_values:
+        return assignments
+    return {assignment.partition("=")[0] for assignment in assignments}
 
 
-def _gist(command: Command) -> list[str]:
-    return [command.program, *(word for word in command.argv[1:] if not word.startswith("-"))][:3]
+def _runs_part(part: Command, commands: list[Command]) -> bool:
+    if part.program in ("", "export"):
+        return bool(part.assignments)  # The caller has checked that they are made.
+    if part.program.startswith("-"):  # The advice is an option.
+        return any(part.program in command.argv for command in commands)
+    wrappers = set(part.wrappers) - {"env"}
+    # Not under another name: the name may be the whole of the advice.
+    alike = [command for command in commands if command.program == part.program and wrappers <= set(command.wrappers)]
+    return any(command.matches(" ".join(part.argv)) for command in alike)

@@ -60,7 +60,7 @@ def close_turn(store: Store, session: Session) -> None:
         transcript=state.transcript if is_whole else "",
         earlier=earlier,
     )
-    observe.judge_deliveries(store, store.lessons, earlier + new)
+    observe.judge_deliveries(store, earlier + new)
     with session:
         session.keep_only([*(earlier + new)[-_CARRIED_STEPS:], TURN_END, *session.steps()[len(recorded) :]])
         session.update(offset=offset, line=line, stopped=False)
