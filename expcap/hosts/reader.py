@@ -73,8 +73,9 @@ def trim(text: str) -> str:
     return clip_middle(frame.strip(text), MAX_CHARACTERS)
 
 
-def trim_call(call: Step) -> Step:
-    return call.replace(text=trim(call.text), diff=trim(call.diff))
+def trim_call(call: Step, **fields: object) -> Step:
+    """Return a decoded call, trimmed, with the `fields` that only its record can give."""
+    return call.replace(text=trim(call.text), diff=trim(call.diff), **fields)
 
 
 def without_tags(text: str, *tags: str) -> str:

@@ -118,8 +118,7 @@ class Transcript:
     def _is_noise(self, data: bytes) -> bool:
         if not (self.reader and data.endswith(b"}\n")):
             return False
-        head = data[:_HEAD_BYTES]
-        return any(mark in head for mark in self.reader.noise)
+        return any(map(data[:_HEAD_BYTES].__contains__, self.reader.noise))  # A generator would be slower.
 
 
 def _readers() -> Iterator[type[Reader]]:

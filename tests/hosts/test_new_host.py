@@ -64,7 +64,7 @@ class AcmeReader(Reader):
         self.conversation = self.conversation or string(record.get("acme_chat"))
         self.root = self.root or string(record.get("cwd"))
         if call := ADAPTER.tool_call(string(record.get("tool")), mapping(record.get("input"))):
-            return [ADAPTER.result(record, trim_call(call)).replace(line=line)]
+            return [ADAPTER.result(record, trim_call(call, line=line))]
         return speech("prompt", string(record.get("asked")), line)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from expcap.base.types import Json
 from expcap.hosts.base import Adapter, Hook, diff_of, mapping, mappings, string
 from expcap.model.hosts import HOSTS
-from expcap.model.step import Step
+from expcap.model.step import Step, StepStatus
 
 _EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
@@ -42,22 +42,24 @@ class Claude(Adapter):
 
     def result(self, payload: Json, call: Step) -> Step:
         if payload.get("hook_event_name") == "PostToolUseFailure":
-            failure = with_result(call, string(payload.get("error")), {}, failed=True)
-            return failure.replace(status="unknown") if payload.get("is_interrupt") else failure
+            output = without_exit_code(string(payload.get("error")))
+            return call.replace(status="unknown" if payload.get("is_interrupt") else "failed", output=output)
         details = mapping(payload.get("tool_response"))
-        streams = (string(details.get("stdout")), string(details.get("stderr")))
-        return with_result(call, "\n".join(filter(None, streams)), details, failed=False)
+        output = "\n".join(filter(None, (string(details.get("stdout")), string(details.get("stderr")))))
+        return call.replace(status=status_without_error(output, details), output=output)
 
 
-def with_result(call: Step, output: str, details: Json, *, failed: bool) -> Step:
-    """Return the call with its status and output. Hooks and transcripts get the same `details` from the tool."""
-    if output.startswith(("Exit code ", "Error: Exit code ")):
-        output = output.partition("\n")[2]
-    if failed:
-        return call.replace(status="failed", output=output)
-    if details.get("backgroundTaskId") or details.get("interrupted") or output.startswith("Command running in"):
-        return call.replace(status="unknown", output=output)
-    return call.replace(status="passed", output=output)
+def without_exit_code(error: str) -> str:
+    """Return a failed command's output without the line that the host puts before it."""
+    if error.startswith(("Exit code ", "Error: Exit code ")):
+        return error.partition("\n")[2]
+    return error
+
+
+def status_without_error(output: str, details: Json) -> StepStatus:
+    """Return the status of a call that has not failed. Hooks and transcripts get the same `details` from the tool."""
+    is_unfinished = details.get("backgroundTaskId") or details.get("interrupted")
+    return "unknown" if is_unfinished or output.startswith("Command running in") else "passed"
 
 
 def _diff(edit: Json) -> str:

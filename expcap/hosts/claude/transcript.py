@@ -4,8 +4,18 @@ from __future__ import annotations
 
 from expcap.base.types import Json
 from expcap.hosts.base import mapping, mappings, string
-from expcap.hosts.claude import ADAPTER, with_result
-from expcap.hosts.reader import Reader, UnknownRecord, rejection, remember, speech, text_of, trim, without_tags
+from expcap.hosts.claude import ADAPTER, status_without_error, without_exit_code
+from expcap.hosts.reader import (
+    Reader,
+    UnknownRecord,
+    rejection,
+    remember,
+    speech,
+    text_of,
+    trim,
+    trim_call,
+    without_tags,
+)
 from expcap.model.step import Step
 
 _BOOKKEEPING = (
@@ -114,13 +124,7 @@ def _call(record: Json, block: Json) -> Step:
     tool = string(block.get("name"))
     # A call to any other tool becomes a step only if the person refuses it.
     call = ADAPTER.tool_call(tool, mapping(block.get("input"))) or Step(kind="rejection", text=tool)
-    return call.replace(
-        text=trim(call.text),
-        diff=trim(call.diff),
-        id=string(block.get("id")),
-        agent=_agent(record),
-        cwd=string(record.get("cwd")),
-    )
+    return trim_call(call, id=string(block.get("id")), agent=_agent(record), cwd=string(record.get("cwd")))
 
 
 def _result(call: Step, block: Json, details: Json, line: int) -> list[Step]:
@@ -133,8 +137,9 @@ def _result(call: Step, block: Json, details: Json, line: int) -> list[Step]:
     never_ran = failed and (call.kind != "command" or output.startswith(_NEVER_RAN))
     if never_ran or call.kind == "rejection":
         return []
-    step = with_result(call, output, details, failed=failed)
-    return [step.replace(output=trim(step.output), line=line)]
+    output = without_exit_code(output)
+    status = "failed" if failed else status_without_error(output, details)
+    return [call.replace(output=trim(output), status=status, line=line)]
 
 
 def _reason(refusal: str) -> str:

@@ -159,7 +159,7 @@ class CodexReader(Reader):
         if text.lstrip().startswith(PATCH_TOOL) and "*** Begin Patch" in text:
             tool = PATCH_TOOL
         if call := ADAPTER.tool_call(tool, given):
-            call = trim_call(call).replace(id=call_id, agent=self._agent, cwd=call.cwd or self._cwd)
+            call = trim_call(call, id=call_id, agent=self._agent, cwd=call.cwd or self._cwd)
             remember(self._calls, call_id, call)
 
     def _output(self, call: Step, result: object, line: int) -> list[Step]:

@@ -70,7 +70,7 @@ def _tool_steps(entry: Json, line: int) -> list[Step]:
     given = mapping(entry.get("args"))
     # A call to any other tool becomes a step only if the person refuses it.
     call = ADAPTER.tool_call(string(entry.get("name")), given) or Step(kind="rejection")
-    call = trim_call(call).replace(id=string(entry.get("id")), line=line)
+    call = trim_call(call, id=string(entry.get("id")), line=line)
     if entry["status"] == "cancelled":
         return [rejection(call, "", line)]
     failed = entry["status"] == "error"

@@ -63,8 +63,7 @@ class Installer:
         require_person(self._store, "uninstall expcap")
         workspace = self._workspace
         for adapter in all_adapters():
-            self._remove_project_hooks(adapter)
-            self._remove_user_hooks(adapter)
+            self._remove_hooks(adapter)
             skills.remove(self._store, self.edits, adapter, for_user=False)
         for name in filter(workspace.holds, bridges.INSTRUCTION_FILES):
             self._remove_block(workspace.path(name), managed.MARKDOWN)
@@ -130,32 +129,25 @@ class Installer:
             attributes = self._workspace.path(_attributes(adapter))
             self.edits.change(attributes, lambda text: managed.write(text, _LINE_ENDINGS, managed.COMMENT))
             return
-        projects = self._receipt.user_level
-        projects[adapter.name] = sorted({*projects.get(adapter.name, []), self._workspace.root})
+        self._receipt.claim(adapter.name, self._workspace.root)
         if adapter.local_settings_name:
             self._ignore(f"{adapter.host.folder}/{adapter.local_settings_name}")
 
-    def _remove_project_hooks(self, adapter: Adapter) -> None:
+    def _remove_hooks(self, adapter: Adapter) -> None:
         workspace = self._workspace
+        names = [
+            f"{adapter.host.folder}/{name}" for name in (adapter.settings_name, adapter.local_settings_name) if name
+        ]
+        settings_paths = [workspace.path(name) for name in names if workspace.holds(name)]
         if workspace.holds(launchers.relative_path(adapter)):
             self.edits.write(workspace.path(launchers.relative_path(adapter)), None)
             self._remove_block(workspace.path(_attributes(adapter)), managed.COMMENT)
-        for name in filter(None, (adapter.settings_name, adapter.local_settings_name)):
-            relative = f"{adapter.host.folder}/{name}"
-            if workspace.holds(relative):
-                self._remove_settings(workspace.path(relative), adapter)
-
-    def _remove_user_hooks(self, adapter: Adapter) -> None:
-        """Remove them only when no other project needs them."""
-        projects = self._receipt.user_level.get(adapter.name, [])
-        if self._workspace.root not in projects:
-            return
-        others = [root for root in projects if root != self._workspace.root and os.path.isdir(root)]
-        self._receipt.user_level[adapter.name] = others
-        if not others:
-            paths = hook_files(self._store, adapter, local=True)
-            self.edits.write(paths.launcher, None)
-            self._remove_settings(paths.settings, adapter)
+        if self._receipt.release(adapter.name, workspace.root):
+            user_level = hook_files(self._store, adapter, local=True)
+            self.edits.write(user_level.launcher, None)
+            settings_paths.append(user_level.settings)
+        for path in settings_paths:
+            self._remove_settings(path, adapter)
 
     def _remove_settings(self, path: str, adapter: Adapter) -> None:
         if self.edits.read(path):

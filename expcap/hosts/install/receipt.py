@@ -23,11 +23,23 @@ class InstallReceipt:
         self._document |= files.read_document(self._path, "install receipt")
         self._as_read = json.dumps(self._document)
         self._originals: dict[str, Originals] = self._document["originals"]
-        self.user_level: dict[str, list[str]] = self._document["user_level"]  # The projects, by host.
+        self._user_level: dict[str, list[str]] = self._document["user_level"]  # The projects, by host.
 
     def originals(self, path: str) -> Originals:
         """Return one file's entry, for the caller to change."""
         return self._originals.setdefault(os.path.realpath(path), {})
+
+    def claim(self, host: str, project: str) -> None:
+        """Note that the project needs the host's user-level hooks."""
+        self._user_level[host] = sorted({*self._user_level.get(host, []), project})
+
+    def release(self, host: str, project: str) -> bool:
+        """Drop the project's claim, and return whether it was the last."""
+        projects = self._user_level.get(host, [])
+        if project not in projects:
+            return False
+        self._user_level[host] = [other for other in projects if other != project and os.path.isdir(other)]
+        return not self._user_level[host]
 
     def save(self) -> None:
         document = {**self._document, "originals": {path: kept for path, kept in self._originals.items() if kept}}
