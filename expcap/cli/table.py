@@ -52,7 +52,7 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "project-prompt": ("project_prompt.project_prompt", "manage the stable rules in PROJECT_PROMPT.md", "suggest"),
     },
     "Looking": {
-        "list": ("search.list_", "list the lessons and their health", "--state active"),
+        "list": ("listing.list_", "list the lessons and their health", "--state active"),
         "search": ("search.search", "show what a query would recall; records nothing", '"checkout timeout"'),
         "inspect": ("reports.inspect", "explain an activation, a lesson or any record", "--last"),
         "status": ("reports.status", "see where things stand and what to do next", ""),

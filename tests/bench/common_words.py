@@ -64,7 +64,8 @@ def main():
     warnings.simplefilter("ignore")
     texts = set(docstrings())
     counts = Counter(term for text in texts for term in set(terms(text)) if term.isalpha())
-    seen, tiers = set(), []
+    seen = set()
+    tiers = []
     for least, written in zip(TIERS, WRITTEN):
         tier = {term for term, count in counts.items() if count >= least * len(texts)}.union(terms(written)) - seen
         seen |= tier

@@ -36,9 +36,8 @@ GATE = (
     "lone_term",
     "identifiers",
 )
-OFF_TOPIC_COST = (
-    0.6  # In F1, for each share of off-topic prompts that get a lesson. Four times that above the allowance.
-)
+# In F1, for each share of off-topic prompts that get a lesson. Four times that above the allowance.
+OFF_TOPIC_COST = 0.6
 OFF_TOPIC_ALLOWANCE = 0.02
 RECALL_WEIGHT = 1.6  # Beside precision, for words alone, which miss more. A doubtful lesson is marked as uncertain.
 CALIBRATION = 0.2  # How much true probabilities count beside F1.
@@ -51,12 +50,12 @@ class Case(NamedTuple):
     off_topic: bool
     answerable: bool
     question: Question
-    candidates: list
+    contenders: list
     right: set
 
 
 def stores(data):
-    """(set, situation, importance, lessons, queries, off-topic queries)."""
+    """Yield (set, situation, importance, lessons, queries, off-topic queries)."""
     unrelated, public = off_topic(data), public_sets(data)
     for name, (lessons, queries) in public.items():
         yield name, "large", 3, lessons, queries, unrelated
@@ -71,10 +70,7 @@ def stores(data):
         padded = [{**query, "text": f"{query['text']}\n\n{draw.choice(foreign)['text']}"} for query in queries]
         yield name, "long prompt", 0.2, lessons, padded, []
         twins = [{**item, "id": f"twin-{item['id']}", "title": f"{item['title']}, as a rule"} for item in lessons]
-        either = [
-            {**query, "relevant": [*(ids := query["relevant"]), *map("twin-{}".format, ids)]} for query in queries
-        ]
-        yield name, "with twins", 0.2, lessons + twins, either, []
+        yield name, "with twins", 0.2, lessons + twins, [or_twins(query) for query in queries], []
         unanswered = [query for query in queries if not query["relevant"]]
         for store, asked, strays in small_stores(lessons, queries, unrelated + foreign, size=5, per_store=5):
             yield name, "of 5", 0.3, store, asked, strays + draw.sample(unanswered, 20)
@@ -84,6 +80,11 @@ def stores(data):
             yield name, "of 1", 0.3, alone, [query], []
 
 
+def or_twins(query):
+    twins = [f"twin-{name}" for name in query["relevant"]]
+    return {**query, "relevant": query["relevant"] + twins}
+
+
 def model():
     from embedding_server import encoder
 
@@ -91,7 +92,7 @@ def model():
 
 
 def nearest(encode, text, vectors, keys):
-    """What a vector index would answer."""
+    """Return what a vector index would answer."""
     cosines = vectors @ encode(meaning.of_query(text))
     baseline = meaning.baseline([encode(text).tolist() for text in meaning.UNRELATED])
     return {
@@ -106,25 +107,31 @@ def cases(data, encode=None):
         index.apply("set", [Change(file=item.id, stamp="1", documents=(document(item),)) for item in lessons])
         texts = dict(index.database.rows("SELECT id, text FROM lessons"))
         keys = [texts[item.id] for item in lessons]
-        vectors = encode and np.array([encode(meaning.of_lesson(item)) for item in lessons])
+        if encode:
+            vectors = np.array([encode(meaning.of_lesson(item)) for item in lessons])
         for number, query in enumerate(queries + unrelated):
             question = Question(index, query["text"])
-            candidates = rank.rank(index, question, encode and nearest(encode, query["text"], vectors, keys))
+            similarities = nearest(encode, query["text"], vectors, keys) if encode else {}
+            contenders = rank.rank(index, question, similarities)
             right = {texts[name] for name in query["relevant"]}
             group = f"{source} {situation}"
-            yield Case(source, group, importance, number >= len(queries), bool(right), question, candidates, right)
+            yield Case(source, group, importance, number >= len(queries), bool(right), question, contenders, right)
 
 
 def fit_rank(cases, names):
-    """A softmax over each shortlist, by Newton's method."""
-    weights, lists = np.zeros(len(names)), []
+    """Fit a softmax over each shortlist, by Newton's method."""
+    weights = np.zeros(len(names))
+    lists = []
     for case in cases:
-        if (wanted := np.array([item.key in case.right for item in case.candidates])).any():
-            lists.append((np.array([[item.signals[name] for name in names] for item in case.candidates]), wanted))
+        wanted = np.array([item.key in case.right for item in case.contenders])
+        if wanted.any():
+            lists.append((np.array([[item.signals[name] for name in names] for item in case.contenders]), wanted))
     for _ in range(8):
-        gradient, curvature = weights.copy(), np.eye(len(names))
+        gradient = weights.copy()
+        curvature = np.eye(len(names))
         for signals, wanted in lists:
-            chances = np.exp((scores := signals @ weights) - scores.max())
+            scores = signals @ weights
+            chances = np.exp(scores - scores.max())
             chances /= chances.sum()
             centred = signals - chances @ signals
             gradient -= centred[wanted].mean(0)
@@ -135,26 +142,29 @@ def fit_rank(cases, names):
 
 def reorder(cases, weights):
     for case in cases:
-        for item in case.candidates:
+        for item in case.contenders:
             item.score = rank.weigh(item.signals, weights)
-        case.candidates.sort(key=lambda item: (-item.score, item.key))
+        case.contenders[:] = rank.best_first(case.contenders)
 
 
 def fit_gate(cases, names, recall_weight, steps=600):
-    """Gradient ascent on a smooth F1 in each group, less the cost of off-topic deliveries, plus some likelihood."""
+    """Climb the gradient of a smooth F1 in each group, less the cost of off-topic deliveries, plus some likelihood."""
     groups = {case.group: case.importance for case in cases}
     number = {name: at for at, name in enumerate(groups)}
     importance = np.array(list(groups.values())) / sum(groups.values())
     answerable = np.bincount([number[case.group] for case in cases], [case.answerable for case in cases])
     unrelated = np.bincount([number[case.group] for case in cases], [case.off_topic for case in cases]).clip(1)
-    cases = [case for case in cases if case.candidates]
-    group, off = np.array([number[case.group] for case in cases]), np.array([case.off_topic for case in cases])
-    rows = [gate.signals(case.question, case.candidates, case.candidates[0]) for case in cases]
+    cases = [case for case in cases if case.contenders]
+    group = np.array([number[case.group] for case in cases])
+    off = np.array([case.off_topic for case in cases])
+    rows = [gate.signals(case.question, case.contenders, case.contenders[0]) for case in cases]
     raw = np.array([[row[name] for name in names] for row in rows], float)
-    mean, spread = np.r_[0, raw.mean(0)[1:]], np.r_[1, raw.std(0)[1:]]
+    mean = np.r_[0, raw.mean(0)[1:]]
+    spread = np.r_[1, raw.std(0)[1:]]
     signals = (raw - mean) / spread
-    right = np.array([any(item.key in case.right for item in gate.close_to_best(case.candidates)) for case in cases])
-    weights, velocity, energy = np.zeros(len(names)), 0, 0
+    right = np.array([any(item.key in case.right for item in gate.close_to_best(case.contenders)) for case in cases])
+    weights = np.zeros(len(names))
+    velocity = energy = 0
     for step in range(steps):
         logit = signals @ weights
         sent = sigmoid(2.5 * (logit - np.log(gate.DELIVER / (1 - gate.DELIVER))))
@@ -163,7 +173,8 @@ def fit_gate(cases, names, recall_weight, steps=600):
         cost = OFF_TOPIC_COST * np.where(np.bincount(group, sent * off) / unrelated > OFF_TOPIC_ALLOWANCE, 4, 1)
         gain = importance[group] * np.where(off, -(cost / unrelated)[group], (2 * right - f1[group]) / total[group])
         gradient = signals.T @ (gain * 2.5 * sent * (1 - sent) + CALIBRATION * (right - sigmoid(logit)) / len(cases))
-        velocity, energy = 0.9 * velocity + 0.1 * gradient, 0.99 * energy + 0.01 * gradient**2
+        velocity = 0.9 * velocity + 0.1 * gradient
+        energy = 0.99 * energy + 0.01 * gradient**2
         weights += 0.1 * (1 - step / steps) * velocity / np.sqrt(energy + 1e-16)
     weights /= spread
     weights[0] -= weights @ mean
@@ -178,25 +189,40 @@ def fit(training, everything, suffix):
     """Fit on `training`, and put the weights in force for `everything`."""
     training = [case for case in training if case.source != "reworded"]  # Words cannot answer it.
     extra = ("meaning",) if suffix else ()
-    setattr(fitted, f"RANK{suffix}", weights := fit_rank(training, RANK + extra))
+    weights = fit_rank(training, RANK + extra)
+    setattr(fitted, f"RANK{suffix}", weights)
     reorder(everything, weights)
     setattr(fitted, f"GATE{suffix}", fit_gate(training, GATE + extra, 1 if suffix else RECALL_WEIGHT))
 
 
 def report(cases):
     for name in dict.fromkeys(case.group for case in cases):
-        sent = [(case, gate.admit(case.question, case.candidates)) for case in cases if case.group == name]
-        asked = [case for case, _ in sent if case.answerable]
-        given = [(case, items) for case, items in sent if items and not case.off_topic]
-        right = sum(any(item.key in case.right for item, _ in items) for case, items in given)
-        off = [bool(items) for case, items in sent if case.off_topic]
-        hit = np.mean([any(item.key in case.right for item in case.candidates[:3]) for case in asked])
-        print(
-            f"  {name:24} hit@3 {hit:.3f}  precision {right / max(1, len(given)):.3f}  recall {right / len(asked):.3f}"
-            f"  F1 {2 * right / (len(given) + len(asked)):.3f}"
-            f"  lessons {sum(len(items) for _, items in given) / max(1, len(given)):.2f}"
-            + (f"  off-topic {np.mean(off):.3f}" if off else "")
-        )
+        print(f"  {name:24} {figures([case for case in cases if case.group == name])}")
+
+
+def figures(cases):
+    hits = []
+    deliveries = []
+    strays = []
+    right = 0
+    for case in cases:
+        admitted = {contender.key for contender, _ in gate.admit(case.question, case.contenders)}
+        if case.answerable:
+            hits.append(any(contender.key in case.right for contender in case.contenders[:3]))
+        if case.off_topic:
+            strays.append(bool(admitted))
+        elif admitted:
+            deliveries.append(len(admitted))
+            if admitted & case.right:
+                right += 1
+    given = max(1, len(deliveries))
+    text = (
+        f"hit@3 {np.mean(hits):.3f}  precision {right / given:.3f}  recall {right / len(hits):.3f}"
+        f"  F1 {2 * right / (len(deliveries) + len(hits)):.3f}  lessons {sum(deliveries) / given:.2f}"
+    )
+    if strays:
+        text += f"  off-topic {np.mean(strays):.3f}"
+    return text
 
 
 def write():

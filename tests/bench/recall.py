@@ -24,7 +24,7 @@ PASSED_ON = ("EXPCAP_RETRIEVAL_", "EXPCAP_EMBEDDING_", "EXPCAP_OPENAI_")
 
 
 def ask(machine, name, lessons, queries, unrelated):
-    """(query, answer) for the queries, and the same for the unrelated ones."""
+    """Return (query, answer) for the queries, and the same for the unrelated ones."""
     repo = machine.repo(name)
     for lesson in lessons:
         repo.lesson(lesson["id"], lesson["title"], lesson["content"])
@@ -60,7 +60,8 @@ def score(machine, name, lessons, queries, unrelated):
     yield "whole", measure(*ask(machine, name, lessons, queries, unrelated))
     if len(lessons) < SMALL_STORES * SMALL_STORE:
         return
-    on, off = [], []
+    on = []
+    off = []
     for number, store in enumerate(islice(small_stores(lessons, queries, unrelated), SMALL_STORES)):
         answered, strays = ask(machine, f"{name}-{number}", *store)
         on += answered
@@ -69,15 +70,18 @@ def score(machine, name, lessons, queries, unrelated):
 
 
 def main(data=""):
-    sets = {**(public_sets(data) if data else {}), **own_sets()}
+    sets = own_sets()
+    unrelated = []
+    if data:
+        sets = public_sets(data) | sets
+        unrelated = off_topic(data)
     with tempfile.TemporaryDirectory() as root:
         machine = Machine(root)
         machine.env |= {name: value for name, value in os.environ.items() if name.startswith(PASSED_ON)}
         for name, (lessons, queries) in sets.items():
-            for size, figures in score(machine, name, lessons, queries, off_topic(data) if data else []):
-                print(
-                    f"{name:12}{size:7}" + "  ".join(f"{key} {value:.3f}" for key, value in figures.items()), flush=True
-                )
+            for size, figures in score(machine, name, lessons, queries, unrelated):
+                row = "  ".join(f"{key} {value:.3f}" for key, value in figures.items())
+                print(f"{name:12}{size:7}{row}", flush=True)
 
 
 if __name__ == "__main__":

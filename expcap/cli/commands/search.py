@@ -1,35 +1,13 @@
-"""List and search lessons."""
+"""Show what a query would recall."""
 
 from __future__ import annotations
 
-import sys
-
-from expcap.base.errors import FormatError, UsageError
-from expcap.base.types import Json
-from expcap.base.versions import parse_json
+from expcap.base.errors import UsageError
 from expcap.cli.command import Call, Result, command, option
 from expcap.cli.views import terminal
-from expcap.cli.views.terminal import dim, green, yellow
-from expcap.model.lesson import KINDS
-from expcap.store import files
-from expcap.text.strings import decode
-
-_MAX_BATCH_BYTES = 200_000_000
-
-
-@command(
-    option("--state", "only lessons in this state", choices=("active", "cooling", "retired", "quarantined")),
-    option("--knowledge-kind", "only lessons of this kind", choices=KINDS, metavar="KIND"),
-)
-def list_(call: Call) -> Result:
-    wanted = {"state": call.args.state, "knowledge_kind": call.args.knowledge_kind}
-    assets = [item for item in call.project.lessons() if all(value in ("", item[key]) for key, value in wanted.items())]
-    empty = (
-        "No lesson matches."
-        if any(wanted.values())
-        else "No lessons yet. `expcap review-candidates` shows what is waiting."
-    )
-    return Result(data={"assets": assets, "count": len(assets)}, text="\n".join(map(_listed, assets)) or empty)
+from expcap.cli.views.terminal import dim, green
+from expcap.recall import search as recall_search
+from expcap.recall.search import NamedQuery, SearchResult
 
 
 @command(
@@ -38,52 +16,31 @@ def list_(call: Call) -> Result:
 )
 def search(call: Call) -> Result:
     """JSON output has one line for each query."""
-    if bool(call.args.query) == bool(call.args.batch):
+    args = call.args
+    if bool(args.query) == bool(args.batch):
         raise UsageError("give either a QUERY or --batch FILE")
-    queries = _read_batch(call.args.batch) if call.args.batch else [{"id": "query", "text": " ".join(call.args.query)}]
-    for answer, query in zip(call.project.search(query["text"] for query in queries), queries):
-        if call.as_text:
-            terminal.say(_answered(answer, f"{query['id']}:\n" if call.args.batch else ""))
+    if args.batch:
+        queries = recall_search.read_batch(args.batch)
+    else:
+        queries = [NamedQuery(id="query", text=" ".join(args.query))]
+    answers = recall_search.search(call.store, [query.text for query in queries])
+    for answer, query in zip(answers, queries):
+        if not call.as_text:
+            terminal.print_json({"id": query.id, **answer}, one_line=True)
+        elif args.batch:
+            terminal.say(f"{query.id}:\n{_as_text(answer)}")
         else:
-            terminal.print_json({"id": query["id"], **answer}, one_line=True)
+            terminal.say(_as_text(answer))
     return Result()
 
 
-def _listed(asset: Json) -> str:
-    health = "{quality_band}, {temperature}, helped {helped_count}, harmed {harmed_count}".format(**asset)
-    concerns = "".join(f"  {yellow(concern['reason'])}" for concern in asset["concerns"])
-    return f"{asset['title']}\n  {dim(asset['asset_id'] + '  ' + health)}{concerns}"
-
-
-def _answered(answer: Json, heading: str) -> str:
-    lines = [
-        f"{green('deliver') if name in answer['delivered'] else dim('similar')}  {answer['titles'][name]}  {dim(name)}"
-        for name in dict.fromkeys((*answer["delivered"], *answer["ranked"]))
-    ]
-    lines += ["Nothing would be delivered."] if lines and not answer["delivered"] else []
-    return heading + ("\n".join(lines) or "No lesson matches.")
-
-
-def _read_batch(path: str) -> list[Json]:
-    queries = []
-    try:
-        text = (
-            decode(sys.stdin.buffer.read(_MAX_BATCH_BYTES)) if path == "-" else files.read_text(path, _MAX_BATCH_BYTES)
-        )
-        for number, line in enumerate(text.split("\n"), 1):
-            if line.strip():
-                queries.append(_query(line, number))
-    except (FormatError, OSError) as error:
-        raise files.located(path, error) from None
-    return queries
-
-
-def _query(line: str, number: int) -> Json:
-    try:
-        given = parse_json(line)
-    except FormatError as error:
-        raise FormatError(str(error), number) from None
-    query = {key.lower(): value for key, value in given.items()} if isinstance(given, dict) else {}
-    if not isinstance(query.get("text"), str):
-        raise FormatError('no query text; write each line as {"id": "...", "text": "..."}', number)
-    return {"id": query.get("id", str(number)), "text": query["text"]}
+def _as_text(answer: SearchResult) -> str:
+    lines = []
+    for lesson_id in dict.fromkeys(answer["delivered"] + answer["ranked"]):
+        label = green("deliver") if lesson_id in answer["delivered"] else dim("similar")
+        lines.append(f"{label}  {answer['titles'][lesson_id]}  {dim(lesson_id)}")
+    if not lines:
+        return "No lesson matches."
+    if not answer["delivered"]:
+        lines.append("Nothing would be delivered.")
+    return "\n".join(lines)

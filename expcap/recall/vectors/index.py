@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from expcap.base.types import Json
+from collections.abc import Callable
+
+from expcap.base.record import Record
+from expcap.base.types import TypedDict
 from expcap.recall.vectors import meaning
+from expcap.store.lessons.index import Index
+from expcap.store.store import Store
 from expcap.store.vectors.embeddings import embedder
-from expcap.store.vectors.milvus import Location, Milvus
+from expcap.store.vectors.milvus import Location, Milvus, VectorRow
 from expcap.text.strings import digest
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from expcap.store.lessons.index import Index
-    from expcap.store.store import Store
-
 _ROWS_PER_WRITE = 512
+_MOST_FOREIGN_ROWS = 10 * meaning.NEAREST
+
+
+class SyncCounts(TypedDict):
+    added: int
+    pruned: int
+    unchanged: int
+
+
+class _Keys(Record):
+    """Where the search index keeps the lesson that a row stands for."""
+
+    lesson: int
+    text: int
 
 
 class VectorIndex:
-    """Connects on first use. Raises Unavailable."""
+    """It connects on first use, so any method may raise Unavailable."""
 
     def __init__(self, store: Store, index: Index, include_shared: bool) -> None:
         self.embedder = embedder(store)
@@ -33,7 +45,8 @@ class VectorIndex:
         project = store.workspace.project_id
         # A row's id changes with its lesson's words, so an edit is one row added and one pruned.
         self._wanted = {
-            digest(project, str(key), str(text), length=32): (key, text) for key, text in index.keys_of(sources)
+            digest(project, str(key), str(text), length=32): _Keys(lesson=key, text=text)
+            for key, text in index.keys_of(sources)
         }
 
     def __enter__(self) -> VectorIndex:
@@ -44,20 +57,23 @@ class VectorIndex:
 
     @property
     def stored(self) -> set[str]:
+        """The ids of this project's rows."""
         if self._stored is None:
             self._stored = self._milvus.open(self.embedder.dimensions)
         return self._stored
 
     def missing(self) -> list[str]:
+        """Return the ids of the rows that have yet to be added."""
         return sorted(self._wanted.keys() - self.stored)
 
     def covered(self) -> set[int]:
-        """The texts that have a vector."""
-        return {self._wanted[row][1] for row in self._wanted.keys() & self.stored}
+        """Return the keys of the texts that have a vector."""
+        return {self._wanted[row].text for row in self._wanted.keys() & self.stored}
 
-    def sync(self, *, prune: bool = True, progress: Callable[[int, int], None] | None = None) -> Json:
-        """What was written before a failure is kept, and the next sync goes on from there."""
-        missing, stale = self.missing(), sorted(self.stored - self._wanted.keys()) if prune else []
+    def sync(self, *, prune: bool = True, progress: Callable[[int, int], None] | None = None) -> SyncCounts:
+        """Add the missing rows. What was written before a failure is kept, and the next sync goes on from there."""
+        missing = self.missing()
+        stale = self._foreign() if prune else []
         for start in range(0, len(missing), _ROWS_PER_WRITE):
             if progress:
                 progress(start, len(missing))
@@ -70,17 +86,18 @@ class VectorIndex:
         return {"added": len(missing), "pruned": len(stale), "unchanged": len(self._wanted) - len(missing)}
 
     def cosines(self, text: str) -> dict[int, float]:
-        """The nearest texts by key, nearest first."""
-        if not (self.stored and (query := meaning.of_query(text))):
+        """Return the cosine of each of the nearest texts, by its key, nearest first."""
+        query = meaning.of_query(text)
+        if not self.stored or not query:
             return {}
         (vector,) = self.embedder.embed([query], queries=True)
-        foreign = min(len(self.stored - self._wanted.keys()), 10 * meaning.NEAREST)  # Rows of other branches.
+        foreign = min(len(self._foreign()), _MOST_FOREIGN_ROWS)
         hits = self._milvus.search(vector, meaning.NEAREST + foreign)
-        own = [(self._wanted[row][1], cosine) for row, cosine in hits if row in self._wanted]
+        own = [(self._wanted[row].text, cosine) for row, cosine in hits if row in self._wanted]
         return dict(own[: meaning.NEAREST])
 
     def similarities(self, cosines: dict[int, float]) -> dict[int, float]:
-        """Nothing for hash vectors, which know no more than the words do and must not outvote them."""
+        """Scale cosines for ranking. Hash vectors get none: they know no more than words, and must not outvote them."""
         if self.embedder.provider == "hash" or not cosines:
             return {}
         if self._baseline is None:
@@ -92,9 +109,15 @@ class VectorIndex:
         self.embedder.close()
         self._stored = None
 
+    def _foreign(self) -> list[str]:
+        """Return the rows that stand for no lesson of this checkout, such as those of other branches."""
+        return sorted(self.stored - self._wanted.keys())
+
     def _add(self, ids: list[str]) -> None:
-        entries = self._index.entries(self._wanted[row][0] for row in ids)
-        lessons = {row: entry.lesson for row in ids if (entry := entries.get(self._wanted[row][0]))}
+        keys = {row: self._wanted[row].lesson for row in ids}
+        entries = self._index.entries(keys.values())
+        lessons = {row: entries[key].lesson for row, key in keys.items() if key in entries}
         vectors = self.embedder.embed([meaning.of_lesson(lesson) for lesson in lessons.values()])
-        self._milvus.add([{"id": row, "asset_id": lessons[row].id, "vector": v} for row, v in zip(lessons, vectors)])
+        rows = [VectorRow(id=row, asset_id=lessons[row].id, vector=vector) for row, vector in zip(lessons, vectors)]
+        self._milvus.add(rows)
         self.stored.update(lessons)

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 
+from expcap.model.lesson import Lesson
 from expcap.recall.ranking.question import head_and_tail
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from expcap.model.lesson import Lesson
 
 NEAREST = 30
 _MAX_EMBEDDED = 1500
+_LEAST_RANGE = 0.01
 
 # Some models put unrelated texts at a cosine of 0.05, and others at 0.75. These show where.
 UNRELATED = (
@@ -31,15 +28,16 @@ def of_lesson(lesson: Lesson) -> str:
 
 
 def of_query(text: str) -> str:
-    return " ".join("\n".join(head_and_tail(text)).split())[:_MAX_EMBEDDED]
+    head, tail = head_and_tail(text)
+    return " ".join(head.split() + tail.split())[:_MAX_EMBEDDED]
 
 
 def baseline(unrelated: Sequence[Sequence[float]]) -> float:
-    """The mean cosine among the unit vectors of UNRELATED."""
+    """Return the mean cosine among the unit vectors of UNRELATED."""
     cosines = [sum(a * b for a, b in zip(*pair)) for pair in combinations(unrelated, 2)]
     return sum(cosines) / len(cosines)
 
 
 def similarity(cosine: float, baseline: float) -> float:
-    """0 for unrelated texts, and 1 for the same text."""
-    return max(0.0, cosine - baseline) / max(1 - baseline, 0.01)
+    """Return 0 for unrelated texts, and 1 for the same text."""
+    return max(0.0, cosine - baseline) / max(1 - baseline, _LEAST_RANGE)

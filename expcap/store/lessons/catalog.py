@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _BATCH_SECONDS = 0.25
 _MOST_INDEXED_IN_HOOKS = 1500
 _PREFETCHED = 2000
+_MOST_IDS_LISTED = 10
 
 
 class Catalog:
@@ -28,35 +29,38 @@ class Catalog:
         index.database.refill = self.refresh
 
     def refresh(self, rescan_up_to: float = float("inf")) -> None:
-        """Raises Busy at the deadline. What was indexed by then is kept."""
+        """Index what has changed. Among more than `rescan_up_to` lessons, do not look for edits in place.
+
+        Raises Busy at the deadline, keeping what was indexed by then.
+        """
         meta = self.index.database.meta()
-        rescan = int(meta.get("lessons", 0)) <= rescan_up_to
-        for name in meta.get("sources", "").split():
-            if name not in self.sources:
-                self.index.apply(name, [Change(file=file) for file in self.index.stamps(name)])
-        versions = {"sources": " ".join(self.sources)}
-        if meta.get("sources") != versions["sources"]:
-            self._set_meta({**versions, **{f"version {name}": "" for name in meta.get("sources", "").split()}})
+        looks_for_edits = int(meta.get("lessons", 0)) <= rescan_up_to
+        indexed_sources = meta.get("sources", "").split()
+        if indexed_sources != list(self.sources):
+            self._change_sources(indexed_sources)
             meta = {}
         for name, source in self.sources.items():
             version = source.version()
-            moved = version != meta.get(f"version {name}")
-            if moved or (rescan and source.editable_in_place):
+            if version != meta.get(f"version {name}"):
                 self._rescan(source)
-            if moved:
                 self._set_meta({f"version {name}": version})
+            elif looks_for_edits and source.editable_in_place:
+                self._rescan(source)
 
     def entries(self, keys: Iterable[int]) -> dict[int, Entry]:
-        """Without those hidden by a lesson of the same id in an earlier source."""
+        """Return the entries with these keys, but for any that a lesson of the same id in an earlier source hides."""
         found = self.index.entries(keys)
         return {key: entry for key, entry in found.items() if self._is_visible(entry)}
 
     def catch_edits(self, entries: Iterable[Entry]) -> bool:
-        """Re-index any of these whose file has changed. True if one had."""
+        """Re-index any of these whose file has changed, and return whether one had."""
         edited = False
         for entry in entries:
             source = self.sources[entry.source]
-            if source.editable_in_place and (stamp := source.stamp(entry.file)) != entry.stamp:
+            if not source.editable_in_place:
+                continue
+            stamp = source.stamp(entry.file)
+            if stamp != entry.stamp:
                 self.index.apply(source.name, [_read(source, entry.file, stamp)])
                 edited = True
         return edited
@@ -65,13 +69,13 @@ class Catalog:
         return [entry for entry in self.index.with_prefix("") if self._is_visible(entry)]
 
     def get(self, lesson_id: str) -> Entry | None:
-        """By its id, or that of the candidate it came from."""
+        """Return the lesson with this id, or else the one that came from the candidate with this id."""
         found = self.entries(key for key, _ in self.index.triggered("source", [lesson_id]))
         return min(found.values(), key=lambda entry: entry.lesson.id != lesson_id, default=None)
 
     def ids_starting(self, prefix: str) -> list[str]:
         """Return the first few ids that start with `prefix`."""
-        return [entry.lesson.id for entry in self.index.with_prefix(prefix, 10)]
+        return [entry.lesson.id for entry in self.index.with_prefix(prefix, _MOST_IDS_LISTED)]
 
     def find(self, prefix: str) -> Entry | None:
         """Return the lesson with this id or unique prefix."""
@@ -88,24 +92,41 @@ class Catalog:
     def _is_visible(self, entry: Entry) -> bool:
         order = list(self.sources)
         above = order[: order.index(entry.source)]
-        return not above or not any(other.source in above for other in self.index.with_id(entry.lesson.id))
+        if not above:
+            return True
+        return not any(other.source in above for other in self.index.with_id(entry.lesson.id))
+
+    def _change_sources(self, old_names: list[str]) -> None:
+        """Drop the lessons of sources that are gone, and have the rest listed again."""
+        for name in old_names:
+            if name not in self.sources:
+                self.index.apply(name, [Change(file=file) for file in self.index.stamps(name)])
+        unknown_versions = {f"version {name}": "" for name in old_names}
+        self._set_meta({"sources": " ".join(self.sources), **unknown_versions})
 
     def _set_meta(self, values: dict[str, str]) -> None:
         self.index.database.write(lambda: self.index.database.set_meta(values))
 
     def _rescan(self, source: Source) -> None:
-        listed, indexed = source.listing(), self.index.stamps(source.name)
+        listed = source.listing()
+        indexed = self.index.stamps(source.name)
         if listed == indexed:
             return
-        batch = [Change(file=file) for file in indexed.keys() - listed.keys()]
         changed = [(file, stamp) for file, stamp in listed.items() if indexed.get(file) != stamp]
         if self._deadline and len(changed) > _MOST_INDEXED_IN_HOOKS:
             raise _unfinished()
+        removed = [Change(file=file) for file in indexed.keys() - listed.keys()]
+        self._index_in_batches(source, changed, removed)
+
+    def _index_in_batches(self, source: Source, changed: list[tuple[str, str]], removed: list[Change]) -> None:
+        """Read each changed file, given with its stamp. Commit often, so that a deadline loses little."""
+        batch = list(removed)
         started = time.monotonic()
         for number, (file, stamp) in enumerate(changed):
             if time.monotonic() - started > _BATCH_SECONDS:
                 self.index.apply(source.name, batch)
-                batch, started = [], time.monotonic()
+                batch = []
+                started = time.monotonic()
                 if self._deadline and started > self._deadline:
                     raise _unfinished()
             if number % _PREFETCHED == 0:

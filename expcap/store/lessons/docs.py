@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 DEFAULTS = ("README*", "AGENTS.md", "CLAUDE.md", "docs")
 MARKDOWN = (".md", ".markdown", ".mdx")
 MAX_BYTES = 2_000_000
-_TEXT = (*MARKDOWN, ".mdc", ".rst", ".txt", ".adoc")
+_TEXT_SUFFIXES = ("", *MARKDOWN, ".mdc", ".rst", ".txt", ".adoc")
 _NOT_OURS = ("node_modules", "site-packages", "vendor", "venv", "__pycache__")
 
 
@@ -35,36 +35,25 @@ class Docs(Source):
     def version(self) -> str:
         repository = self._workspace.repository
         stamps = [self.stamp(path) for path in (".", *self._paths)]
-        return digest(*self._paths, *stamps, repository.head_stamp() if repository else "")
+        head = repository.head_stamp() if repository else ""
+        return digest(*self._paths, *stamps, head)
 
     def listing(self) -> dict[str, str]:
-        """Two names for one file, as when CLAUDE.md links to AGENTS.md, count once."""
-        found = (file for path in self._paths for file in self.expand(path))
-        return {file: stamp for file in found if (stamp := self.stamp(file))}
+        """Stamp every document. Two names for one file, as when CLAUDE.md links to AGENTS.md, count once."""
+        stamps = {}
+        for path in self._paths:
+            for file in self.expand(path):
+                if stamp := self.stamp(file):
+                    stamps[file] = stamp
+        return stamps
 
     def expand(self, path: str) -> Iterator[str]:
+        """Yield the documents that a file, a folder or a glob stands for, from the project's root."""
         root = self._workspace.root
-        full = os.path.join(root, path)
-        named = os.path.lexists(full)
-        if named:
-            matches = [full]
-        elif "/" not in path:
-            from fnmatch import fnmatchcase
-
-            matches = [
-                os.path.join(root, name) for name in files.names(root) if fnmatchcase(name.lower(), path.lower())
-            ]
-        else:
-            import glob
-
-            matches = glob.glob(os.path.join(glob.escape(root), path), recursive=True)
-        for match in (os.path.realpath(match) for match in matches if files.is_inside(root, match)):
-            if os.path.isdir(match):
-                found = [file for file in walk(match) if file.lower().endswith(MARKDOWN)]
-            else:
-                found = [match] if named or os.path.splitext(match)[1].lower() in ("", *_TEXT) else []
-            relative = (file[len(root.rstrip(os.sep)) + 1 :].replace(os.sep, "/") for file in found)
-            yield from (file for file in relative if file.isprintable() and not file.endswith(".expcap.md"))
+        for found in _documents(root, path):
+            file = found.removeprefix(os.path.join(root, "")).replace(os.sep, "/")
+            if file.isprintable() and not file.endswith(".expcap.md"):
+                yield file
 
     def read(self, file: str) -> list[Lesson]:
         from expcap.text.chunks import chunks
@@ -90,7 +79,7 @@ class Docs(Source):
 
 
 def walk(folder: str, hidden: Sequence[str] = ()) -> Iterator[str]:
-    """The files below a folder, in order, without links, installed packages, or hidden folders other than these."""
+    """Yield the files below a folder, in order, without links, installed packages, or hidden folders but these."""
     pending = [folder]
     while pending:
         try:
@@ -98,8 +87,40 @@ def walk(folder: str, hidden: Sequence[str] = ()) -> Iterator[str]:
                 entries = sorted(listed, key=lambda entry: entry.name)
         except OSError:
             continue
-        yield from (entry.path for entry in entries if entry.is_file(follow_symlinks=False))
-        wanted = (entry for entry in reversed(entries) if entry.name in hidden or not entry.name.startswith("."))
-        pending += [
-            entry.path for entry in wanted if entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_OURS
-        ]
+        subfolders = []
+        for entry in entries:
+            if entry.is_file(follow_symlinks=False):
+                yield entry.path
+            elif entry.is_dir(follow_symlinks=False) and _is_wanted_folder(entry.name, hidden):
+                subfolders.append(entry.path)
+        pending += reversed(subfolders)
+
+
+def _is_wanted_folder(name: str, hidden: Sequence[str]) -> bool:
+    return name not in _NOT_OURS and (name in hidden or not name.startswith("."))
+
+
+def _documents(root: str, path: str) -> Iterator[str]:
+    """Yield the real path of each document. A file that is named outright may have any suffix."""
+    named = os.path.join(root, path)
+    is_named = os.path.lexists(named)
+    matches = [named] if is_named else _glob(root, path)
+    for match in matches:
+        if not files.is_inside(root, match):
+            continue
+        real = os.path.realpath(match)
+        if os.path.isdir(real):
+            yield from (file for file in walk(real) if file.lower().endswith(MARKDOWN))
+        elif is_named or os.path.splitext(real)[1].lower() in _TEXT_SUFFIXES:
+            yield real
+
+
+def _glob(root: str, pattern: str) -> list[str]:
+    """Return the paths that match. A pattern with no folder in it, such as README*, ignores case."""
+    if "/" in pattern:
+        import glob
+
+        return glob.glob(os.path.join(glob.escape(root), pattern), recursive=True)
+    from fnmatch import fnmatchcase
+
+    return [os.path.join(root, name) for name in files.names(root) if fnmatchcase(name.lower(), pattern.lower())]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from expcap.model.lesson import Lesson, Trigger
+from expcap.model.lesson import Lesson, Trigger, TriggerKind
 from expcap.model.stances import stances
 from expcap.shell import syntax
 from expcap.store.lessons.index import Document
@@ -29,26 +29,36 @@ def document(lesson: Lesson) -> Document:
 
 
 def _triggers(lesson: Lesson) -> list[Trigger]:
-    found = [Trigger(kind="priority")] if lesson.priority == "high" else []
-    for pattern in lesson.errors:
+    triggers = [
+        *_error_triggers(lesson.errors),
+        *(Trigger(kind="path", anchor=globs.anchor(pattern), pattern=pattern) for pattern in lesson.paths),
+        *_command_triggers("command", lesson.commands),
+        *_command_triggers("deny", lesson.deny),
+        *(Trigger(kind="conflicts_with", anchor=other) for other in lesson.conflicts_with),
+        *(Trigger(kind="supersedes", anchor=other) for other in lesson.supersedes),
+        *(Trigger(kind="source", anchor=subject) for subject in lesson.subjects),
+        *stances(lesson),
+    ]
+    if lesson.priority == "high":
+        triggers.append(Trigger(kind="priority"))
+    return triggers
+
+
+def _error_triggers(patterns: tuple[str, ...]) -> list[Trigger]:
+    triggers = []
+    for pattern in patterns:
         if words := signature.normalize(pattern).split():
             # The longest word is likely the rarest, unless it is a class that many errors share.
             anchor = max(words, key=lambda word: (not word.endswith(("error", "exception")), len(word)))
-            found.append(Trigger(kind="error", anchor=anchor, pattern=pattern))
-    found += [Trigger(kind="path", anchor=globs.anchor(pattern), pattern=pattern) for pattern in lesson.paths]
-    for kind, patterns in (("command", lesson.commands), ("deny", lesson.deny)):
-        found += [
-            Trigger(kind=kind, anchor=_program(pattern), pattern=pattern) for pattern in patterns if pattern.strip()
-        ]
-    for kind, ids in (
-        ("conflicts_with", lesson.conflicts_with),
-        ("supersedes", lesson.supersedes),
-        ("source", lesson.subjects),
-    ):
-        found += [Trigger(kind=kind, anchor=other) for other in ids]
-    return found + stances(lesson)
+            triggers.append(Trigger(kind="error", anchor=anchor, pattern=pattern))
+    return triggers
+
+
+def _command_triggers(kind: TriggerKind, patterns: tuple[str, ...]) -> list[Trigger]:
+    return [Trigger(kind=kind, anchor=_program(pattern), pattern=pattern) for pattern in patterns if pattern.strip()]
 
 
 def _program(pattern: str) -> str:
+    """Return the program that a command pattern names, or "" if it has a wildcard there."""
     program = syntax.base_name(pattern.split()[0])
     return "" if set(program) & set("*?[") else program

@@ -6,6 +6,7 @@ Lessons with the same words share one text, so copies neither crowd a shortlist 
 from __future__ import annotations
 
 import json
+from collections import Counter
 
 from expcap.base.record import Record
 from expcap.model.lesson import Lesson, Trigger, TriggerKind
@@ -38,6 +39,9 @@ _SCHEMA = (
 )
 _FTS = """CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(
     terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_^'")"""
+_ENTRIES = "SELECT key, json, source, file, stamp FROM lessons JOIN files USING (source, file) WHERE "
+_WEIGHT_SCALE = 1000  # Weights are sent as whole numbers, which add up the same in any order.
+_KEY_DIGITS = 14  # Hexadecimal. They fit SQLite's integers.
 # These files in the runtime root turn on the optional indexes. They are named here so that looking imports nothing.
 VECTOR_STATE = "milvus.json"
 DOCS_CHOICE = "docs.json"
@@ -74,20 +78,39 @@ class Change(Record):
 
 
 class _IndexDatabase(Database):
-    """What is attached to it is closed with it, so a vector index is not held past the end of a command."""
+    """A database that closes what is attached to it, so that a vector index never stays open after a command."""
 
     def __init__(self, path: str, warn: Callable[[str], None], wait: float) -> None:
         super().__init__(path, _SCHEMA, warn, wait)
         self._attached: dict[str, Any] = {}
 
     def attach(self, name: str, make: Callable[[], C]) -> C:
-        attached: C = self._attached.get(name) or self._attached.setdefault(name, make())
+        """Return what is attached under `name`, making it on first use."""
+        if name not in self._attached:
+            self._attached[name] = make()
+        attached: C = self._attached[name]
         return attached
 
     def close(self) -> None:
         while self._attached:
-            self._attached.popitem()[1].close()
+            _, attached = self._attached.popitem()
+            attached.close()
         super().close()
+
+
+class _Postings:
+    """What some texts add to the full-text index and to the counts of terms."""
+
+    def __init__(self, texts: list[Text]) -> None:
+        self.rows: list[tuple[int, str]] = []
+        self.frequencies: Counter[str] = Counter()
+        self.length = 0
+        for key, title, body, _ in texts:
+            terms = f"{title} {body}".split()
+            distinct = {*terms, *(IN_TITLE + term for term in title.split())}
+            self.rows.append((key, " ".join(distinct)))
+            self.frequencies.update(distinct)
+            self.length += len(terms)
 
 
 class Index:
@@ -101,7 +124,7 @@ class Index:
         return [row[0] for row in self.database.rows("SELECT problem FROM problems ORDER BY source, file")]
 
     def size(self) -> tuple[int, int]:
-        """How many different texts there are, and how many terms they hold."""
+        """Return how many different texts there are, and how many terms they hold."""
         meta = self.database.meta()
         return int(meta.get("texts", 0)), int(meta.get("terms", 0))
 
@@ -110,18 +133,18 @@ class Index:
         return not texts
 
     def lesson_count(self) -> int:
-        """Copies count too, unlike in `size`."""
+        """Count the lessons. Copies count too, unlike in `size`."""
         return int(self.database.meta().get("lessons", 0))
 
     def uses_fts(self) -> bool:
         return self.database.meta().get("fts") == "yes"
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
-        """How many texts hold each term. Terms that none holds are left out."""
+        """Return how many texts hold each term. Terms that none holds are left out."""
         return dict(self.database.rows_among("SELECT term, texts FROM frequencies WHERE term IN ({})", terms))
 
     def shortlist(self, weights: Mapping[str, float], limit: int) -> list[int]:
-        """Keys of the texts whose terms add up to the most weight. Give at most 400 terms."""
+        """Return the keys of the texts whose terms add up to the most weight. Give at most 400 terms."""
         if not weights:
             return []
         query = f"WITH query (term, weight) AS (VALUES {','.join(['(?, ?)'] * len(weights))})"
@@ -131,28 +154,27 @@ class Index:
             text = f"' {IN_TITLE}' || replace(title, ' ', ' {IN_TITLE}') || ' ' || title || ' ' || body || ' '"
             hits = f"SELECT key, weight FROM texts, query WHERE instr({text}, ' ' || term || ' ')"
         sql = f"{query} SELECT key FROM ({hits}) GROUP BY key ORDER BY sum(weight) DESC, key LIMIT {limit}"
-        # Whole numbers add up the same in any order.
-        parameters = [value for term, weight in weights.items() for value in (term, round(weight * 1000))]
+        parameters = [value for term, weight in weights.items() for value in (term, round(weight * _WEIGHT_SCALE))]
         return [key for (key,) in self.database.rows(sql, parameters)]
 
     def texts(self, keys: Iterable[int]) -> list[Text]:
         return self.database.rows_among("SELECT * FROM texts WHERE key IN ({})", keys)
 
     def holders(self, texts: Iterable[int], limit: int) -> dict[int, list[int]]:
-        """For each text, the keys of the first lessons that have it."""
+        """Return, for each text, the keys of the first lessons that have it."""
         sql = "SELECT key FROM lessons WHERE text = ? ORDER BY key LIMIT ?"
         return {text: [key for (key,) in self.database.rows(sql, (text, limit))] for text in texts}
 
     def texts_of(self, keys: Iterable[int]) -> dict[int, int]:
-        """For each lesson, the key of its text."""
+        """Return, for each lesson, the key of its text."""
         return dict(self.database.rows_among("SELECT key, text FROM lessons WHERE key IN ({})", keys))
 
     def keys_of(self, sources: Iterable[str]) -> list[tuple[int, int]]:
-        """The key of each lesson of these sources, and that of its text."""
+        """Return the key of each lesson of these sources, and that of its text."""
         return self.database.rows_among("SELECT key, text FROM lessons WHERE source IN ({})", sources)
 
     def triggered(self, kind: TriggerKind, anchors: Iterable[str] = ("",)) -> list[tuple[int, str]]:
-        """Key and pattern of each trigger with one of these anchors."""
+        """Return the key and pattern of each trigger with one of these anchors."""
         sql = "SELECT key, pattern FROM triggers WHERE kind = ? AND anchor IN ({})"
         return sorted(self.database.rows_among(sql, anchors, (kind,)))
 
@@ -167,7 +189,7 @@ class Index:
         return {entry.key: entry for entry in _entries(self.database.rows_among(_ENTRIES + "key IN ({})", keys))}
 
     def with_prefix(self, prefix: str, limit: int = -1) -> list[Entry]:
-        """In order of id. The empty prefix gives every lesson."""
+        """Return the lessons whose ids start with `prefix`, in order of id."""
         where = "id >= ?1 AND id < ?1 || x'ff' ORDER BY id, source LIMIT ?2"
         return _entries(self.database.rows(_ENTRIES + where, (prefix, limit)))
 
@@ -175,70 +197,80 @@ class Index:
         return _entries(self.database.rows(_ENTRIES + "id = ?", (lesson_id,)))
 
     def apply(self, source: str, changes: Sequence[Change]) -> None:
+        """Replace what these files of a source held, in one transaction."""
         self.database.write(lambda: self._apply(source, changes))
 
     def _apply(self, source: str, changes: Sequence[Change]) -> None:
-        database = self.database
-        if "fts" not in database.meta():
-            database.set_meta({"fts": "yes" if self._create_fts() else "no"})
-        names = [change.file for change in changes]
-        old = database.rows_among("SELECT key, text FROM lessons WHERE source = ? AND file IN ({})", names, (source,))
-        for table in ("lessons", "triggers"):
-            database.rows_among(f"DELETE FROM {table} WHERE key IN ({{}})", [key for key, _ in old])
-        for table in ("files", "problems"):
-            database.rows_among(f"DELETE FROM {table} WHERE source = ? AND file IN ({{}})", names, (source,))
+        if "fts" not in self.database.meta():
+            self.database.set_meta({"fts": "yes" if self._create_fts() else "no"})
+        old = self._delete_files(source, [change.file for change in changes])
         new = []
         for change in changes:
-            if change.stamp:
-                database.rows("INSERT INTO files VALUES (?, ?, ?)", (source, change.file, change.stamp))
-            if change.problem:
-                database.rows("INSERT INTO problems VALUES (?, ?, ?)", (source, change.file, change.problem))
-            new += [self._insert(source, change.file, number, item) for number, item in enumerate(change.documents)]
-        database.set_meta({"lessons": str(self.lesson_count() + len(new) - len(old))})
-        sql = "SELECT * FROM texts WHERE key IN ({}) AND NOT EXISTS (SELECT 1 FROM lessons WHERE text = texts.key)"
-        unused = database.rows_among(sql, {text for _, text in old})
-        self._replace_texts(sorted(unused), sorted(set(new).difference(self.texts(row[0] for row in new))))
+            new += self._insert_file(source, change)
+        self.database.set_meta({"lessons": str(self.lesson_count() + len(new) - len(old))})
 
-    def _insert(self, source: str, file: str, number: int, document: Document) -> Text:
+        sql = "SELECT * FROM texts WHERE key IN ({}) AND NOT EXISTS (SELECT 1 FROM lessons WHERE text = texts.key)"
+        unused = self.database.rows_among(sql, set(old))
+        known = self.texts(key for key, _, _, _ in new)
+        self._replace_texts(sorted(unused), sorted(set(new).difference(known)))
+
+    def _delete_files(self, source: str, names: list[str]) -> list[int]:
+        """Delete these files' rows, and return the key of each deleted lesson's text."""
+        database = self.database
+        sql = "SELECT key, text FROM lessons WHERE source = ? AND file IN ({})"
+        texts = dict(database.rows_among(sql, names, (source,)))
+        for table in ("lessons", "triggers"):
+            database.rows_among(f"DELETE FROM {table} WHERE key IN ({{}})", texts.keys())
+        for table in ("files", "problems"):
+            database.rows_among(f"DELETE FROM {table} WHERE source = ? AND file IN ({{}})", names, (source,))
+        return list(texts.values())
+
+    def _insert_file(self, source: str, change: Change) -> list[Text]:
+        """Insert a file's rows, and return the text of each of its lessons."""
+        if change.stamp:
+            self.database.rows("INSERT INTO files VALUES (?, ?, ?)", (source, change.file, change.stamp))
+        if change.problem:
+            self.database.rows("INSERT INTO problems VALUES (?, ?, ?)", (source, change.file, change.problem))
+        return [self._insert_lesson(source, change.file, number, item) for number, item in enumerate(change.documents)]
+
+    def _insert_lesson(self, source: str, file: str, number: int, document: Document) -> Text:
         # Keys that depend on nothing but names and words break ties alike in every rebuild.
         key = _key(source, file, str(number))
-        title, body, wording = map(" ".join, (document.title_terms, document.body_terms, document.wording))
-        text = _key(title, body, wording)
-        lesson = document.lesson
-        content = json.dumps(lesson.to_json(sparse=True), ensure_ascii=False)
-        row = (key, lesson.id, source, file, text, content)
+        title = " ".join(document.title_terms)
+        body = " ".join(document.body_terms)
+        wording = " ".join(document.wording)
+        text_key = _key(title, body, wording)
+        content = json.dumps(document.lesson.to_json(sparse=True), ensure_ascii=False)
+        row = (key, document.lesson.id, source, file, text_key, content)
         self.database.rows("INSERT INTO lessons VALUES (?, ?, ?, ?, ?, ?)", row)
         if document.triggers:
             rows = [(trigger.kind, trigger.anchor, key, trigger.pattern) for trigger in document.triggers]
             self.database.run_many("INSERT INTO triggers VALUES (?, ?, ?, ?)", rows)
-        return text, title, body, wording
+        return text_key, title, body, wording
 
     def _replace_texts(self, old: list[Text], new: list[Text]) -> None:
-        from collections import Counter
-
+        """Swap some texts for others, in their table, the full-text index, the frequencies and the totals."""
         database = self.database
-        database.rows_among("DELETE FROM texts WHERE key IN ({})", [row[0] for row in old])
+        removed = _Postings(old)
+        added = _Postings(new)
+        database.rows_among("DELETE FROM texts WHERE key IN ({})", [key for key, _, _, _ in old])
         database.run_many("INSERT INTO texts VALUES (?, ?, ?, ?)", new)
+        if self.uses_fts():
+            database.run_many("INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)", removed.rows)
+            database.run_many("INSERT INTO search (rowid, terms) VALUES (?, ?)", added.rows)
+        shift = added.frequencies.copy()
+        shift.subtract(removed.frequencies)
+        self._shift_frequencies(shift)
         texts, length = self.size()
-        shift: Counter[str] = Counter()
-        for sign, rows, sql in (
-            (-1, old, "INSERT INTO search (search, rowid, terms) VALUES ('delete', ?, ?)"),
-            (1, new, "INSERT INTO search (rowid, terms) VALUES (?, ?)"),
-        ):
-            searchable = []
-            for key, title, body, _ in rows:
-                terms = f"{title} {body}".split()
-                distinct = {*terms, *(IN_TITLE + term for term in title.split())}
-                (shift.update if sign > 0 else shift.subtract)(distinct)
-                searchable.append((key, " ".join(distinct)))
-                texts, length = texts + sign, length + sign * len(terms)
-            if self.uses_fts():
-                database.run_many(sql, searchable)
-        sql = "REPLACE INTO frequencies SELECT ?1, ?2 + coalesce(max(texts), 0) FROM frequencies WHERE term = ?1"
-        database.run_many(sql, sorted(item for item in shift.items() if item[1]))
-        fewer = [term for term, count in shift.items() if count < 0]
-        database.rows_among("DELETE FROM frequencies WHERE texts <= 0 AND term IN ({})", fewer)
+        texts += len(new) - len(old)
+        length += added.length - removed.length
         database.set_meta({"texts": str(texts), "terms": str(length)})
+
+    def _shift_frequencies(self, shift: Mapping[str, int]) -> None:
+        sql = "REPLACE INTO frequencies SELECT ?1, ?2 + coalesce(max(texts), 0) FROM frequencies WHERE term = ?1"
+        self.database.run_many(sql, sorted((term, count) for term, count in shift.items() if count))
+        fewer = [term for term, count in shift.items() if count < 0]
+        self.database.rows_among("DELETE FROM frequencies WHERE texts <= 0 AND term IN ({})", fewer)
 
     def _create_fts(self) -> bool:
         try:
@@ -248,11 +280,8 @@ class Index:
         return True
 
 
-_ENTRIES = "SELECT key, json, source, file, stamp FROM lessons JOIN files USING (source, file) WHERE "
-
-
 def _key(*parts: str) -> int:
-    return int(digest(*parts, length=14), 16)
+    return int(digest(*parts, length=_KEY_DIGITS), 16)
 
 
 def _entries(rows: list[tuple[int, str, str, str, str]]) -> list[Entry]:

@@ -7,23 +7,20 @@ import math
 import os
 from array import array
 from collections import Counter
+from collections.abc import Sequence
 
 from expcap.store import files
 from expcap.store.database import Database
+from expcap.store.store import Store
 from expcap.text.strings import digest, slug
 from expcap.text.words import content_words
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from expcap.store.store import Store
 
 DIMENSIONS = 128
 HOSTED_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "text-embedding-3-small"
 BATCH = 64
 _QUERIES_KEPT = 1000
+_MAX_MODEL_NAME = 100
 _SCHEMA = (
     "CREATE TABLE vectors (digest TEXT UNIQUE, is_query INTEGER, vector BLOB)",
     "CREATE INDEX queries ON vectors (is_query) WHERE is_query",
@@ -31,7 +28,7 @@ _SCHEMA = (
 
 
 class Hashed:
-    """The same on every machine, and needs nothing. It knows shared words, not meaning."""
+    """Vectors that are the same on every machine and need no model. They know shared words, not meaning."""
 
     provider = "hash"
     profile = f"hash-token-sha256-signhash-{DIMENSIONS}"
@@ -50,7 +47,8 @@ class Hashed:
         vector = [0.0] * DIMENSIONS
         for word, count in Counter(content_words(text)).items():
             code = hashlib.sha256(word.encode("utf-8", "replace")).digest()
-            vector[code[0] % DIMENSIONS] += math.sqrt(count) * (1 if code[1] & 1 else -1)
+            sign = 1 if code[1] & 1 else -1
+            vector[code[0] % DIMENSIONS] += math.sqrt(count) * sign
         return unit(vector)
 
 
@@ -64,8 +62,9 @@ class Modelled:
         self._store = store
         self._model = store.settings.openai_embedding_model or DEFAULT_MODEL
         self.dimensions = store.settings.openai_embedding_dim or DIMENSIONS
-        self.profile = f"openai-{slug(self._model, 100) or digest(self._model)}-{self.dimensions}"
-        self._cache = Database(os.path.join(folder(store), f"{self.profile}-1.sqlite3"), _SCHEMA, store.warn, 1)
+        name = slug(self._model, _MAX_MODEL_NAME) or digest(self._model)
+        self.profile = f"openai-{name}-{self.dimensions}"
+        self._cache = Database(os.path.join(folder(store), f"{self.profile}-1.sqlite3"), _SCHEMA, store.warn, wait=1)
 
     def embed(self, texts: Sequence[str], *, queries: bool = False) -> list[list[float]]:
         files.make_private(folder(self._store))
@@ -80,7 +79,8 @@ class Modelled:
         self._cache.close()
 
     def _fetch(self, texts: dict[str, str], queries: bool) -> dict[str, bytes]:
-        from expcap.store.vectors.endpoint import Endpoint
+        """Ask the endpoint for the vectors of these texts, and cache them under the same keys."""
+        from expcap.store.vectors.endpoint import Endpoint  # A hook that finds its vectors cached needs no urllib.
 
         settings = self._store.settings
         endpoint = Endpoint(settings.openai_base_url or HOSTED_URL, settings.openai_api_key, self._store.deadline)
@@ -88,7 +88,8 @@ class Modelled:
         packed = {name: array("f", unit(vector)).tobytes() for name, vector in zip(texts, vectors)}
 
         def keep() -> None:
-            self._cache.run_many("REPLACE INTO vectors VALUES (?, ?, ?)", [(n, queries, v) for n, v in packed.items()])
+            rows = [(name, queries, vector) for name, vector in packed.items()]
+            self._cache.run_many("REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             old = "SELECT rowid FROM vectors WHERE is_query ORDER BY rowid DESC LIMIT -1 OFFSET ?"
             self._cache.rows(f"DELETE FROM vectors WHERE rowid IN ({old})", (_QUERIES_KEPT,))
 
@@ -110,6 +111,6 @@ def folder(store: Store) -> str:
 
 
 def unit(vector: Sequence[float]) -> list[float]:
-    """A zero vector has no cosine, so it is given a direction."""
+    """Scale a vector to length 1. A zero vector has no cosine, so it is given a direction."""
     length = math.hypot(*vector)
     return [value / length for value in vector] if length else [1.0, *vector[1:]]

@@ -17,14 +17,18 @@ _ATTEMPTS = 5
 _QUERY_SECONDS = 4  # An agent is waiting.
 _BATCH_SECONDS = 60
 _MAX_REPLY_BYTES = 64_000_000
-_PASSING = (429, 500, 502, 503, 504)
+_FIRST_PAUSE_SECONDS = 0.25
+_LEAST_SECONDS = 0.01
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_UNAUTHORIZED = (401, 403)
+_TEMPORARY = (429, 500, 502, 503, 504)
 _REFUSED_FIELD = (400, 422)
 _CHECK_SETTINGS = "check EXPCAP_OPENAI_BASE_URL and EXPCAP_OPENAI_EMBEDDING_MODEL"
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     def redirect_request(self, *_: object, **__: object) -> None:
-        """A redirect would take the key to a host that the user never named."""
+        """Refuse, since a redirect would take the key to a host that the user never named."""
 
 
 class Endpoint:
@@ -41,19 +45,18 @@ class Endpoint:
         if not (key.isascii() and key.isprintable()):
             raise Unavailable("OPENAI_API_KEY holds characters that no key has", "copy it again")
         self._name = f"the embedding endpoint at {parts.netloc}"
-        proxies: dict[str, str] | None = {} if parts.hostname in ("localhost", "127.0.0.1", "::1") else None
+        proxies: dict[str, str] | None = {} if parts.hostname in _LOOPBACK else None
         self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler(proxies))
 
     def embed(self, model: str, dimensions: int, texts: list[str], *, patient: bool) -> list[list[float]]:
-        """One vector for each text. Raises Unavailable."""
-        give_up = time.monotonic() + time_left(_BATCH_SECONDS if patient else _QUERY_SECONDS, self._deadline)
+        """Return one vector for each text, or raise Unavailable."""
+        seconds = time_left(_BATCH_SECONDS if patient else _QUERY_SECONDS, self._deadline)
+        give_up = time.monotonic() + seconds
         request = {"model": model, "input": texts, "dimensions": dimensions}
         try:
-            reply = within(give_up - time.monotonic(), lambda: self._post_with_retries(request, give_up))
+            reply = within(seconds, lambda: self._post_with_retries(request, give_up))
         except HTTPError as error:
-            cure = "try again later" if error.code in _PASSING else _CHECK_SETTINGS
-            cure = "check OPENAI_API_KEY" if error.code in (401, 403) else cure
-            raise Unavailable(f"{self._name} answered HTTP {error.code}", cure) from None
+            raise Unavailable(f"{self._name} answered HTTP {error.code}", _cure(error.code)) from None
         except (OSError, HTTPException, ValueError) as error:
             cause = f"{self._name} did not answer ({getattr(error, 'reason', error)})"
             raise Unavailable(cause, "start it, or check EXPCAP_OPENAI_BASE_URL") from None
@@ -66,10 +69,10 @@ class Endpoint:
             except HTTPError as error:
                 error.close()
                 asked = error.headers.get("Retry-After", "")
-                pause = int(asked) if asked.isdecimal() else 0.25 * 2**attempt
+                pause = int(asked) if asked.isdecimal() else _FIRST_PAUSE_SECONDS * 2**attempt
                 if error.code in _REFUSED_FIELD and "dimensions" in request:
                     del request["dimensions"]  # Models of one fixed size refuse it.
-                elif error.code in _PASSING and time.monotonic() + pause < give_up:
+                elif error.code in _TEMPORARY and time.monotonic() + pause < give_up:
                     time.sleep(pause)
                 else:
                     raise
@@ -79,18 +82,32 @@ class Endpoint:
         request = urllib.request.Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})
         if self._key:
             request.add_header("Authorization", f"Bearer {self._key}")
-        with self._opener.open(request, timeout=max(0.01, give_up - time.monotonic())) as reply:
+        with self._opener.open(request, timeout=max(_LEAST_SECONDS, give_up - time.monotonic())) as reply:
             return bytes(reply.read(_MAX_REPLY_BYTES))
 
     def _vectors(self, reply: bytes, count: int, dimensions: int) -> list[list[float]]:
         try:
-            rows = {row.get("index", at): row["embedding"] for at, row in enumerate(json.loads(reply)["data"])}
-            vectors = [rows[at] for at in range(count)]
-            if not all(vector and math.isfinite(math.hypot(*vector)) for vector in vectors):
-                raise ValueError
+            vectors = _parse_vectors(reply, count)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             raise Unavailable(f"{self._name} sent something other than embeddings", _CHECK_SETTINGS) from None
         if sizes := {len(vector) for vector in vectors} - {dimensions}:
             cause = f"{self._name} sent {max(sizes)} dimensions, not {dimensions}"
             raise Unavailable(cause, f"set EXPCAP_OPENAI_EMBEDDING_DIM={max(sizes)}")
         return vectors
+
+
+def _parse_vectors(reply: bytes, count: int) -> list[list[float]]:
+    rows = json.loads(reply)["data"]
+    by_position = {row.get("index", position): row["embedding"] for position, row in enumerate(rows)}
+    vectors = [by_position[position] for position in range(count)]
+    if not all(vector and math.isfinite(math.hypot(*vector)) for vector in vectors):
+        raise ValueError("a vector is empty or not finite")
+    return vectors
+
+
+def _cure(status: int) -> str:
+    if status in _UNAUTHORIZED:
+        return "check OPENAI_API_KEY"
+    if status in _TEMPORARY:
+        return "try again later"
+    return _CHECK_SETTINGS

@@ -16,20 +16,28 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
+_MAX_CAUSE = 400
+
 
 class Unavailable(ExpcapError):
     """Vectors cannot be used now. Recall goes on without them."""
 
     def __init__(self, cause: str, cure: str) -> None:
-        super().__init__(f"{clip(one_line(redact(cause)), 400)}; {cure}")
+        super().__init__(f"{clip(one_line(redact(cause)), _MAX_CAUSE)}; {cure}")
 
 
 def time_left(seconds: float, deadline: float | None) -> float:
-    return seconds if deadline is None else max(0.0, min(seconds, deadline - time.monotonic()))
+    """Return `seconds`, or as many of them as remain before the deadline."""
+    if deadline is None:
+        return seconds
+    return max(0.0, min(seconds, deadline - time.monotonic()))
 
 
 def within(seconds: float, work: Callable[[], T]) -> T:
-    """Raises TimeoutError. A socket's own timeout covers neither name look-up nor a reply that trickles in."""
+    """Return what `work` gives, or raise TimeoutError.
+
+    A socket's own timeout covers neither name look-up nor a reply that trickles in.
+    """
     results: list[T] = []
     errors: list[Exception] = []
 
@@ -44,4 +52,6 @@ def within(seconds: float, work: Callable[[], T]) -> T:
     thread.join(seconds)
     if results:
         return results[0]
-    raise errors[0] if errors else TimeoutError("timed out")
+    if errors:
+        raise errors[0]
+    raise TimeoutError("timed out")

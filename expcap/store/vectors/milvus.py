@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 
 from expcap.base.errors import Busy
 from expcap.base.record import Record
-from expcap.base.types import Json
+from expcap.base.types import Json, Literal, TypedDict
 from expcap.store import files, resources
 from expcap.store.vectors.embeddings import folder
 from expcap.store.vectors.limits import Unavailable, time_left, within
@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
     from expcap.store.store import Store
 
-LITE, HOSTED = "milvus-lite", "milvus"
+MilvusBackend = Literal["milvus-lite", "milvus"]
+LITE: MilvusBackend = "milvus-lite"
+HOSTED: MilvusBackend = "milvus"
+_MODULES_NEEDED = {LITE: ("pymilvus", "milvus_lite"), HOSTED: ("pymilvus",)}
 _NOT_PASSED_ON = ("MILVUS_", "OPENAI_")
 _CONNECT_SECONDS = 3
 _SEARCH_SECONDS = 4
@@ -30,25 +33,33 @@ _SLOW_SECONDS = 60  # For importing pymilvus, opening Lite's files, and writing.
 _TURN_SECONDS = 10  # How long to queue behind another expcap process.
 
 
+class VectorRow(TypedDict):
+    id: str
+    asset_id: str
+    vector: list[float]
+
+
 class Location(Record):
-    backend: str
+    backend: MilvusBackend
     uri: str  # For Lite, a folder.
     collection: str
 
     @classmethod
     def of(cls, store: Store, profile: str) -> Location:
-        """Each embedding profile has a collection of its own, so that two kinds of vector never meet."""
+        """Return where a profile's vectors go. Each has its own collection, so that two kinds never meet."""
         settings = store.settings
         uri = settings.retrieval_index_uri
         collection = re.sub(r"\W", "_", f"{settings.milvus_collection or 'expcap'}_{profile}", flags=re.ASCII)
-        if settings.retrieval_backend == HOSTED or ("://" in uri and settings.retrieval_backend != LITE):
+        is_url = "://" in uri
+        if settings.retrieval_backend == HOSTED or (is_url and settings.retrieval_backend != LITE):
             return cls(backend=HOSTED, uri=uri, collection=collection)
-        path = os.path.join(folder(store), f"{profile}.db") if not uri or "://" in uri else os.path.expanduser(uri)
-        return cls(backend=LITE, uri=path, collection=collection)
+        if uri and not is_url:
+            return cls(backend=LITE, uri=os.path.expanduser(uri), collection=collection)
+        return cls(backend=LITE, uri=os.path.join(folder(store), f"{profile}.db"), collection=collection)
 
     @property
     def shown(self) -> str:
-        """Without credentials."""
+        """The URI without credentials."""
         return re.sub(r"(?<=://).*@|[?#].*", "", self.uri) if self.backend == HOSTED else self.uri
 
     def check(self) -> None:
@@ -58,7 +69,7 @@ class Location(Record):
         if self.backend == LITE and not (os.path.isabs(self.uri) and self.uri.endswith(".db")):
             cure = "unset it, or give a full path that ends in .db"
             raise Unavailable("EXPCAP_RETRIEVAL_INDEX_URI names no Milvus Lite folder", cure)
-        for module in ("pymilvus", "milvus_lite") if self.backend == LITE else ("pymilvus",):
+        for module in _MODULES_NEEDED[self.backend]:
             if not resources.is_installed(module):
                 cure = "run `pip install '.[milvus]'` in expcap's checkout, or set EXPCAP_RETRIEVAL_BACKEND=sqlite"
                 raise Unavailable(f"the milvus extra is not installed (no {module})", cure)
@@ -70,59 +81,65 @@ class Milvus:
     def __init__(self, store: Store, location: Location) -> None:
         self._store = store
         self._location = location
-        self._held = ExitStack()
+        self._locks = ExitStack()
         self._worker: Popen[bytes] | None = None
 
     def open(self, dimensions: int) -> set[str]:
-        """The ids of this project's rows."""
-        location, settings = self._location, self._store.settings
+        """Connect, create the collection if it is missing, and return the ids of this project's rows."""
+        location = self._location
         location.check()
-        is_lite = location.backend == LITE
-        if is_lite:
+        if location.backend == LITE:
             self._take_turn()
+            token = database = ""
+            seconds = _SLOW_SECONDS
+        else:
+            token = self._store.settings.retrieval_index_token
+            database = self._store.settings.milvus_db_name
+            seconds = _CONNECT_SECONDS
         self._start()
-        token, database = ("", "") if is_lite else (settings.retrieval_index_token, settings.milvus_db_name)
-        seconds = _SLOW_SECONDS if is_lite else _CONNECT_SECONDS
         project = self._store.workspace.project_id
-        if not self._ask(seconds + 1, "connect", location.uri, token, database, location.collection, project, seconds):
+        # The extra second lets pymilvus time out first, and say why.
+        exists = self._ask(seconds + 1, "connect", location.uri, token, database, location.collection, project, seconds)
+        if not exists:
             self._ask(_SLOW_SECONDS, "create", dimensions)
         return set(self._ask(_SLOW_SECONDS, "ids"))
 
-    def add(self, rows: list[Json]) -> None:
+    def add(self, rows: list[VectorRow]) -> None:
         self._ask(_SLOW_SECONDS, "add", rows)
 
     def remove(self, ids: list[str]) -> None:
         self._ask(_SLOW_SECONDS, "remove", ids)
 
     def settle(self) -> None:
-        """Lite searches new rows slowly until they are flushed. A server decides for itself."""
+        """Flush Lite, which searches new rows slowly until then. A server decides for itself."""
         if self._location.backend == LITE:
             self._ask(_SLOW_SECONDS, "flush")
 
     def search(self, vector: list[float], limit: int) -> list[tuple[str, float]]:
-        """Row ids and cosines, nearest first."""
+        """Return row ids and cosines, nearest first."""
         return [(row, cosine) for row, cosine in self._ask(_SEARCH_SECONDS, "search", vector, limit)]
 
     def close(self) -> None:
-        from subprocess import TimeoutExpired
-
         if worker := self._worker:
+            from subprocess import TimeoutExpired
+
             self._worker = None
             try:
                 worker.communicate(timeout=time_left(_SEARCH_SECONDS, self._store.deadline))
             except (TimeoutExpired, OSError):
                 worker.kill()  # Lite loses no acknowledged row to this.
                 worker.wait()
-        self._held.close()
+        self._locks.close()
 
     def _take_turn(self) -> None:
-        """Lite serves one process at a time. Ours queue on a lock of their own, and anyone else's is reported."""
+        """Wait for Lite, which serves one process at a time. Ours queue on a lock; anyone else's is reported."""
         path = self._location.uri
         if not files.make_private(path):
             raise Unavailable(f"{path} is not a folder that can be written", "check it, or move it away")
-        queue, lock = f"{path}.queue", os.path.join(path, "LOCK")
+        queue = f"{path}.queue"
+        lock = os.path.join(path, "LOCK")
         try:
-            self._held.enter_context(files.Lock(queue, 0 if self._store.deadline else _TURN_SECONDS))
+            self._locks.enter_context(files.Lock(queue, 0 if self._store.deadline else _TURN_SECONDS))
             with files.Lock(lock, 0 if self._store.deadline else 1):
                 return
         except Busy:
@@ -131,7 +148,7 @@ class Milvus:
             raise Unavailable(f"Milvus Lite is locked by {holder} ({lock})", cure) from None
 
     def _start(self) -> None:
-        import subprocess
+        import subprocess  # A hook whose vectors are paused starts no worker.
 
         environ = {name: value for name, value in self._store.environ.items() if not name.startswith(_NOT_PASSED_ON)}
         direct = environ.get("no_grpc_proxy") or environ.get("no_proxy")  # Lite is reached over the loopback.
@@ -149,6 +166,7 @@ class Milvus:
         self._ask(_SLOW_SECONDS, "start", [path for path in sys.path if os.path.realpath(path) not in untrusted])
 
     def _ask(self, seconds: float, action: str, *arguments: object) -> Any:
+        """Have the worker call its method named `action`, and return the result."""
         worker = self._worker
         assert worker
 
@@ -166,7 +184,8 @@ class Milvus:
             with suppress(OSError):
                 worker.communicate()
             self._worker = None
-            raise self._failure("did not answer in time" if isinstance(error, TimeoutError) else "stopped") from None
+            what = "did not answer in time" if isinstance(error, TimeoutError) else "stopped"
+            raise self._failure(what) from None
         if "error" in reply:
             raise self._failure(f"failed to {action} ({self._without_secrets(reply['error'])})")
         return reply["result"]
@@ -187,9 +206,9 @@ class Milvus:
 
 
 def _holder(lock: str) -> str:
-    """The process that holds a lock file, where the system says."""
+    """Name the process that holds a lock file, if the system says."""
     with suppress(OSError), open("/proc/locks") as locks:
-        if held := re.search(rf"(?m)^\d+: FLOCK +\w+ +\w+ +(\d+) \w+:\w+:{os.stat(lock).st_ino} ", locks.read()):
-            with open(f"/proc/{held[1]}/comm") as name:
-                return f"process {held[1]}, {name.read().strip()}"
+        if found := re.search(rf"(?m)^\d+: FLOCK +\w+ +\w+ +(\d+) \w+:\w+:{os.stat(lock).st_ino} ", locks.read()):
+            with open(f"/proc/{found[1]}/comm") as name:
+                return f"process {found[1]}, {name.read().strip()}"
     return ""

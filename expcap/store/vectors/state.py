@@ -9,10 +9,7 @@ from expcap.base.record import Record
 from expcap.base.versions import versioned
 from expcap.store import files
 from expcap.store.lessons.index import VECTOR_STATE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from expcap.store.store import Store
+from expcap.store.store import Store
 
 
 class Benchmark(Record):
@@ -45,7 +42,12 @@ def read(store: Store) -> State:
 
 
 def update(store: Store, **changes: object) -> None:
-    if store.writable and read(store) != read(store).replace(**changes):
-        with store.lock("milvus-state"):
-            document = versioned(read(store).replace(**changes).to_json())
-            files.write_json(os.path.join(store.runtime, VECTOR_STATE), document)
+    """Change some fields. Most calls change nothing, and take no lock."""
+    if not store.writable:
+        return
+    saved = read(store)
+    if saved == saved.replace(**changes):
+        return
+    with store.lock("milvus-state"):
+        updated = read(store).replace(**changes)
+        files.write_json(os.path.join(store.runtime, VECTOR_STATE), versioned(updated.to_json()))

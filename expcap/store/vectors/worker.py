@@ -21,16 +21,18 @@ class Collection:
 
     def start(self, search_path: list[str]) -> None:
         sys.path[:] = search_path
-        no_dotenv = sys.modules["dotenv"] = ModuleType("dotenv")
+        no_dotenv = ModuleType("dotenv")
         vars(no_dotenv)["load_dotenv"] = lambda *_, **__: False
+        sys.modules["dotenv"] = no_dotenv
         import pymilvus
 
         self._pymilvus = pymilvus
 
     def connect(self, uri: str, token: str, database: str, name: str, project: str, seconds: float) -> bool:
-        """True if the collection exists."""
+        """Connect, and return whether the collection exists."""
         self._client = self._pymilvus.MilvusClient(uri, token=token, db_name=database, timeout=seconds)
-        self._name, self._project = name, project
+        self._name = name
+        self._project = project
         self._own = f"project_id == {json.dumps(project, ensure_ascii=False)}"  # Lite has no filter templates.
         return bool(self._client.has_collection(name, timeout=seconds))
 
@@ -50,7 +52,10 @@ class Collection:
     def ids(self) -> list[str]:
         self._client.load_collection(self._name, timeout=_WRITE_SECONDS)
         pages = self._client.query_iterator(self._name, _PAGE, filter=self._own, output_fields=["id"])
-        return [row["id"] for page in iter(lambda: list(pages.next()), []) for row in page]
+        ids = []
+        while page := list(pages.next()):
+            ids += [row["id"] for row in page]
+        return ids
 
     def add(self, rows: list[dict[str, Any]]) -> None:
         rows = [{**row, "project_id": self._project} for row in rows]
