@@ -4,20 +4,56 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from typing import TypedDict
 
 from expcap.base.errors import FormatError
-from expcap.base.types import Json
 from expcap.base.versions import versioned
 from expcap.capsule import search
-from expcap.capsule.folder import INDEX, MANIFESTS, RUNTIME, Capsule, Finding, Memory, sha256, shown
+from expcap.capsule.folder import (
+    INDEX,
+    MANIFESTS,
+    RUNTIME,
+    Capsule,
+    Finding,
+    Memory,
+    ReportedFinding,
+    reported,
+    sha256,
+    shown,
+)
 from expcap.store import files
 from expcap.store.lessons.notes import MEMORY, Note
 
 _PACK_HEADER = "<!-- Generated from "
+_MAX_GENERATED_BYTES = 20 * files.MAX_TEXT_BYTES
 
 
-def build(capsule: Capsule, memory: Memory) -> Json:
-    """The caller holds the capsule's lock."""
+class BuildResult(TypedDict):
+    revision: str
+    note_count: int
+    changed: list[str]
+    skipped: list[ReportedFinding]
+    fts: bool
+
+
+class DescribedNote(TypedDict):
+    id: str
+    title: str
+    file: str
+    start_line: int
+    end_line: int
+    by_agent: bool
+    text: str
+
+
+def build(capsule: Capsule) -> BuildResult:
+    with capsule.lock():
+        return generate(capsule, capsule.read())
+
+
+def generate(capsule: Capsule, memory: Memory) -> BuildResult:
+    """Bring the generated files up to date. The caller holds the capsule's lock."""
     wanted = outputs(memory)
     changed = differences(capsule, wanted)
     for file in changed:
@@ -29,13 +65,13 @@ def build(capsule: Capsule, memory: Memory) -> Json:
         "revision": memory.revision,
         "note_count": len(memory.notes),
         "changed": changed,
-        "skipped": [finding.to_json() for finding in memory.skipped],
+        "skipped": reported(memory.skipped),
         "fts": search.save_index(capsule, memory),
     }
 
 
 def outputs(memory: Memory) -> dict[str, str]:
-    """Every generated text file. The build manifest comes last, so an interrupted build never looks finished."""
+    """Return each generated text file. The build manifest is last, so an interrupted build never looks finished."""
     in_doubt = memory.in_doubt()
     usable = [note for note in memory.notes if note.id not in in_doubt]
     packs = {file: [f"{_PACK_HEADER}{file}; edit that file, not this one. -->\n"] for file in memory.texts}
@@ -52,17 +88,13 @@ def outputs(memory: Memory) -> dict[str, str]:
 
 
 def differences(capsule: Capsule, wanted: dict[str, str]) -> list[str]:
-    """The packs whose notes are gone, then the files that are missing or out of date."""
-    packs = (
-        os.path.relpath(os.path.join(folder, name), capsule.root).replace(os.sep, "/")
-        for folder, _, names in os.walk(capsule.path(RUNTIME))
-        for name in names
-    )
-    orphans = [file for file in packs if file not in wanted and (_read(capsule, file) or "").startswith(_PACK_HEADER)]
-    return [*sorted(orphans), *(file for file, text in wanted.items() if _read(capsule, file) != text)]
+    """List the packs whose notes are gone, then the files that are missing or out of date."""
+    orphans = [file for file in _runtime_files(capsule) if file not in wanted and _is_pack(capsule, file)]
+    outdated = [file for file, text in wanted.items() if _read(capsule, file) != text]
+    return [*sorted(orphans), *outdated]
 
 
-def describe(note: Note) -> Json:
+def describe(note: Note) -> DescribedNote:
     return {
         "id": note.id,
         "title": note.title,
@@ -79,12 +111,24 @@ def _manifest(memory: Memory, texts: dict[str, str], skipped: tuple[Finding, ...
     for file, text in texts.items():
         by_hash.setdefault(sha256(text), []).append(shown(file))
     document = versioned({"revision": memory.revision, "files": by_hash})
-    extra = {"skipped": [finding.file for finding in skipped]} if skipped else {}
-    return json.dumps({**document, **extra}, ensure_ascii=False, indent=2) + "\n"
+    if skipped:
+        document["skipped"] = [finding.file for finding in skipped]
+    return json.dumps(document, ensure_ascii=False, indent=2) + "\n"
+
+
+def _runtime_files(capsule: Capsule) -> Iterator[str]:
+    for folder, _, names in os.walk(capsule.path(RUNTIME)):
+        for name in names:
+            yield os.path.relpath(os.path.join(folder, name), capsule.root).replace(os.sep, "/")
+
+
+def _is_pack(capsule: Capsule, file: str) -> bool:
+    text = _read(capsule, file)
+    return text is not None and text.startswith(_PACK_HEADER)
 
 
 def _read(capsule: Capsule, file: str) -> str | None:
     try:
-        return files.read_text(capsule.path(file), 20 * files.MAX_TEXT_BYTES)
+        return files.read_text(capsule.path(file), _MAX_GENERATED_BYTES)
     except (FormatError, OSError):
         return None

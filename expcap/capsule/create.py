@@ -5,9 +5,10 @@ from __future__ import annotations
 import glob
 import os
 import shutil
+from typing import TypedDict
 
 from expcap.base.errors import ExpcapError
-from expcap.base.types import Json
+from expcap.capsule.build import BuildResult, generate
 from expcap.capsule.folder import INDEX, MANIFEST_SCHEMA, MANIFESTS, REQUIRED, RUNTIME, VENDORED, Capsule
 from expcap.store import files, resources
 
@@ -21,32 +22,57 @@ _FILES = {
 _VENDORED_FILES = {"Makefile": f"{_TEMPLATES}/vendored/Makefile", "expcap.py": f"{_TEMPLATES}/vendored/launcher.py"}
 
 
-def create(capsule: Capsule, *, vendor: bool = False) -> Json:
+class _Layout(TypedDict):
+    root: str
+    created: list[str]
+    kept: list[str]
+
+
+class InitResult(_Layout, total=False):
+    build: BuildResult
+
+
+def create(capsule: Capsule, *, vendor: bool = False, build: bool = False) -> InitResult:
     if not files.make_private(capsule.root) or not os.path.isdir(capsule.root):
         raise ExpcapError(f"{capsule.root} is not a folder that can be written; name another")
-    wanted = {**_FILES, **(_VENDORED_FILES if vendor else {})}
-    names = [*wanted, VENDORED] if vendor else list(wanted)
+    names = list(_FILES)
+    if vendor:
+        names += [*_VENDORED_FILES, VENDORED]
     with capsule.lock():
         missing = [name for name in names if not os.path.lexists(os.path.join(capsule.root, name))]
         for name in missing:
-            if name in wanted:
-                files.write(capsule.path(name), resources.text(wanted[name]))
-            else:
-                _copy_program(capsule)
+            _add(capsule, name)
         for folder in (RUNTIME, INDEX, MANIFESTS):
             os.makedirs(capsule.path(folder), exist_ok=True)
-    return {"root": capsule.root, "created": missing, "kept": [name for name in names if name not in missing]}
+        result = InitResult(root=capsule.root, created=missing, kept=[name for name in names if name not in missing])
+        if build:
+            result["build"] = generate(capsule, capsule.read())
+    return result
+
+
+def _add(capsule: Capsule, name: str) -> None:
+    if name == VENDORED:
+        _copy_program(capsule)
+    else:
+        files.write(capsule.path(name), resources.text((_FILES | _VENDORED_FILES)[name]))
 
 
 def _copy_program(capsule: Capsule) -> None:
-    """In a wheel's layout, and whole or not at all: a mix of two versions would not run."""
+    """Copy expcap in, in a wheel's layout, and whole or not at all: a mix of two versions would not run."""
     staging = capsule.path("state/.vendoring.tmp")
     shutil.rmtree(staging, ignore_errors=True)
     litter = shutil.ignore_patterns("__pycache__", "*.py[co]")
-    for name, source in (("", resources.PACKAGE), *((name, resources.path(name)) for name in ("schema", "templates"))):
-        shutil.copytree(source, os.path.join(staging, name), ignore=litter, dirs_exist_ok=True)
-    beside = glob.escape(os.path.dirname(resources.PACKAGE))
-    licences = [*glob.glob(f"{beside}/expcap-*.dist-info/licenses/LICENSE"), resources.path("LICENSE")]
-    if os.path.isfile(licences[0]):
-        shutil.copyfile(licences[0], os.path.join(staging, "LICENSE"))
+    shutil.copytree(resources.PACKAGE, staging, ignore=litter, dirs_exist_ok=True)
+    for name in ("schema", "templates"):
+        shutil.copytree(resources.path(name), os.path.join(staging, name), ignore=litter, dirs_exist_ok=True)
+    licence = _licence()
+    if os.path.isfile(licence):
+        shutil.copyfile(licence, os.path.join(staging, "LICENSE"))
     os.replace(staging, capsule.path(VENDORED))
+
+
+def _licence() -> str:
+    """Return the path of expcap's licence: in an installed wheel's metadata, or else among the resources."""
+    beside = glob.escape(os.path.dirname(resources.PACKAGE))
+    installed = glob.glob(f"{beside}/expcap-*.dist-info/licenses/LICENSE")
+    return installed[0] if installed else resources.path("LICENSE")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Iterable
+from typing import Literal, TypedDict
 
 from expcap.base.errors import ExpcapError, FormatError, UsageError
 from expcap.base.record import Record
@@ -19,8 +21,19 @@ RULES = "config/rules.json"
 STARTUP = (MANIFEST, "AGENTS.md")
 REQUIRED = (*STARTUP, "adapters/generic.md", *notes.FILE_OF_KIND.values(), RULES)
 STATE = "state/current"
-RUNTIME, INDEX, MANIFESTS = (f"{STATE}/{name}" for name in ("runtime", "index", "manifests"))
+RUNTIME = f"{STATE}/runtime"
+INDEX = f"{STATE}/index"
+MANIFESTS = f"{STATE}/manifests"
 VENDORED = "expcap"
+
+LeakRule = Literal[
+    "secret", "credential-file", "agent-log", "browser-profile", "memory", "private-path", "private-handle",
+    "vendor-term", "cache",
+]  # fmt: skip
+VolatileRule = Literal["timestamp", "working-directory", "id", "inventory"]
+FindingRule = Literal[
+    LeakRule, VolatileRule, "size", "unread", "unsafe-note", "missing", "format", "schema", "stale", "conflict"
+]
 
 
 class Finding(Record):
@@ -28,13 +41,32 @@ class Finding(Record):
 
     file: str
     line: int = 1
-    rule: str
+    rule: FindingRule
     message: str
 
     @classmethod
-    def of_error(cls, file: str, rule: str, error: FormatError | OSError) -> Finding:
-        cause = f"{(error.strerror or 'unreadable').lower()}; check it" if isinstance(error, OSError) else str(error)
-        return cls(file=shown(file), line=getattr(error, "line", 1), rule=rule, message=cause)
+    def of_error(cls, file: str, rule: FindingRule, error: FormatError | OSError) -> Finding:
+        if isinstance(error, FormatError):
+            return cls(file=shown(file), line=error.line, rule=rule, message=str(error))
+        return cls(file=shown(file), rule=rule, message=f"{(error.strerror or 'unreadable').lower()}; check it")
+
+
+class ReportedFinding(TypedDict):
+    file: str
+    line: int
+    rule: FindingRule
+    message: str
+
+
+class Verdict(TypedDict):
+    """What the result of every check holds."""
+
+    ok: bool
+    findings: list[ReportedFinding]
+
+
+def reported(findings: Iterable[Finding]) -> list[ReportedFinding]:
+    return [ReportedFinding(file=item.file, line=item.line, rule=item.rule, message=item.message) for item in findings]
 
 
 class Memory(Record):
@@ -57,9 +89,14 @@ class Memory(Record):
         ]
 
     def in_doubt(self) -> set[str]:
-        """Ids of the marked notes, and of those that a person disputes. An agent cannot silence a note."""
-        marked = [note for note in self.notes if note.conflict_lines]
-        return {name for note in marked for name in (note.id, *(() if note.by_agent else note.disputes))}
+        """Return the ids of the notes that are marked as conflicting, and of those that a person disputes."""
+        ids = set()
+        for note in self.notes:
+            if note.conflict_lines:
+                ids.add(note.id)
+                if not note.by_agent:  # An agent cannot silence another note.
+                    ids.update(note.disputes)
+        return ids
 
 
 class Capsule:
@@ -74,7 +111,7 @@ class Capsule:
         return capsule
 
     def exists(self) -> bool:
-        """A capsule that has lost its manifest is still one, so that `validate` can say what is missing."""
+        """Tell whether this is a capsule. One that lost its manifest counts, so that `validate` can say so."""
         present = {file for file in REQUIRED if os.path.lexists(os.path.join(self.root, file))}
         return MANIFEST in present or {RULES, notes.FILE_OF_KIND["user"]} <= present
 
@@ -85,12 +122,13 @@ class Capsule:
         return path
 
     def lock(self) -> files.Lock:
-        """Held by whatever writes. Refuses a capsule of a newer format, which this version could damage."""
+        """Return the lock that every writer holds. Refuse a newer format, which this version could damage."""
         files.read_document(self.path(MANIFEST), "capsule")
         return files.Lock(self.path("state/.lock"))
 
     def read(self) -> Memory:
-        texts, skipped = {}, []
+        texts = {}
+        skipped = []
         for file in notes.walk(self.root):
             try:
                 texts[file] = notes.read_safe(self.root, file)

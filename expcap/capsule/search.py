@@ -1,4 +1,4 @@
-"""Find notes with the same index, ranking and gate that find lessons."""
+"""A capsule's search index, which is of the same kind as a project's."""
 
 from __future__ import annotations
 
@@ -7,17 +7,11 @@ import os
 from expcap import __version__
 from expcap.capsule.folder import INDEX, Capsule, Memory
 from expcap.model.lesson import Lesson
-from expcap.recall import matching
-from expcap.recall.pipeline import MOST_DELIVERED
-from expcap.recall.query import MAX_TEXT
 from expcap.store import files
 from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.index import Index
-from expcap.store.lessons.notes import Note
 from expcap.store.lessons.sources import Source
 from expcap.store.store import INDEX_LAYOUT
-from expcap.text.redact import sanitize
-from expcap.text.terms import terms
 
 _NAME = f"notes-{INDEX_LAYOUT}.sqlite3"
 INDEX_FILE = f"{INDEX}/{_NAME}"
@@ -42,7 +36,10 @@ class _Snapshot(Source):
 
 
 def save_index(capsule: Capsule, memory: Memory) -> bool:
-    """Always from nothing, because an updated database differs in its bytes from a new one. True if it has FTS."""
+    """Write the index, and return whether it has FTS.
+
+    It is always built from nothing, because an updated database differs in its bytes from a new one.
+    """
     folder = capsule.path(INDEX)
     for name in os.listdir(folder):
         if name != _NAME and name.startswith(("notes-", ".notes-")) and ".sqlite3" in name:
@@ -56,31 +53,8 @@ def save_index(capsule: Capsule, memory: Memory) -> bool:
     return uses_fts
 
 
-def find(capsule: Capsule, memory: Memory, query: str) -> list[Note]:
-    """The few notes that a query calls for, best first, as the files stand now."""
-    query = sanitize(query, MAX_TEXT)
-    catalog = _catalog(capsule, memory)
-    try:
-        worded = matching.by_words(catalog.index, query)
-        entries = catalog.entries({*worded.matches, *worded.ranked})
-    finally:
-        catalog.index.database.close()
-    by_id = {note.id: note for note in memory.notes}
-    notes = {key: by_id[entry.lesson.id] for key, entry in entries.items() if entry.lesson.id in by_id}
-    # The gate is set for whole tasks, and a look-up may be a word or two.
-    words = set(terms(query))
-    keys = [*worded.matches] or [key for key in worded.ranked if key in notes and _answers(notes[key], words)]
-    return list(dict.fromkeys(notes[key] for key in keys if key in notes))[:MOST_DELIVERED]
-
-
-def _answers(note: Note, words: set[str]) -> bool:
-    """Whether it holds most of the words. One in its title counts for a little more."""
-    in_title = words.intersection(terms(note.title))
-    return 2 * len(in_title | words.intersection(terms(note.text))) + bool(in_title) > len(words)
-
-
-def _catalog(capsule: Capsule, memory: Memory) -> Catalog:
-    """The built index if it is current, and otherwise one in memory: a look-up changes no file."""
+def open_catalog(capsule: Capsule, memory: Memory) -> Catalog:
+    """Open the built index if it is current, and otherwise one in memory: a look-up changes no file."""
     source = _Snapshot(memory)
     path = capsule.path(INDEX_FILE)
     index = Index(path if os.path.isfile(path) else "", _unreported)
@@ -93,4 +67,4 @@ def _catalog(capsule: Capsule, memory: Memory) -> Catalog:
 
 
 def _unreported(warning: str) -> None:
-    """An index in memory gives the same answers, and the next build replaces a damaged one."""
+    """Drop a warning: an index in memory gives the same answers, and the next build replaces a damaged one."""

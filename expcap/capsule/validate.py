@@ -21,17 +21,25 @@ from expcap.capsule.folder import (
     VENDORED,
     Capsule,
     Finding,
+    FindingRule,
     Memory,
+    Verdict,
+    reported,
 )
 from expcap.store import files, resources
 from expcap.store.lessons import notes
 
 # A capsule is private, so it may hold memory, paths and names. These do not belong even there.
-_NEVER_EXPORTED = ("secret", "credential-file", "agent-log", "browser-profile", "unread")
+_NEVER_EXPORTED: tuple[FindingRule, ...] = ("secret", "credential-file", "agent-log", "browser-profile", "unread")
 _JSON_TYPES = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool}
+_LONGEST_KEY_SHOWN = 40
 
 
-def validate(capsule: Capsule, memory: Memory, environ: Mapping[str, str]) -> Json:
+class Validation(Verdict):
+    revision: str
+
+
+def validate(capsule: Capsule, memory: Memory, environ: Mapping[str, str]) -> Validation:
     generated = build.outputs(memory)
     stale = build.differences(capsule, generated)
     findings = [
@@ -41,7 +49,7 @@ def validate(capsule: Capsule, memory: Memory, environ: Mapping[str, str]) -> Js
         *(Finding(file=file, rule="stale", message="does not match the notes; run `expcap build`") for file in stale),
         *memory.conflicts(),
     ]
-    return {"ok": not findings, "revision": memory.revision, "findings": [finding.to_json() for finding in findings]}
+    return {"ok": not findings, "revision": memory.revision, "findings": reported(findings)}
 
 
 def _own_files(capsule: Capsule) -> Iterator[Finding]:
@@ -67,7 +75,7 @@ def _own_file(file: str, text: str) -> Iterator[Finding]:
 
 
 def _exports(capsule: Capsule, generated: Iterable[str], environ: Mapping[str, str]) -> list[Finding]:
-    """Outside the notes, which were checked as they were read, and what is made from them."""
+    """Find what must not be pushed. The notes, and so what is made from them, were checked as they were read."""
     try:
         rules = read_rules(capsule.root)
     except ExpcapError as error:
@@ -75,24 +83,29 @@ def _exports(capsule: Capsule, generated: Iterable[str], environ: Mapping[str, s
     published = Published(capsule.root, environ)
     checked = {*notes.walk(capsule.root), *generated, search.INDEX_FILE}
     others = [file for file in published.files if file not in checked and not file.startswith(f"{VENDORED}/")]
-    return public.unreviewed(
-        (item for item in public.scan(published, others, rules) if item.rule in _NEVER_EXPORTED), rules
-    )
+    leaks = [finding for finding in public.scan(published, others, rules) if finding.rule in _NEVER_EXPORTED]
+    return public.unreviewed(leaks, rules)
 
 
 def _violations(value: object, schema: Json, name: str) -> Iterator[str]:
-    """The part of JSON Schema that the manifest's own schema uses."""
+    """Check a value against the part of JSON Schema that the manifest's own schema uses."""
     if "const" in schema and (value != schema["const"] or type(value) is not type(schema["const"])):
         yield f"{name} must be {schema['const']!r}"
     elif "type" in schema and type(value) is not _JSON_TYPES[schema["type"]]:
         yield f"{name} must be of type {schema['type']}"
     elif isinstance(value, dict):
-        yield from (f"{name} needs {key}" for key in schema.get("required", ()) if key not in value)
-        for key, item in value.items():
-            if key in schema.get("properties", {}):
-                yield from _violations(item, schema["properties"][key], key)
-            elif schema.get("additionalProperties") is False:
-                yield f"{name} has the unknown key {key[:40]!r}"
+        yield from _object_violations(value, schema, name)
     elif isinstance(value, list):
         for item in value:
             yield from _violations(item, schema.get("items", {}), f"each of {name}")
+
+
+def _object_violations(value: Json, schema: Json, name: str) -> Iterator[str]:
+    for key in schema.get("required", ()):
+        if key not in value:
+            yield f"{name} needs {key}"
+    for key, item in value.items():
+        if key in schema.get("properties", {}):
+            yield from _violations(item, schema["properties"][key], key)
+        elif schema.get("additionalProperties") is False:
+            yield f"{name} has the unknown key {key[:_LONGEST_KEY_SHOWN]!r}"

@@ -13,9 +13,9 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "uninstall-project": ("setup.uninstall_project", "take them out again; lessons stay", "--dry-run"),
         "install-skill": ("setup.install_skill", "add the agent skills", "--host codex --scope user"),
         "backfill": ("backfill.backfill", "propose lessons from past agent transcripts", "--dry-run"),
-        "import": ("exchange.import_", "propose lessons from notes, or restore an export", "AGENTS.md"),
-        "export": ("exchange.export", "write lessons and evidence to an archive", "--output lessons.zip"),
-        "ingest-docs": ("exchange.ingest_docs", "let recall point at the project's docs", "--path docs"),
+        "import": ("import_.import_", "propose lessons from notes, or restore an export", "AGENTS.md"),
+        "export": ("export.export", "write lessons and evidence to an archive", "--output lessons.zip"),
+        "ingest-docs": ("ingest_docs.ingest_docs", "let recall point at the project's docs", "--path docs"),
     },
     "The agent": {
         "intake": ("intake.intake", "decide whether to clarify, research, ask or go ahead", '"Drop the users table"'),
@@ -64,7 +64,7 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "verify": ("checks.verify", "run the lessons' check commands", "--timeout 120"),
         "audit-public": ("audits.audit_public", "find what must not be published", "."),
         "audit-cache": ("audits.audit_cache", "find what would break prompt-prefix reuse", "."),
-        "check-conflicts": ("capsule.check_conflicts", "fail while a conflict is unsettled", "~/capsule"),
+        "check-conflicts": ("audits.check_conflicts", "fail while a conflict is unsettled", "~/capsule"),
     },
     "One step at a time": {
         "ingest": ("steps.ingest", "store a task as a trace", '--task "Fix CI" --lesson "Run make mocks first"'),

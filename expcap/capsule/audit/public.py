@@ -3,54 +3,67 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypedDict
 
 from expcap.base.errors import FormatError
-from expcap.base.types import Json
 from expcap.capsule.audit import leaks
-from expcap.capsule.audit.published import Published
+from expcap.capsule.audit.published import Published, PublishedScope
 from expcap.capsule.audit.rules import Rules, read_rules, rules_file
-from expcap.capsule.folder import MANIFEST, Finding
+from expcap.capsule.folder import MANIFEST, Finding, Verdict, reported
 from expcap.store.lessons.notes import MEMORY
 
 
-def audit_public(root: str, environ: Mapping[str, str], private_terms: Sequence[str] = ()) -> Json:
+class UnusedAllowance(TypedDict):
+    path: str
+    rule: str
+    reason: str
+
+
+class PublicAudit(Verdict):
+    scope: PublishedScope
+    files_checked: int
+    allowed_count: int
+    unused_allowances: list[UnusedAllowance]
+    rules_file: str
+
+
+def audit_public(root: str, environ: Mapping[str, str], private_terms: Sequence[str] = ()) -> PublicAudit:
     root = os.path.realpath(root)
-    published, rules = Published(root, environ), read_rules(root)
-    found = list(scan(published, published.files, rules, private_terms))
+    published = Published(root, environ)
+    rules = read_rules(root)
+    found = scan(published, published.files, rules, private_terms)
     findings = unreviewed(found, rules)
-    unused = [rule for rule in rules.allow if not any(rule.covers(item.file, item.rule) for item in found)]
+    unused = [allowance for allowance in rules.allow if not any(map(allowance.covers, found))]
     return {
         "ok": not findings,
         "scope": published.scope,
         "files_checked": len(published.files),
-        "findings": [finding.to_json() for finding in findings],
+        "findings": reported(findings),
         "allowed_count": len(found) - len(findings),
-        "unused_allowances": [allowance.to_json() for allowance in unused],
+        "unused_allowances": [UnusedAllowance(path=item.path, rule=item.rule, reason=item.reason) for item in unused],
         "rules_file": rules_file(root),
     }
 
 
 def unreviewed(findings: Iterable[Finding], rules: Rules) -> list[Finding]:
-    return [item for item in findings if not any(rule.covers(item.file, item.rule) for rule in rules.allow)]
+    """Return the findings that no allowance covers."""
+    return [finding for finding in findings if not any(allowance.covers(finding) for allowance in rules.allow)]
 
 
-def scan(
-    published: Published, files: Iterable[str], rules: Rules, private_terms: Sequence[str] = ()
-) -> Iterator[Finding]:
-    """Every leak in these files, once."""
-    memories = tuple(
-        f"{file.removesuffix(MANIFEST)}{MEMORY}/" for file in published.files if f"/{file}".endswith(f"/{MANIFEST}")
-    )
+def scan(published: Published, files: Iterable[str], rules: Rules, private_terms: Sequence[str] = ()) -> list[Finding]:
+    """Return every leak in these files, once."""
+    manifests = [file for file in published.files if posixpath.basename(file) == MANIFEST]
+    memory_folders = tuple(f"{file.removesuffix(MANIFEST)}{MEMORY}/" for file in manifests)
     everywhere = rules.replace(private_terms=(*rules.private_terms, *private_terms))
     own_file = rules_file(published.root)  # It has to name the terms that it forbids.
-    seen = set()
+    by_place: dict[tuple[str, int, str], Finding] = {}
     for file in files:
         terms = Rules(private_terms=tuple(private_terms)) if file == own_file else everywhere
-        for finding in _in_file(published, file, terms, file.startswith(memories)):
-            if (place := (finding.file, finding.line, finding.rule)) not in seen:
-                seen.add(place)
-                yield finding
+        for finding in _in_file(published, file, terms, file.startswith(memory_folders)):
+            by_place.setdefault((finding.file, finding.line, finding.rule), finding)
+    return list(by_place.values())
 
 
 def _in_file(published: Published, file: str, rules: Rules, in_memory: bool) -> Iterator[Finding]:

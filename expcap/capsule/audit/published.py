@@ -4,31 +4,35 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from expcap.base.errors import FormatError
 from expcap.store import files
 from expcap.store.git import Repository
 
 MAX_BYTES = 64_000_000
+_SUBMODULE_MODE = "160000"
+
+PublishedScope = Literal["git", "folder"]
 
 
 class Published:
     def __init__(self, root: str, environ: Mapping[str, str]) -> None:
         self.root = root
         self._repository = Repository.find(root, environ)
-        self._staged: dict[str, str] = {}
-        # A folder that an enclosing repository ignores can only be published some other way.
-        ignored = self._repository and self._repository.root != root and self._git("check-ignore", ".")
-        listed = None if ignored else self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        self.scope = "folder" if listed is None else "git"
-        self.files = sorted(set(self._walk() if listed is None else listed))
-        if listed is not None:
-            changed = set(self._git("ls-files", "-z", "--modified") or ())
-            rows = (row.partition("\t") for row in self._git("ls-files", "-z", "--stage") or ())
-            self._staged = {file: row.split()[1] for row, _, file in rows if file in changed and row[:3] != "160"}
+        self.scope: PublishedScope
+        listed = self._listed_by_git()
+        if listed is None:
+            self.scope = "folder"
+            self.files = sorted(self._walk())
+            self._staged = {}
+        else:
+            self.scope = "git"
+            self.files = sorted(set(listed))
+            self._staged = self._staged_blobs()
 
     def versions(self, file: str) -> Iterator[tuple[bytes, bool]]:
-        """The content in the folder, and what git holds if that differs; with whether it is git's.
+        """Yield the content in the folder, then what git holds if that differs, each with whether it is git's.
 
         A link's content is its target, which is all that git stores. Raises FormatError or OSError.
         """
@@ -44,11 +48,30 @@ class Published:
                 )
             yield self._repository.blobs([blob])[0], True
 
+    def _listed_by_git(self) -> list[str] | None:
+        """Return the files that git would publish, or None if git does not publish this folder."""
+        if self._repository and self._repository.root != self.root and self._git("check-ignore", "."):
+            return None  # A folder that an enclosing repository ignores can only be published some other way.
+        return self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+    def _staged_blobs(self) -> dict[str, str]:
+        """Return the blob that git holds for each file that has changed since it was staged."""
+        changed = set(self._git("ls-files", "-z", "--modified") or ())
+        blobs = {}
+        for row in self._git("ls-files", "-z", "--stage") or ():
+            about, _, file = row.partition("\t")
+            mode, blob, _ = about.split()
+            if file in changed and mode != _SUBMODULE_MODE:
+                blobs[file] = blob
+        return blobs
+
     def _git(self, *arguments: str) -> list[str] | None:
         if not self._repository:
             return None
         output = self._repository.run("-c", "core.fsmonitor=false", "-C", self.root, *arguments)
-        return None if output is None else [os.fsdecode(row) for row in output.split(b"\0") if row]
+        if output is None:
+            return None
+        return [os.fsdecode(row) for row in output.split(b"\0") if row]
 
     def _walk(self) -> Iterator[str]:
         def refuse(error: OSError) -> None:

@@ -6,12 +6,14 @@ import os
 
 from expcap.base.errors import FormatError
 from expcap.base.record import Record
-from expcap.capsule.folder import RULES, Capsule
+from expcap.base.types import Json
+from expcap.capsule.folder import RULES, Capsule, Finding
 from expcap.store import files
 from expcap.store.workspace import CONTROL
 from expcap.text import globs
 
 PROJECT_RULES = f"{CONTROL}/audit.json"
+_LONGEST_KEY_SHOWN = 40
 
 
 class Allowance(Record):
@@ -19,8 +21,8 @@ class Allowance(Record):
     rule: str
     reason: str
 
-    def covers(self, file: str, rule: str) -> bool:
-        return rule == self.rule and globs.matches(f"/{self.path}", file)
+    def covers(self, finding: Finding) -> bool:
+        return finding.rule == self.rule and globs.matches(f"/{self.path}", finding.file)
 
 
 class Rules(Record):
@@ -39,13 +41,17 @@ def read_rules(root: str) -> Rules:
     try:
         if not files.is_inside(root, path):
             raise FormatError("leads outside the folder; replace the link with a real file")
-        given = {key.strip().lower(): value for key, value in files.read_document(path, "rules file").items()}
-        # A misspelt key would switch a check off without a word.
-        if unknown := sorted(given.keys() - {*Rules.FIELDS, "format_version", "$schema"}):
-            raise FormatError(f"{unknown[0][:40]!r} is not a key; use {', '.join(Rules.FIELDS)}")
-        rules = Rules.from_json({key: [value] if isinstance(value, str) else value for key, value in given.items()})
-        if not all(allowance.reason.strip() for allowance in rules.allow):
-            raise FormatError("an allowance has no reason; say why it is safe")
+        return _parse(files.read_document(path, "rules file"))
     except FormatError as error:
         raise files.located(path, error) from None
+
+
+def _parse(document: Json) -> Rules:
+    given = {key.strip().lower(): value for key, value in document.items()}
+    # A misspelt key would switch a check off without a word.
+    if unknown := given.keys() - {*Rules.FIELDS, "format_version", "$schema"}:
+        raise FormatError(f"{min(unknown)[:_LONGEST_KEY_SHOWN]!r} is not a key; use {', '.join(Rules.FIELDS)}")
+    rules = Rules.from_json({key: [value] if isinstance(value, str) else value for key, value in given.items()})
+    if not all(allowance.reason.strip() for allowance in rules.allow):
+        raise FormatError("an allowance has no reason; say why it is safe")
     return rules

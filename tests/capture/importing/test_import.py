@@ -8,6 +8,7 @@ from support.harness import AGENT, made_up, shared_data
 
 from expcap.capture.importing import instructions
 from expcap.model import lessonfile
+from expcap.model.hosts import HOSTS
 from expcap.text import markdown
 
 INSTRUCTIONS = f"""# Shop
@@ -225,3 +226,16 @@ def test_every_real_instruction_file_imports(repo):
     for hint in hints(data):
         assert not hint.startswith(("#", "@", "|", "`" * 3)) and not hint.endswith(":") and "<!--" not in hint
         assert not markdown.fenced([*hint.split("\n"), ""])[-1]
+
+
+@pytest.mark.parametrize("host", HOSTS.values(), ids=HOSTS)
+def test_every_hosts_instruction_files_are_found_and_its_logs_are_not(repo, machine, host):
+    home = machine.folder("copied home")
+    wanted = [*host.instruction_files, f"{host.folder}/rules/style.md"]
+    for number, file in enumerate(wanted):
+        home.write(file, f"- Always run `make step{number}` first.\n")
+    home.write(f"{host.folder}/rules/default.rules", "- Never run `make policy`.\n")
+    for log in host.private_logs:
+        home.write(f"{log}log.jsonl" if log.endswith("/") else log, '{"text": "Always answer in French"}\n')
+    found = hints(repo.json("import", "--dry-run", str(home.path)))
+    assert sorted(found) == [f"Always run `make step{number}` first." for number in range(len(wanted))]
