@@ -11,11 +11,14 @@ if TYPE_CHECKING:
 
 
 def is_configured(store: Store) -> bool:
-    """Whether there is anything to sync. An incomplete profile counts, so that its error is seen."""
+    """Return whether there is anything to sync. An incomplete profile counts, so that its error is seen."""
     settings = store.settings
-    return bool(
+    if "://" in settings.shared_asset_store_uri:
+        return True
+    if settings.storage_profile == "local":
+        return False
+    return (
         settings.storage_profile in ("hybrid", "shared")
         or settings.source_of_truth_backend == "object-storage"
         or settings.state_index_backend == "cloud-sql"
-        or "://" in settings.shared_asset_store_uri
-    ) and (settings.storage_profile != "local" or "://" in settings.shared_asset_store_uri)
+    )

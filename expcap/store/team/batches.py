@@ -15,6 +15,7 @@ import re
 import socket
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from expcap.base.errors import FormatError
 from expcap.base.types import Json
@@ -23,7 +24,16 @@ from expcap.store.team.protocols import Changed, Objects
 from expcap.text.strings import digest, is_safe_name
 
 _READERS = 8
-_BATCH_FILE = re.compile(r"\d{10}\.json")
+_BATCH_DIGITS = 10
+_BATCH_FILE = re.compile(rf"\d{{{_BATCH_DIGITS}}}\.json")
+_AFTER_EVERY_BATCH = "~"  # It sorts after any digit.
+
+
+class _Bookmark(NamedTuple):
+    """How far one stream has been read. The cursor keeps it as a JSON list."""
+
+    last_batch: str = ""
+    head_version: str = ""  # Empty until every batch under that head has been read.
 
 
 class ObjectPool:
@@ -42,45 +52,40 @@ class ObjectPool:
 
     def pull(self) -> Iterator[tuple[str, Sequence[object]]]:
         self.cursor.setdefault("token", os.urandom(8).hex())
-        streams = self.cursor.setdefault("streams", {})  # stream -> the last batch read, and its head's version
-        heads = self._listed(self._heads)
+        streams = self.cursor.setdefault("streams", {})
+        heads = self._versions(self._heads)
         if not streams.keys() <= heads.keys():
             raise Changed
-        for stream, version in heads.items():
-            done, seen = streams.get(stream, ("", ""))
-            if version == seen:
-                continue
-            folder = f"{self._batches}{stream}/"
-            last = self._last(stream)
-            if last < done:
-                raise Changed
-            names = [name for name in self._objects.names(folder, done) if name <= last and _BATCH_FILE.fullmatch(name)]
-            for name, documents in zip(names, self._read_ahead([f"{stream}/{name}" for name in names])):
-                done = name
-                streams[stream] = (done, "")
-                yield f"{stream}/{name}", documents
-            streams[stream] = (done, version)
+        for stream, head_version in heads.items():
+            if head_version != self._bookmark(stream).head_version:
+                yield from self._pull_stream(stream, head_version)
 
     def push(self, documents: Sequence[Json]) -> str:
         # With the host's name, so that machines made from one disk image do not write over each other.
         stream = digest(self.cursor["token"], socket.gethostname())
-        done, _ = self.cursor["streams"].get(stream, ("", ""))
-        name = f"{int(done[:10] or 0) + 1:010}.json"
+        last_number = int(self._bookmark(stream).last_batch.removesuffix(".json") or 0)
+        name = f"{last_number + 1:0{_BATCH_DIGITS}}.json"
         self._put(f"{self._batches}{stream}/{name}", "batch", events=documents)
-        self.cursor["streams"][stream] = (name, self._put(f"{self._heads}{stream}.json", "head", last=name))
+        head_version = self._put(f"{self._heads}{stream}.json", "head", last=name)
+        self.cursor["streams"][stream] = _Bookmark(name, head_version)
         return f"{stream}/{name}"
 
     def read(self, batch: str) -> Sequence[object]:
-        """A batch that cannot be read stands as one document: the error."""
+        """Return the batch's documents. One that cannot be read has a single document: the error."""
         try:
             events = self._get(self._batches + batch, "batch").get("events", [])
         except FormatError as error:
             return [error]
-        return events if isinstance(events, list) else [FormatError("`events` must be a list")]
+        if not isinstance(events, list):
+            return [FormatError("`events` must be a list")]
+        return events
 
     def erase(self, batch: str, ids: Collection[str]) -> None:
+        def is_erased(document: object) -> bool:
+            return isinstance(document, dict) and str(document.get("id")) in ids
+
         documents = self.read(batch)
-        kept = [item for item in documents if not (isinstance(item, dict) and str(item.get("id")) in ids)]
+        kept = [document for document in documents if not is_erased(document)]
         if len(kept) < len(documents):
             self._put(self._batches + batch, "batch", events=kept)
         self._objects.drop_history(self._batches + batch)
@@ -96,29 +101,51 @@ class ObjectPool:
                 return False
             return isinstance(listed, list) and any(lesson in listed for lesson in lessons)
 
-        return set(filter(has_helped, self._listed("help/")))
+        return set(filter(has_helped, self._versions("help/")))
 
-    def _last(self, stream: str) -> str:
-        """A damaged head hides nothing: every batch of its stream is then read."""
+    def _bookmark(self, stream: str) -> _Bookmark:
+        return _Bookmark(*self.cursor["streams"].get(stream, ()))
+
+    def _pull_stream(self, stream: str, head_version: str) -> Iterator[tuple[str, Sequence[object]]]:
+        last_read = self._bookmark(stream).last_batch
+        last_committed = self._last_committed(stream)
+        if last_committed < last_read:
+            raise Changed
+        unread = self._objects.names(f"{self._batches}{stream}/", after=last_read)
+        names = [name for name in unread if name <= last_committed and _BATCH_FILE.fullmatch(name)]
+        contents = self._read_ahead([f"{stream}/{name}" for name in names])
+        for name, documents in zip(names, contents):
+            last_read = name
+            self.cursor["streams"][stream] = _Bookmark(last_read)
+            yield f"{stream}/{name}", documents
+        self.cursor["streams"][stream] = _Bookmark(last_read, head_version)
+
+    def _last_committed(self, stream: str) -> str:
+        """Return the batch that the stream's head names. A damaged head hides nothing: every batch is then read."""
         try:
             last = self._get(f"{self._heads}{stream}.json", "head").get("last")
         except FormatError:
-            last = None
-        return last if isinstance(last, str) else "~"
+            return _AFTER_EVERY_BATCH
+        return last if isinstance(last, str) else _AFTER_EVERY_BATCH
 
-    def _listed(self, folder: str) -> dict[str, str]:
-        found = self._objects.versions(folder).items()
-        return {name[:-5]: version for name, version in found if name.endswith(".json") and is_safe_name(name[:-5])}
+    def _versions(self, folder: str) -> dict[str, str]:
+        """Return the version of each JSON file in a folder, by its name without the suffix."""
+        versions = {}
+        for name, version in self._objects.versions(folder).items():
+            stem = name.removesuffix(".json")
+            if name.endswith(".json") and is_safe_name(stem):
+                versions[stem] = version
+        return versions
 
     def _read_ahead(self, batches: Sequence[str]) -> Iterator[Sequence[object]]:
         with ThreadPoolExecutor(_READERS) as readers:
             for start in range(0, len(batches), _READERS):
                 yield from readers.map(self.read, batches[start : start + _READERS])
 
-    def _get(self, key: str, name: str) -> Json:
+    def _get(self, key: str, kind: str) -> Json:
         data = self._objects.get(key)
-        return {} if data is None else upgrade(name, parse_json(data))
+        return {} if data is None else upgrade(kind, parse_json(data))
 
-    def _put(self, key: str, name: str, **fields: object) -> str:
-        text = json.dumps(versioned(fields, name), ensure_ascii=False) + "\n"
+    def _put(self, key: str, kind: str, **fields: object) -> str:
+        text = json.dumps(versioned(fields, kind), ensure_ascii=False) + "\n"
         return self._objects.put(key, text.encode("utf-8", "replace"))

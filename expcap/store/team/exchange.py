@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from expcap.base import clock
 from expcap.base.errors import FormatError
 from expcap.base.types import Json
 from expcap.model.events import Episode, Event, Trace, read_event
-from expcap.store.evidence.ledger import tombstone_name
+from expcap.store.evidence.ledger import Ledger, tombstone_name
+from expcap.store.store import Store
 from expcap.store.team.outgoing import Outgoing
 from expcap.store.team.profile import STATE, Backend
 from expcap.store.team.progress import Position
@@ -21,13 +22,24 @@ from expcap.store.team.protocols import Changed, Pool
 from expcap.text.redact import redact_all
 from expcap.text.strings import clip, digest, plural
 
-if TYPE_CHECKING:
-    from expcap.store.store import Store
-
 BATCH_EVENTS = 1000
 BATCH_BYTES = 4_000_000
 MAX_EVENT_BYTES = 8_000_000
 MAX_SKEW_DAYS = 1
+_LONGEST_REFUSAL = 200
+
+HelpedSubjects = Callable[[Ledger], Iterable[str]]  # Gives the subjects that have helped in the ledger's project.
+
+
+class UnsentBatch(NamedTuple):
+    last_arrival: int  # The arrival in the ledger that this batch brings the pool up to.
+    events: list[Event]
+    documents: list[Json]  # The same events, as teammates get them.
+
+
+class ReceivedBatch(NamedTuple):
+    events: list[Event]
+    refusals: list[str]  # Why each of the other documents was refused.
 
 
 class Exchange:
@@ -41,115 +53,145 @@ class Exchange:
         self._position = position
         self._outgoing = Outgoing(store)
 
-    def run(self, pool: Pool, helped: Callable[[], Iterable[str]], tell: Callable[[], None]) -> None:
-        """`helped` gives the subjects that have helped in this project. `tell` is called after each batch."""
-        position = self._position
-        if position.is_new:
-            position.start_over()
+    def run(self, pool: Pool, helped_subjects: HelpedSubjects, after_batch: Callable[[], None]) -> None:
+        """Pull, push, publish which lessons have helped, and erase what has been forgotten."""
+        if self._position.is_new:
+            self._position.start_over()
         try:
-            self._pull(pool, tell)
+            self._pull(pool, after_batch)
         except Changed:
-            position.start_over()
-            self._pull(pool, tell)
+            self._position.start_over()
+            self._pull(pool, after_batch)
         self._ledger.expire()
-        for arrival, events, documents in self.unsent():
-            batch = pool.push(documents) if documents else ""
-            position.pushed = arrival
-            position.save(batch, _mentions(events))
-            self.pushed.update(event.id for event in events)
-            tell()
-        self._publish_help(pool, helped)
+        self._push(pool, after_batch)
+        self._publish_help(pool, helped_subjects)
         self._revisit(pool)
 
-    def unsent(self) -> Iterator[tuple[int, list[Event], list[Json]]]:
-        """Batches of events and their documents, each with the arrival that it brings the pool up to."""
-        arrival = self._position.pushed
-        while page := self._ledger.arrivals(arrival, BATCH_EVENTS):
-            held = self._position.held(event.id for _, event in page)
-            events, documents, size = [], [], 0
-            for number, event in page:
-                arrival = number
-                # Postgres keeps governance state. The bulky record of each task goes to the object store alone.
-                wanted = not (event.id in held or (self._backend.role == STATE and isinstance(event, (Trace, Episode))))
-                if not (wanted and (document := self._outgoing.document(event))):
-                    continue
-                try:
-                    size += _size(document)
-                except FormatError as error:
-                    self.problems.append(f"{event.id} was not shared: {error}")
-                    continue
-                events.append(event)
-                documents.append(document)
-                if size > BATCH_BYTES:
-                    break
-            yield arrival, events, documents
+    def unsent(self) -> Iterator[UnsentBatch]:
+        """Yield, in batches, this machine's events that the pool should have and does not."""
+        last_arrival = self._position.pushed
+        while arrivals := self._ledger.arrivals(last_arrival, BATCH_EVENTS):
+            batch = self._fill_batch(arrivals)
+            last_arrival = batch.last_arrival
+            yield batch
 
-    def _pull(self, pool: Pool, tell: Callable[[], None]) -> None:
+    def _fill_batch(self, arrivals: list[tuple[int, Event]]) -> UnsentBatch:
+        """Take events from the start of `arrivals` until they run out or the batch is full."""
+        in_pool = self._position.in_pool(event.id for _, event in arrivals)
+        events: list[Event] = []
+        documents: list[Json] = []
+        size = 0
+        for arrival, event in arrivals:
+            if event.id in in_pool or not self._belongs_in_pool(event):
+                continue
+            document = self._outgoing.document(event)
+            if not document:
+                continue
+            try:
+                size += _checked_size(document)
+            except FormatError as error:
+                self.problems.append(f"{event.id} was not shared: {error}")
+                continue
+            events.append(event)
+            documents.append(document)
+            if size > BATCH_BYTES:
+                return UnsentBatch(arrival, events, documents)
+        last_arrival, _ = arrivals[-1]
+        return UnsentBatch(last_arrival, events, documents)
+
+    def _belongs_in_pool(self, event: Event) -> bool:
+        # Postgres keeps governance state. The bulky record of each task goes to the object store alone.
+        return self._backend.role != STATE or not isinstance(event, (Trace, Episode))
+
+    def _pull(self, pool: Pool, after_batch: Callable[[], None]) -> None:
         position = self._position
         pool.cursor = position.cursor
-        for batch, documents in pool.pull():
-            events, refusals = self._take(documents)
-            again = refusals or any(map(self._ledger.is_forgotten, events))
-            position.save(batch, _mentions(events), [batch] if again else [])
-            tell()
+        for name, documents in pool.pull():
+            events, refusals = self._receive(documents)
+            revisit = []
+            if refusals or any(map(self._ledger.is_forgotten, events)):
+                revisit.append(name)
+            position.save(name, _mentions(events), revisit)
+            after_batch()
         position.save()
 
-    def _take(self, documents: Sequence[object]) -> tuple[list[Event], list[str]]:
-        events, refusals = [], []
+    def _push(self, pool: Pool, after_batch: Callable[[], None]) -> None:
+        for batch in self.unsent():
+            name = pool.push(batch.documents) if batch.documents else ""
+            self._position.pushed = batch.last_arrival
+            self._position.save(name, _mentions(batch.events))
+            self.pushed.update(event.id for event in batch.events)
+            after_batch()
+
+    def _receive(self, documents: Sequence[object]) -> ReceivedBatch:
+        """Add the valid documents to the ledger."""
+        batch = ReceivedBatch(events=[], refusals=[])
         latest = clock.shifted(clock.now(), days=MAX_SKEW_DAYS)
         for document in documents:
             try:
-                events.append(_validated(document, latest))
+                batch.events.append(_validated(document, latest))
             except FormatError as error:
-                refusals.append(str(error))
-        self.pulled += self._ledger.receive(events)
-        return events, refusals
+                batch.refusals.append(str(error))
+        self.pulled += self._ledger.receive(batch.events)
+        return batch
 
     def _revisit(self, pool: Pool) -> None:
-        """Every machine erases what it knows to be forgotten, so one that fails or is overtaken is made up for."""
-        position, burials = self._position, self._ledger.tombstone_stamp()
-        if burials != position.burials:
-            position.burials = burials
+        """Read again the batches that had refused documents or may hold forgotten events, and erase those events.
+
+        Every machine erases what it knows to be forgotten, so one that fails or is overtaken is made up for.
+        """
+        position = self._position
+        stamp = self._ledger.tombstone_stamp()
+        if stamp != position.tombstone_stamp:
+            position.tombstone_stamp = stamp
             position.save(revisit=position.batches_mentioning(self._ledger.tombstones()))
-        for batch in position.revisits():
-            events, refusals = self._take(pool.read(batch))
-            position.save(batch, _mentions(events))
+        for name in position.revisits():
+            events, refusals = self._receive(pool.read(name))
+            position.save(name, _mentions(events))
             forgotten = {event.id for event in events if self._ledger.is_forgotten(event)}
-            pool.erase(batch, forgotten)
+            pool.erase(name, forgotten)
             self.erased |= forgotten
             if refusals:
-                skipped = f"skipped {plural(len(refusals), 'record')} in batch {batch} of {self._backend.location}"
-                self.problems.append(f"{skipped}: {clip(refusals[0], 200)}")
+                skipped = f"skipped {plural(len(refusals), 'record')} in batch {name} of {self._backend.location}"
+                self.problems.append(f"{skipped}: {clip(refusals[0], _LONGEST_REFUSAL)}")
             else:
-                position.settle(batch)
+                position.end_revisit(name)
 
-    def _publish_help(self, pool: Pool, helped: Callable[[], Iterable[str]]) -> None:
-        position, revision = self._position, self._ledger.revision()
+    def _publish_help(self, pool: Pool, helped_subjects: HelpedSubjects) -> None:
+        position = self._position
+        revision = self._ledger.revision()
         if revision == position.revision:
             return
-        names = sorted(tombstone_name(subject) for subject in helped() if not self._outgoing.is_personal(subject))
-        summary = digest(*names) if names else ""
-        if summary != position.help:
+        shared = [subject for subject in helped_subjects(self._ledger) if not self._outgoing.is_personal(subject)]
+        names = sorted(map(tombstone_name, shared))
+        help_digest = digest(*names) if names else ""
+        if help_digest != position.help:
             pool.publish_help(names)
-        position.revision, position.help = revision, summary
+        position.revision = revision
+        position.help = help_digest
         position.save()
 
 
 def _validated(document: object, latest: str) -> Event:
-    """An event dated in the future is refused: as a `restore` or a tombstone, it would cancel what is yet to come."""
+    """Return a pulled document as a redacted event, or raise FormatError.
+
+    An event dated after `latest` is refused: as a `restore` or a tombstone, it would cancel what is yet to come.
+    """
     if isinstance(document, FormatError):
         raise document
     known = read_event(document).document()  # Unknown keys go first, so nothing below meets their nesting.
-    _size(known)
+    _checked_size(known)
     event = read_event({**redact_all(known), "pooled": True})
     if not event.id.isascii():
         raise FormatError("an id must be ASCII")
     if event.at > latest:
-        raise FormatError(f"dated {event.at[:10]}, which is in the future; check the clock here and there")
+        day = event.at.partition("T")[0]
+        raise FormatError(f"dated {day}, which is in the future; check the clock here and there")
     return event
 
 
-def _size(document: Json) -> int:
+def _checked_size(document: Json) -> int:
+    """Return the size of the document as JSON. Raise FormatError if no pool may hold it."""
     try:
         size = len(json.dumps(document, allow_nan=False))
     except ValueError:
@@ -160,5 +202,9 @@ def _size(document: Json) -> int:
 
 
 def _mentions(events: Iterable[Event]) -> set[str]:
-    """The names under which a tombstone could list these events."""
-    return {name for event in events for name in (event.id, *map(tombstone_name, event.subjects()))}
+    """Return the names under which a tombstone could list these events."""
+    names = set()
+    for event in events:
+        names.add(event.id)
+        names.update(map(tombstone_name, event.subjects()))
+    return names

@@ -13,6 +13,11 @@ from expcap.store import files
 from expcap.store.evidence.inbox import sweep
 from expcap.store.team.protocols import MAX_OBJECT_BYTES, Changed
 
+# Which of the root folder's mode bits a new file or folder takes.
+_FILE_BITS = 0o666
+_FOLDER_BITS = 0o7777
+_VERSION_LENGTH = 16
+
 
 class Folder:
     def __init__(self, root: str, label: str) -> None:
@@ -28,59 +33,61 @@ class Folder:
         pass
 
     def get(self, key: str) -> bytes | None:
-        with self._at(key) as path, suppress(FileNotFoundError):
+        with self._using(key) as path, suppress(FileNotFoundError):
             return files.read_bytes(path, MAX_OBJECT_BYTES)
         return None
 
     def put(self, key: str, data: bytes, *, over: str | None = None) -> str:
         if over is not None and over != self._version_of(key):
             raise Changed
-        with self._at(key) as path:
-            self._make(os.path.dirname(path))
+        with self._using(key) as path:
+            self._make_folders(os.path.dirname(path))
             files.write(path, data)
-            self._open_up(path, 0o666)
+            self._copy_root_mode(path, _FILE_BITS)
         return _version(data)
 
     def delete(self, key: str) -> None:
-        with self._at(key) as path:
+        with self._using(key) as path:
             files.remove(path)
 
     def drop_history(self, key: str) -> None:
-        """A writer that was killed may have left a copy under a temporary name."""
-        with self._at(key) as path:
+        """Delete any copy that a killed writer left under a temporary name."""
+        with self._using(key) as path:
             sweep(os.path.dirname(path))
 
     def names(self, folder: str, after: str = "") -> list[str]:
         self.check()  # A share that is not mounted must not pass for an empty one.
-        with self._at(folder) as path:
+        with self._using(folder) as path:
             return sorted(name for name in files.names(path) if name > after and _is_file(os.path.join(path, name)))
 
     def versions(self, folder: str) -> dict[str, str]:
         return {name: self._version_of(folder + name) for name in self.names(folder)}
 
     def _version_of(self, key: str) -> str:
-        """By content, because a share's clock may be too coarse to tell two writes apart."""
+        """Return a digest of the content, because a share's clock may be too coarse to tell two writes apart."""
         try:
             data = self.get(key)
         except FormatError:
             return "oversized"
         return "" if data is None else _version(data)
 
-    def _make(self, folder: str) -> None:
-        if not os.path.isdir(folder):
-            if folder != self._root:
-                self._make(os.path.dirname(folder))
-            with suppress(FileExistsError):
-                os.mkdir(folder)
-            self._open_up(folder, 0o7777)
+    def _make_folders(self, folder: str) -> None:
+        if os.path.isdir(folder):
+            return
+        if folder != self._root:
+            self._make_folders(os.path.dirname(folder))
+        with suppress(FileExistsError):
+            os.mkdir(folder)
+        self._copy_root_mode(folder, _FOLDER_BITS)
 
-    def _open_up(self, path: str, mask: int) -> None:
-        """Whatever one user's umask says, everyone who may use the store's root may use this."""
+    def _copy_root_mode(self, path: str, mask: int) -> None:
+        """Let everyone who may use the store's root use this, whatever one user's umask says."""
         with suppress(OSError):
             os.chmod(path, stat.S_IMODE(os.stat(self._root).st_mode) & mask)
 
     @contextmanager
-    def _at(self, key: str) -> Iterator[str]:
+    def _using(self, key: str) -> Iterator[str]:
+        """Yield the key's path, and turn a failure to use it into an error that names the store."""
         path = os.path.join(self._root, *key.split("/"))
         if not files.is_inside(self._root, path):
             raise ExpcapError(f"{path} leads outside {self._label}; remove the link")
@@ -96,4 +103,4 @@ def _is_file(path: str) -> bool:
 
 
 def _version(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    return hashlib.sha256(data).hexdigest()[:_VERSION_LENGTH]

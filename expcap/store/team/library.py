@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import closing
 
 from expcap.base import clock
 from expcap.base.errors import FormatError
@@ -13,17 +14,16 @@ from expcap.store import files
 from expcap.store.database import Database
 from expcap.store.evidence.ledger import tombstone_name
 from expcap.store.lessons.sources import is_lesson_file, parse_lesson
-from expcap.text.strings import digest, is_safe_name
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from expcap.store.store import Store
-    from expcap.store.team.protocols import Objects
+from expcap.store.store import Store
+from expcap.store.team.protocols import Changed, Objects
+from expcap.text.redact import redact
+from expcap.text.strings import decode, digest, is_safe_name
 
 CONFLICTS = "conflicts"
+_CONFLICT_MARK_LENGTH = 6
 
 
-class _Base(Record):
+class _Synced(Record):
     """How a file stood when it was last synced."""
 
     fingerprint: str = ""
@@ -32,14 +32,11 @@ class _Base(Record):
 
 
 def edited(store: Store) -> list[str]:
-    """The mirror's files that differ from what was last synced."""
-    database = _bases(store)
-    try:
-        bases = database.meta()
-    finally:
-        database.close()
+    """Return the mirror's files that differ from what was last synced."""
+    with closing(_open_sync_records(store)) as database:
+        records = database.meta()
     names = sorted(filter(_is_lesson, files.names(store.library)))
-    return [name for name in names if _fingerprint(store, name) != _base(bases, name).fingerprint]
+    return [name for name in names if _fingerprint(store, name) != _last_synced(records, name).fingerprint]
 
 
 class Mirror:
@@ -51,104 +48,112 @@ class Mirror:
         self.problems: list[str] = []
         self._store = store
         self._objects = objects
-        self._database = _bases(store)
+        self._database = _open_sync_records(store)
 
     def sync(self) -> None:
-        from expcap.store.team.protocols import Changed
+        mirror = self._store.library
+        with closing(self._database), files.Lock(f"{mirror}.lock"):  # One mirror serves all of the user's projects.
+            records = self._database.meta()
+            versions = self._objects.versions("")
+            for name in sorted(filter(_is_lesson, {*versions, *files.names(mirror)})):
+                try:
+                    self._reconcile_with_retry(name, _last_synced(records, name), versions.get(name, ""))
+                except Changed:
+                    self.problems.append(f"{name} is being edited in the library; run `expcap sync` again")
+                except FormatError as error:
+                    self.problems.append(f"skipped the library's {files.located(name, error)}")
+        conflicts = os.path.join(mirror, CONFLICTS)
+        for name in sorted(files.names(conflicts)):
+            self.problems.append(
+                f"a teammate changed the same library lesson, so your edit is in {os.path.join(conflicts, name)}; "
+                "make it again, and delete that file"
+            )
 
-        store = self._store
+    def _reconcile_with_retry(self, name: str, synced: _Synced, version: str) -> None:
         try:
-            with files.Lock(f"{store.library}.lock"):  # One mirror serves all of the user's projects.
-                bases, remote = self._database.meta(), self._objects.versions("")
-                for name in sorted(filter(_is_lesson, {*remote, *files.names(store.library)})):
-                    try:
-                        try:
-                            self._reconcile(name, _base(bases, name), remote.get(name, ""))
-                        except Changed:
-                            self._reconcile(name, _base(bases, name), self._objects.versions("").get(name, ""))
-                    except Changed:
-                        self.problems.append(f"{name} is being edited in the library; run `expcap sync` again")
-                    except FormatError as error:
-                        self.problems.append(f"skipped the library's {files.located(name, error)}")
-        finally:
-            self._database.close()
-        folder = os.path.join(store.library, CONFLICTS)
-        self.problems += [
-            f"a teammate changed the same library lesson, so your edit is in {os.path.join(folder, name)}; "
-            "make it again, and delete that file"
-            for name in sorted(files.names(folder))
-        ]
+            self._reconcile(name, synced, version)
+        except Changed:
+            self._reconcile(name, synced, self._objects.versions("").get(name, ""))
 
-    def _reconcile(self, name: str, base: _Base, version: str) -> None:
-        local = _fingerprint(self._store, name)
-        if not local and base.fingerprint and self._forgotten_since(name, base.at):
+    def _reconcile(self, name: str, synced: _Synced, version: str) -> None:
+        fingerprint = _fingerprint(self._store, name)
+        if not fingerprint and synced.fingerprint and self._forgotten_since(name, synced.at):
             self._withdraw(name)
-        elif not local or version != base.version:
-            self._pull(name, local, base.fingerprint, version)
-        elif local != base.fingerprint:
-            self._push(name, local, version)
+        elif not fingerprint or version != synced.version:
+            self._pull(name, fingerprint, synced, version)
+        elif fingerprint != synced.fingerprint:
+            self._push(name, fingerprint, version)
 
     def _forgotten_since(self, name: str, moment: str) -> bool:
-        return any(item.at > moment for item in self._store.ledger.about(Decision, tombstone_name(name[:-3])))
+        decisions = self._store.ledger.about(Decision, tombstone_name(_lesson_id(name)))
+        return any(decision.at > moment for decision in decisions)
 
     def _withdraw(self, name: str) -> None:
-        """Only `forget` deletes from the library. A file that merely went missing is fetched again."""
+        """Delete a forgotten lesson from the library. A file that merely went missing is fetched again instead."""
         self._objects.delete(name)
         self._objects.drop_history(name)
-        self._remember(name, "", "")
+        self._record_synced(name, fingerprint="", version="")
         self.pushed.append(name)
 
-    def _push(self, name: str, local: str, version: str) -> None:
-        from expcap.text.redact import redact
-
+    def _push(self, name: str, fingerprint: str, version: str) -> None:
         if self._store.caller.agent:
             self.problems.append(f"{name} was edited here, and only a person may publish it; run `expcap sync`")
             return
         text = files.read_text(os.path.join(self._store.library, name))
-        parse_lesson(name, text)
-        self._remember(name, local, self._objects.put(name, redact(text).encode(), over=version))
+        parse_lesson(name, text)  # It raises for a file that teammates could not read.
+        new_version = self._objects.put(name, redact(text).encode(), over=version)
+        self._record_synced(name, fingerprint, new_version)
         self.pushed.append(name)
 
-    def _pull(self, name: str, local: str, base: str, version: str) -> None:
-        from expcap.text.redact import redact
-        from expcap.text.strings import decode
-
+    def _pull(self, name: str, fingerprint: str, synced: _Synced, version: str) -> None:
+        """Make the mirror's file the library's, setting aside a local edit that this would overwrite."""
         path = os.path.join(self._store.library, name)
-        data = self._objects.get(name) if version else None
-        theirs = None if data is None else redact(decode(data))
-        if _fingerprint(self._store, name) != local:
+        theirs = self._download(name) if version else None
+        if _fingerprint(self._store, name) != fingerprint:
             return  # It was edited a moment ago, and the next sync sees that.
-        if local and local != base and redact(files.read_text(path)) != theirs:
-            aside = os.path.join(self._store.library, CONFLICTS, f"{name[:-3]}.{local[:6]}.md")
-            files.write(aside, files.read_bytes(path))
+        is_edited = fingerprint not in ("", synced.fingerprint)
+        if is_edited and redact(files.read_text(path)) != theirs:
+            aside = f"{_lesson_id(name)}.{fingerprint[:_CONFLICT_MARK_LENGTH]}.md"
+            files.write(os.path.join(self._store.library, CONFLICTS, aside), files.read_bytes(path))
         if theirs is None:
             files.remove(path)
+            new_fingerprint = ""
         else:
             files.write(path, theirs)
-        self._remember(name, "" if theirs is None else digest(theirs), version)
+            new_fingerprint = digest(theirs)
+        self._store.expire_lessons()
+        self._record_synced(name, new_fingerprint, version)
         self.pulled.append(name)
 
-    def _remember(self, name: str, fingerprint: str, version: str) -> None:
-        self._database.set_meta(
-            {digest(name): json.dumps(_Base(fingerprint=fingerprint, version=version, at=clock.now()).to_json())}
-        )
+    def _download(self, name: str) -> str | None:
+        data = self._objects.get(name)
+        return None if data is None else redact(decode(data))
+
+    def _record_synced(self, name: str, fingerprint: str, version: str) -> None:
+        synced = _Synced(fingerprint=fingerprint, version=version, at=clock.now())
+        self._database.set_meta({digest(name): json.dumps(synced.to_json())})
 
 
-def _bases(store: Store) -> Database:
+def _open_sync_records(store: Store) -> Database:
     return Database(f"{store.library}-1.sqlite3", (), store.warn)
 
 
-def _base(bases: dict[str, str], name: str) -> _Base:
-    return _Base.from_json(json.loads(bases.get(digest(name), "{}")))
+def _last_synced(records: dict[str, str], name: str) -> _Synced:
+    return _Synced.from_json(json.loads(records.get(digest(name), "{}")))
 
 
 def _fingerprint(store: Store, name: str) -> str:
+    """Return a digest of the mirror's file, or "" if there is none."""
     try:
         return digest(files.read_text(os.path.join(store.library, name)))
     except FileNotFoundError:
         return ""
     except FormatError:
         return "unreadable"
+
+
+def _lesson_id(name: str) -> str:
+    return os.path.splitext(name)[0]
 
 
 def _is_lesson(name: str) -> bool:

@@ -13,7 +13,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from expcap.base.errors import ExpcapError, UsageError
 from expcap.base.types import Json
-from expcap.store.team.protocols import Changed
+from expcap.store.team.protocols import MAX_CONNECT_SECONDS, Changed
 from expcap.text.redact import MARK
 from expcap.text.strings import clip
 
@@ -27,9 +27,14 @@ MIGRATIONS = (
     CREATE INDEX expcap_events_by_batch ON expcap_events (project, batch);
     CREATE TABLE expcap_help (lesson text, project text, PRIMARY KEY (lesson, project))""",
 )
+_KEEPALIVE_SECONDS = 5
+_LONGEST_CAUSE = 160
+_LOGIN_SIGNS = ("authentication", "password", "pg_hba", "permission denied", "role ")
 
 
 class PostgresPool:
+    """Its cursor holds `read`, the last batch pulled, and `newest`, the number and token of the last one seen."""
+
     def __init__(self, uri: str, label: str, project: str, timeout: int) -> None:
         self.cursor: Json = {}
         self._label = label
@@ -41,14 +46,18 @@ class PostgresPool:
         except (psycopg.Error, UnicodeError):  # Its text would quote the URI.
             raise UsageError(f"{label} is not a valid URI; check its options and percent-encoding") from None
         self._password = str(given.get("password") or "")
-        patience = {"connect_timeout": min(timeout, 5), "keepalives_idle": timeout, "keepalives_interval": 5}
+        defaults = {
+            "connect_timeout": min(timeout, MAX_CONNECT_SECONDS),
+            "keepalives_idle": timeout,
+            "keepalives_interval": _KEEPALIVE_SECONDS,
+        }
         with self._errors():
             # No prepared statements, which connection poolers lose.
-            self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **{**patience, **given})
+            self._connection = psycopg.connect(autocommit=True, prepare_threshold=None, **(defaults | given))
 
     def check(self) -> None:
         with self._errors():
-            self._version()
+            self._layout()
 
     def close(self) -> None:
         self._connection.close()
@@ -61,7 +70,7 @@ class PostgresPool:
         sql = "SELECT batch, token FROM expcap_batches WHERE project = %s AND batch > %s ORDER BY batch"
         for number, token in self._rows(sql, self.cursor.get("read", 0)):
             documents = self.read(str(number))
-            self._saw(number, token)
+            self._note_newest(number, token)
             self.cursor["read"] = number
             yield str(number), documents
 
@@ -81,7 +90,7 @@ class PostgresPool:
                 number,
                 json.dumps(documents),
             )
-        self._saw(number, token)
+        self._note_newest(number, token)
         if number == self.cursor.get("read", 0) + 1:
             self.cursor["read"] = number
         return str(number)
@@ -105,45 +114,49 @@ class PostgresPool:
             sql = "SELECT project FROM expcap_help WHERE lesson = ANY(%s::text[])"
             return {project for (project,) in self._connection.execute(sql, [list(lessons)])}
 
-    def _saw(self, number: int, token: str) -> None:
-        """A database restored from a backup uses its numbers again, but never a token."""
-        if number > self.cursor.get("newest", [0])[0]:
+    def _note_newest(self, number: int, token: str) -> None:
+        """Keep the newest batch's token. A database restored from a backup uses numbers again, but never a token."""
+        newest_number, _ = self.cursor.get("newest", (0, ""))
+        if number > newest_number:
             self.cursor["newest"] = [number, token]
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
-        """The statement's first parameter is the project, so that none can reach another's rows."""
+        """Run a statement with the project as its first parameter, so that none can reach another's rows."""
         self._migrate()
         with self._errors():
             result = self._connection.execute(sql, [self._project, *parameters])
             return list(result) if result.description else []
 
-    def _version(self) -> int:
+    def _layout(self) -> int:
+        """Return how many migrations the database has had. Refuse one that has had more than this release knows."""
         run = self._connection.execute
         # Not to_regclass, whose cache may predate the lock that the caller waited for.
         exists = "SELECT 1 FROM pg_class WHERE relname = 'expcap_migrations' AND pg_table_is_visible(oid)"
-        version = run("SELECT count(*) FROM expcap_migrations").fetchone()[0] if run(exists).fetchone() else 0
-        if version > len(MIGRATIONS):
-            known = len(MIGRATIONS)
-            raise ExpcapError(f"{self._label} has layout {version} and this expcap reads {known}; upgrade expcap")
-        return int(version)
+        if not run(exists).fetchone():
+            return 0
+        (layout,) = run("SELECT count(*) FROM expcap_migrations").fetchone()
+        known = len(MIGRATIONS)
+        if layout > known:
+            raise ExpcapError(f"{self._label} has layout {layout} and this expcap reads {known}; upgrade expcap")
+        return int(layout)
 
     def _migrate(self) -> None:
         if self._migrated:
             return
         self._migrated = True
         with self._errors():
-            if self._version() == len(MIGRATIONS):
+            if self._layout() == len(MIGRATIONS):
                 return
         with self._exclusively(""):
             run = self._connection.execute
             run("CREATE TABLE IF NOT EXISTS expcap_migrations (version int PRIMARY KEY, at timestamptz DEFAULT now())")
-            for version in range(self._version(), len(MIGRATIONS)):
+            for version in range(self._layout(), len(MIGRATIONS)):
                 run(MIGRATIONS[version])
                 run("INSERT INTO expcap_migrations VALUES (%s)", [version + 1])
 
     @contextmanager
     def _exclusively(self, name: str) -> Iterator[None]:
-        """A transaction under a named lock. A laptop that sleeps in one is cut off, and holds nobody up."""
+        """Run a transaction under a named lock. A laptop that sleeps in one is cut off, and holds nobody up."""
         self._migrate()
         with self._errors(), self._connection.transaction():
             self._connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
@@ -157,9 +170,14 @@ class PostgresPool:
         try:
             yield
         except psycopg.Error as error:
-            text = str(error).replace(self._password, MARK) if self._password else str(error)
-            cause = clip(text.partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip(), 160)
-            if any(sign in text for sign in ("authentication", "password", "pg_hba", "permission denied", "role ")):
-                cure = "check the user, the password (or PGPASSWORD) and its rights"
-                raise ExpcapError(f"{self._label} refused the login: {cause}; {cure}") from None
-            raise ExpcapError(f"cannot use {self._label}: {cause}; check the address and the server") from None
+            raise self._explain(str(error)) from None
+
+    def _explain(self, message: str) -> ExpcapError:
+        if self._password:
+            message = message.replace(self._password, MARK)
+        first_line = message.partition("\n")[0]
+        cause = clip(first_line.rpartition("failed: ")[2].removeprefix("FATAL:").strip(), _LONGEST_CAUSE)
+        if any(sign in message for sign in _LOGIN_SIGNS):
+            cure = "check the user, the password (or PGPASSWORD) and its rights"
+            return ExpcapError(f"{self._label} refused the login: {cause}; {cure}")
+        return ExpcapError(f"cannot use {self._label}: {cause}; check the address and the server")

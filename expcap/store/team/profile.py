@@ -3,31 +3,51 @@
 from __future__ import annotations
 
 import re
+from typing import Literal, NamedTuple
 
 from expcap.base.errors import UsageError
 from expcap.base.record import Record
 from expcap.store import resources
+from expcap.store.settings import Settings
+from expcap.store.store import Store
+from expcap.store.team.batches import ObjectPool
+from expcap.store.team.folder import Folder
+from expcap.store.team.protocols import Objects, Pool
 from expcap.text.strings import digest
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from expcap.store.settings import Settings
-    from expcap.store.store import Store
-    from expcap.store.team.protocols import Objects, Pool
+BackendRole = Literal["evidence", "state", "library"]
+EVIDENCE: BackendRole = "evidence"
+STATE: BackendRole = "state"
+LIBRARY: BackendRole = "library"
 
-EVIDENCE, STATE, LIBRARY = "evidence", "state", "library"
-# role -> its variable, and what that takes
-_SETTINGS = {
-    EVIDENCE: ("EXPCAP_ASSET_STORE_URI", "s3://BUCKET/PREFIX or a folder"),
-    STATE: ("EXPCAP_STATE_INDEX_URI", "postgres://USER@HOST/DATABASE"),
-    LIBRARY: ("EXPCAP_SHARED_ASSET_STORE_URI", "s3://BUCKET/PREFIX or a folder"),
+
+class _UriSetting(NamedTuple):
+    variable: str
+    form: str
+
+
+class _Extra(NamedTuple):
+    name: str
+    module: str
+
+
+_SETTING_OF_ROLE = {
+    EVIDENCE: _UriSetting("EXPCAP_ASSET_STORE_URI", "s3://BUCKET/PREFIX or a folder"),
+    STATE: _UriSetting("EXPCAP_STATE_INDEX_URI", "postgres://USER@HOST/DATABASE"),
+    LIBRARY: _UriSetting("EXPCAP_SHARED_ASSET_STORE_URI", "s3://BUCKET/PREFIX or a folder"),
 }
-# scheme -> the extra that serves it, and the module which that installs
-_EXTRAS = {"s3": ("s3", "boto3"), "postgres": ("postgres", "psycopg"), "postgresql": ("postgres", "psycopg")}
+_EXTRA_OF_SCHEME = {
+    "s3": _Extra("s3", "boto3"),
+    "postgres": _Extra("postgres", "psycopg"),
+    "postgresql": _Extra("postgres", "psycopg"),
+}
+# A bare @, / or ? in a password would have part of it taken for the host, and shown.
+_POSTGRES_URI = re.compile(r"postgres(ql)?://([^@/?\s]*@)?[^@/?\s]*(/[^@?\s]*)?(\?[^@\s]*)?")
+_S3_URI = re.compile(r"s3://[\w.-]+(/[^?@]*)?", re.IGNORECASE)
 
 
 class Backend(Record):
-    role: str
+    role: BackendRole
     uri: str
 
     def __repr__(self) -> str:
@@ -35,7 +55,9 @@ class Backend(Record):
 
     @property
     def scheme(self) -> str:
-        return self.uri.partition("://")[0].lower() if "://" in self.uri else ""
+        """The URI's scheme, or "" for a folder."""
+        scheme, separator, _ = self.uri.partition("://")
+        return scheme.lower() if separator else ""
 
     @property
     def location(self) -> str:
@@ -44,11 +66,13 @@ class Backend(Record):
             return self.uri
         if self._is_malformed():
             return ""
-        return f"{self.scheme}://{self.uri.partition('://')[2].partition('?')[0].rpartition('@')[2]}"
+        with_login = self.uri.partition("://")[2].partition("?")[0]
+        address = with_login.rpartition("@")[2]
+        return f"{self.scheme}://{address}"
 
     @property
     def label(self) -> str:
-        return f"{self.location} ({_SETTINGS[self.role][0]})"
+        return f"{self.location} ({_SETTING_OF_ROLE[self.role].variable})"
 
     @property
     def key(self) -> str:
@@ -57,37 +81,34 @@ class Backend(Record):
     @property
     def problem(self) -> str:
         """What can be seen to be wrong without contacting it."""
-
-        variable, form = _SETTINGS[self.role]
+        variable, form = _SETTING_OF_ROLE[self.role]
         if not self.uri:
             return f"the team profile is incomplete without {variable}; set it to {form}"
         if self._is_malformed():
             login = "percent-encode any password in it" if self.role == STATE else "keep credentials out of it"
             return f"{variable} cannot be understood; set it to {form}, and {login}"
-        extra, module = _EXTRAS.get(self.scheme, ("", ""))
-        if module and not resources.is_installed(module):
-            return f"{variable} needs {module}; run `pip install '.[{extra}]'` in expcap's checkout"
+        extra = _EXTRA_OF_SCHEME.get(self.scheme)
+        if extra and not resources.is_installed(extra.module):
+            return f"{variable} needs {extra.module}; run `pip install '.[{extra.name}]'` in expcap's checkout"
         return ""
 
     def objects(self, store: Store, timeout: int) -> Objects:
+        """Open it as an object store."""
         self._require_usable()
-        if self.scheme:
-            from expcap.store.team.s3 import Bucket
+        if not self.scheme:
+            return Folder(self.uri, self.label)
+        from expcap.store.team.s3 import Bucket  # Needs the `s3` extra.
 
-            return Bucket(self.uri, self.label, timeout)
-        from expcap.store.team.folder import Folder
-
-        return Folder(self.uri, self.label)
+        return Bucket(self.uri, self.label, timeout)
 
     def pool(self, store: Store, timeout: int) -> Pool:
+        """Open it as the pool of this project's events."""
         self._require_usable()
-        if self.role == STATE:
-            from expcap.store.team.postgres import PostgresPool
+        if self.role != STATE:
+            return ObjectPool(self.objects(store, timeout), store.workspace.project_id)
+        from expcap.store.team.postgres import PostgresPool  # Needs the `postgres` extra.
 
-            return PostgresPool(self.uri, self.label, store.workspace.project_id, timeout)
-        from expcap.store.team.batches import ObjectPool
-
-        return ObjectPool(self.objects(store, timeout), store.workspace.project_id)
+        return PostgresPool(self.uri, self.label, store.workspace.project_id, timeout)
 
     def _require_usable(self) -> None:
         if problem := self.problem:
@@ -95,32 +116,38 @@ class Backend(Record):
 
     def _is_malformed(self) -> bool:
         if self.role == STATE:
-            # A bare @, / or ? in a password would have part of it taken for the host, and shown.
-            return not re.fullmatch(r"postgres(ql)?://([^@/?\s]*@)?[^@/?\s]*(/[^@?\s]*)?(\?[^@\s]*)?", self.uri)
-        return bool(self.scheme) and not re.fullmatch(r"(?i)s3://[\w.-]+(/[^?@]*)?", self.uri)
+            return not _POSTGRES_URI.fullmatch(self.uri)
+        return bool(self.scheme) and not _S3_URI.fullmatch(self.uri)
 
 
 def backends(settings: Settings) -> list[Backend]:
-    """Those asked for, usable or not. Under the `local` profile, evidence never leaves the machine."""
-    profile = settings.storage_profile
-    state = profile == "shared" or settings.state_index_backend == "cloud-sql"
-    evidence = state or profile == "hybrid" or settings.source_of_truth_backend == "object-storage"
-    may_share = profile != "local" and not problems(settings)
+    """Return the back ends that the settings ask for, usable or not."""
+    wanted = _pool_backends(settings)
     library = settings.shared_asset_store_uri
-    wanted = (
-        (EVIDENCE, settings.asset_store_uri, may_share and evidence),
-        (STATE, settings.state_index_uri, may_share and state),
-        (LIBRARY, library, "://" in library or (settings.sharing_backend == "cloud-shared" and not library)),
-    )
-    return [Backend(role=role, uri=uri) for role, uri, is_wanted in wanted if is_wanted]
+    is_missing = settings.sharing_backend == "cloud-shared" and not library
+    if "://" in library or is_missing:
+        wanted.append(Backend(role=LIBRARY, uri=library))
+    return wanted
 
 
 def problems(settings: Settings) -> list[str]:
-    """Settings that contradict the profile. While there are any, no evidence is shared."""
+    """Describe the settings that contradict the profile. While there are any, no evidence is shared."""
     profile = settings.storage_profile
-    clashes = {
-        "EXPCAP_SOURCE_OF_TRUTH_BACKEND=local": profile in ("hybrid", "shared")
-        and settings.source_of_truth_backend == "local",
-        "EXPCAP_STATE_INDEX_BACKEND=sqlite": profile == "shared" and settings.state_index_backend == "sqlite",
-    }
-    return [f"{name} contradicts EXPCAP_STORAGE_PROFILE={profile}; unset one" for name in clashes if clashes[name]]
+    clashes = []
+    if profile in ("hybrid", "shared") and settings.source_of_truth_backend == "local":
+        clashes.append("EXPCAP_SOURCE_OF_TRUTH_BACKEND=local")
+    if profile == "shared" and settings.state_index_backend == "sqlite":
+        clashes.append("EXPCAP_STATE_INDEX_BACKEND=sqlite")
+    return [f"{clash} contradicts EXPCAP_STORAGE_PROFILE={profile}; unset one" for clash in clashes]
+
+
+def _pool_backends(settings: Settings) -> list[Backend]:
+    profile = settings.storage_profile
+    if profile == "local" or problems(settings):
+        return []  # Evidence never leaves the machine.
+    evidence = Backend(role=EVIDENCE, uri=settings.asset_store_uri)
+    if profile == "shared" or settings.state_index_backend == "cloud-sql":
+        return [evidence, Backend(role=STATE, uri=settings.state_index_uri)]
+    if profile == "hybrid" or settings.source_of_truth_backend == "object-storage":
+        return [evidence]
+    return []

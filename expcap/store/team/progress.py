@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 
+from expcap.base.types import Json
 from expcap.store import files
 from expcap.store.database import Database
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from expcap.base.types import Json
-    from expcap.store.store import Store
-    from expcap.store.team.profile import Backend
+from expcap.store.store import Store
+from expcap.store.team.profile import Backend
 
 _SCHEMA = (
     # A name is an event's id, or the tombstone name of one of its subjects: whatever a tombstone may list.
@@ -24,6 +20,8 @@ _SCHEMA = (
 
 
 class Progress:
+    """The position in each pool, and named notes on how the last sync went."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         folder = os.path.join(store.runtime, "sync")
@@ -50,51 +48,65 @@ class Position:
     """What this machine knows of one pool. Nothing is kept until `save`, which keeps all of it or none."""
 
     def __init__(self, progress: Progress, pool: str, generation: str) -> None:
-        """A ledger of another `generation` may have lost events, and has numbered the rest anew."""
         self._database = progress.database
         self._pool = pool
         self._generation = generation
         saved = json.loads(progress.get(pool) or "{}")
+        # A ledger of another generation may have lost events, and has numbered the rest anew.
         self.is_new = saved.get("generation") != generation
-        saved = {} if self.is_new else saved
-        self.cursor: Json = saved.get("cursor", {})
-        self.pushed: int = saved.get("pushed", 0)  # The last of the ledger's arrivals to have been dealt with.
-        self.revision: str = saved.get("revision", "")  # The ledger's, when help was last worked out.
-        self.help: str = saved.get("help", "")  # A digest of what was then published.
-        self.burials: str = saved.get("burials", "")  # The ledger's, when the pool was last searched for them.
+        self._load({} if self.is_new else saved)
 
     def start_over(self) -> None:
-        self.cursor, self.pushed, self.revision, self.help, self.burials = {}, 0, "", "", ""
+        self._load({})
         self.is_new = False
         self._database.rows("DELETE FROM meta WHERE key = ?", (self._pool,))  # First, in case the process is killed.
-        for table in ("mentions", "revisits"):
-            self._database.rows(f"DELETE FROM {table} WHERE pool = ?", (self._pool,))
+        self._database.rows("DELETE FROM mentions WHERE pool = ?", (self._pool,))
+        self._database.rows("DELETE FROM revisits WHERE pool = ?", (self._pool,))
         self.save()
 
-    def held(self, ids: Iterable[str]) -> set[str]:
-        """Those of these events that the pool is known to have had."""
+    def in_pool(self, ids: Iterable[str]) -> set[str]:
+        """Return those of these events that the pool is known to have had."""
+        if self.is_new:
+            return set()
         sql = "SELECT name FROM mentions WHERE pool = ? AND name IN ({})"
-        return set() if self.is_new else {name for (name,) in self._database.rows_among(sql, ids, (self._pool,))}
+        return {name for (name,) in self._database.rows_among(sql, ids, (self._pool,))}
 
     def batches_mentioning(self, names: Iterable[str]) -> set[str]:
         sql = "SELECT batch FROM mentions WHERE pool = ? AND name IN ({})"
         return {batch for (batch,) in self._database.rows_among(sql, names, (self._pool,))}
 
     def revisits(self) -> list[str]:
-        """The batches that may hold something forgotten, or held something unreadable."""
+        """Return the batches that may hold something forgotten, or held something unreadable."""
         return [batch for (batch,) in self._database.rows("SELECT batch FROM revisits WHERE pool = ?", (self._pool,))]
 
-    def settle(self, batch: str) -> None:
+    def end_revisit(self, batch: str) -> None:
         self._database.rows("DELETE FROM revisits WHERE pool = ? AND batch = ?", (self._pool, batch))
 
     def save(self, batch: str = "", names: Iterable[str] = (), revisit: Iterable[str] = ()) -> None:
         """Keep the position, with what `batch` mentions and which batches to look at again."""
-        database, pool = self._database, self._pool
-        state = {key: getattr(self, key) for key in ("cursor", "pushed", "revision", "help", "burials")}
+        database = self._database
+        state = {
+            "generation": self._generation,
+            "cursor": self.cursor,
+            "pushed": self.pushed,
+            "revision": self.revision,
+            "help": self.help,
+            "tombstone_stamp": self.tombstone_stamp,
+        }
+        mentions = [(self._pool, name, batch) for name in names]
+        revisits = [(self._pool, name) for name in revisit]
 
         def record() -> None:
-            database.run_many("INSERT OR IGNORE INTO mentions VALUES (?, ?, ?)", [(pool, n, batch) for n in names])
-            database.run_many("INSERT OR IGNORE INTO revisits VALUES (?, ?)", [(pool, name) for name in revisit])
-            database.set_meta({pool: json.dumps({"generation": self._generation, **state})})
+            database.run_many("INSERT OR IGNORE INTO mentions VALUES (?, ?, ?)", mentions)
+            database.run_many("INSERT OR IGNORE INTO revisits VALUES (?, ?)", revisits)
+            database.set_meta({self._pool: json.dumps(state)})
 
         database.write(record)
+
+    def _load(self, saved: Json) -> None:
+        self.cursor: Json = saved.get("cursor", {})
+        self.pushed: int = saved.get("pushed", 0)  # The last of the ledger's arrivals to have been dealt with.
+        self.revision: str = saved.get("revision", "")  # The ledger's, when help was last worked out.
+        self.help: str = saved.get("help", "")  # A digest of what was then published.
+        # The ledger's, when the pool was last searched for forgotten events.
+        self.tombstone_stamp: str = saved.get("tombstone_stamp", "")

@@ -11,6 +11,7 @@ from typing import Protocol
 from expcap.base.types import Json
 
 MAX_OBJECT_BYTES = 32_000_000
+MAX_CONNECT_SECONDS = 5
 
 
 class Changed(Exception):
@@ -28,10 +29,10 @@ class Objects(Engine, Protocol):
     """Named blobs, each written whole or not at all. A `folder` is empty or ends in a slash."""
 
     def get(self, key: str) -> bytes | None:
-        """Raises FormatError past MAX_OBJECT_BYTES."""
+        """Return the object, or None if there is none. Raise FormatError past MAX_OBJECT_BYTES."""
 
     def put(self, key: str, data: bytes, *, over: str | None = None) -> str:
-        """Gives the new version. Raises Changed unless the old one is `over`, where empty means absent."""
+        """Write, and return the new version. Raise Changed unless the old one is `over`, where "" means absent."""
 
     def delete(self, key: str) -> None: ...
 
@@ -39,10 +40,10 @@ class Objects(Engine, Protocol):
         """Destroy what the store keeps of earlier versions."""
 
     def names(self, folder: str, after: str = "") -> list[str]:
-        """The objects directly in a folder, in order."""
+        """Return the names of the objects directly in a folder, in order."""
 
     def versions(self, folder: str) -> dict[str, str]:
-        """The same names, each with a version that changes when its content does."""
+        """Return the same names, each with a version that changes when its content does."""
 
 
 class Pool(Engine, Protocol):
@@ -54,10 +55,10 @@ class Pool(Engine, Protocol):
     cursor: Json
 
     def pull(self) -> Iterator[tuple[str, Sequence[object]]]:
-        """The name and documents of each batch past the cursor. Raises Changed if the store has lost some."""
+        """Yield the name and documents of each batch past the cursor. Raise Changed if the store has lost some."""
 
     def push(self, documents: Sequence[Json]) -> str:
-        """Add a batch, whole or not at all, and give its name. Pull first."""
+        """Add a batch, whole or not at all, and return its name. Pull first."""
 
     def read(self, batch: str) -> Sequence[object]: ...
 
@@ -67,4 +68,4 @@ class Pool(Engine, Protocol):
         """Say which lessons have helped in this project. It is all that other projects read of it."""
 
     def projects_helped(self, lessons: Collection[str]) -> set[str]:
-        """The projects in which any of these has helped."""
+        """Return the projects in which any of these has helped."""

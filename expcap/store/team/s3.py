@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from http import HTTPStatus
 
 import boto3
 from botocore import exceptions
 from botocore.config import Config
 
 from expcap.base.errors import ExpcapError, FormatError
-from expcap.store.team.protocols import MAX_OBJECT_BYTES, Changed
+from expcap.base.types import Json
+from expcap.store.team.protocols import MAX_CONNECT_SECONDS, MAX_OBJECT_BYTES, Changed
 
 PAGE = 1000
+_MOST_ATTEMPTS = 2  # One quick retry rides out a blip. Anything longer is for the next sync.
 _LOGIN = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
 _CONFLICTS = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 
@@ -23,8 +25,11 @@ class Bucket:
         self._bucket, _, prefix = uri.partition("://")[2].partition("/")
         self._prefix = f"{prefix.strip('/')}/".lstrip("/")
         self._label = label
-        # One quick retry rides out a blip. Anything longer is for the next sync.
-        config = Config(connect_timeout=min(timeout, 5), read_timeout=timeout, retries={"total_max_attempts": 2})
+        config = Config(
+            connect_timeout=min(timeout, MAX_CONNECT_SECONDS),
+            read_timeout=timeout,
+            retries={"total_max_attempts": _MOST_ATTEMPTS},
+        )
         with self._errors():
             try:
                 self._client = boto3.session.Session().client("s3", config=config)
@@ -49,8 +54,10 @@ class Bucket:
 
     def put(self, key: str, data: bytes, *, over: str | None = None) -> str:
         condition = {}
-        if over is not None:
-            condition = {"IfMatch": over} if over else {"IfNoneMatch": "*"}
+        if over:
+            condition["IfMatch"] = over
+        elif over is not None:
+            condition["IfNoneMatch"] = "*"
         with self._errors():
             try:
                 return str(self._client.put_object(**self._address(key), Body=data, **condition)["ETag"])
@@ -58,7 +65,7 @@ class Bucket:
                 if condition and _code(error) in _CONFLICTS:
                     raise Changed from None
                 if condition and _code(error) == "NotImplemented":
-                    return self.put(key, data)
+                    return self.put(key, data)  # This server has no conditional writes.
                 raise
 
     def delete(self, key: str) -> None:
@@ -69,50 +76,54 @@ class Bucket:
         address = self._address(key)
         with self._errors():
             try:
-                pages = list(self._pages("list_object_versions", Prefix=address["Key"]))
+                versions = self._listing("list_object_versions", "Versions", Prefix=address["Key"])
             except exceptions.ClientError as error:
                 if _code(error) == "NotImplemented":
                     return  # This server keeps no versions.
                 raise
-            for version in (version for page in pages for version in page.get("Versions", ())):
+            for version in versions:
                 if version["Key"] == address["Key"] and not version["IsLatest"]:
                     self._client.delete_object(**address, VersionId=version["VersionId"])
 
     def names(self, folder: str, after: str = "") -> list[str]:
-        return sorted(self._list(folder, after))
+        return sorted(self._versions_after(folder, after))
 
     def versions(self, folder: str) -> dict[str, str]:
-        return self._list(folder, "")
+        return self._versions_after(folder, "")
 
-    def _list(self, folder: str, after: str) -> dict[str, str]:
+    def _versions_after(self, folder: str, after: str) -> dict[str, str]:
         prefix = self._prefix + folder
-        start = {"StartAfter": prefix + after} if after else {}
+        arguments = {"Prefix": prefix, "Delimiter": "/"}
+        if after:
+            arguments["StartAfter"] = prefix + after
         with self._errors():
-            pages = self._pages("list_objects_v2", Prefix=prefix, Delimiter="/", **start)
-            found = {item["Key"][len(prefix) :]: item["ETag"] for page in pages for item in page.get("Contents", ())}
-        return {name: version for name, version in found.items() if name and not name.startswith(".")}
+            items = self._listing("list_objects_v2", "Contents", **arguments)
+        versions = {}
+        for item in items:
+            name = item["Key"][len(prefix) :]
+            if name and not name.startswith("."):
+                versions[name] = item["ETag"]
+        return versions
 
-    def _pages(self, operation: str, **arguments: str) -> Iterator[Any]:
+    def _listing(self, operation: str, field: str, **arguments: str) -> list[Json]:
+        """Return the items under `field` from every page of an operation."""
         paginator = self._client.get_paginator(operation)
-        yield from paginator.paginate(Bucket=self._bucket, PaginationConfig={"PageSize": PAGE}, **arguments)
+        items = []
+        for page in paginator.paginate(Bucket=self._bucket, PaginationConfig={"PageSize": PAGE}, **arguments):
+            items += page.get(field, [])
+        return items
 
     def _address(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
-        """Only an error's code or class is passed on. Its text may quote a key id or a signed URL."""
+        """Translate boto3's errors. Only a code or class is passed on, as the text may quote a key id or signed URL."""
         label = self._label
         try:
             yield
         except exceptions.ClientError as error:
-            code, status = _code(error), error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-            if code == "NoSuchBucket":
-                raise ExpcapError(f"the bucket of {label} does not exist; create it, or correct the name") from None
-            if status in (401, 403) or "Token" in code or "Authorization" in code:
-                action = error.operation_name
-                raise ExpcapError(f"{label} refused {action} ({code}); check {_LOGIN}, and its rights") from None
-            raise ExpcapError(f"{label} answered {code}; try again later") from None
+            raise _refusal(error, label) from None
         except (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.IncompleteReadError) as error:
             cause = type(error).__name__
             raise ExpcapError(f"cannot reach {label}: {cause}; check the network and AWS_ENDPOINT_URL") from None
@@ -120,5 +131,15 @@ class Bucket:
             raise ExpcapError(f"cannot log in to {label}: {type(error).__name__}; set {_LOGIN}") from None
 
 
-def _code(error: Any) -> str:
+def _refusal(error: exceptions.ClientError, label: str) -> ExpcapError:
+    code = _code(error)
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    if code == "NoSuchBucket":
+        return ExpcapError(f"the bucket of {label} does not exist; create it, or correct the name")
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) or "Token" in code or "Authorization" in code:
+        return ExpcapError(f"{label} refused {error.operation_name} ({code}); check {_LOGIN}, and its rights")
+    return ExpcapError(f"{label} answered {code}; try again later")
+
+
+def _code(error: exceptions.ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code", "an error"))

@@ -14,6 +14,7 @@ from support.servers import OFFLINE, Team, evidence_ids, finish, free_port, use,
 from expcap.base import clock
 from expcap.report import team as team_store
 from expcap.store import files
+from expcap.store.evidence import ledger
 from expcap.store.store import Store
 from expcap.store.team.batches import ObjectPool
 from expcap.store.team.folder import Folder
@@ -79,7 +80,7 @@ def test_a_failure_met_by_two_is_one_candidate_which_a_third_is_never_given(team
 
 def test_losing_any_local_state_neither_loses_nor_repeats_an_event(team):
     (one,) = members(team, "one")
-    for number, lost in enumerate(("state-1.sqlite3", "sync", "evidence/feedback", "."), 1):
+    for number, lost in enumerate((ledger.FILE_NAME, "sync", "evidence/feedback", "."), 1):
         use(one, TASK, "supported_strong")
         finish(one, f"Task {number}")
         one.run("sync")
