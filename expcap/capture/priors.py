@@ -8,6 +8,7 @@ from expcap.base import clock
 from expcap.base.errors import UsageError
 from expcap.capture.propose import Draft, Proposer
 from expcap.govern import approval
+from expcap.govern.candidates import Authority
 from expcap.model import lessonfile
 from expcap.model.lesson import Kind, Lesson
 from expcap.store.store import Store
@@ -21,15 +22,9 @@ _REASONS = {
 }
 
 
-class SavedPrior(TypedDict):
-    asset_id: str
-    path: str
-    conflicts: list[str]
-
-
 class ProposedPrior(TypedDict):
     candidate_id: str
-    authority: str
+    authority: Authority
     reason: str
 
 
@@ -44,14 +39,13 @@ def prior(title: str, content: str, kind: Kind) -> Lesson:
     return Lesson(title=title, hint=hint, kind=kind, priority="high")
 
 
-def save_prior(store: Store, lesson: Lesson) -> SavedPrior | ProposedPrior:
+def save_prior(store: Store, lesson: Lesson) -> approval.SavedLesson | ProposedPrior:
     """Save a person's prior as a lesson, or file an agent's as a candidate."""
     if store.caller.agent:
         return propose_prior(store, lesson)
     saved = approval.save(store, lesson)
     approval.record(store, saved.id, "approve", "saved as a prior")
-    outcome = approval.outcome(store, saved.id)
-    return SavedPrior(asset_id=outcome["asset_id"], path=outcome["path"], conflicts=outcome["conflicts"])
+    return approval.outcome(store, saved.id)
 
 
 def propose_prior(store: Store, lesson: Lesson) -> ProposedPrior:

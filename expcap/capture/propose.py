@@ -12,7 +12,6 @@ from expcap.govern.candidates import Candidate
 from expcap.model.events import Origin, Pointer, Proposal
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
 from expcap.recall import matching
-from expcap.store.lessons.catalog import Catalog
 from expcap.text.redact import redacted
 from expcap.text.signature import normalize
 from expcap.text.strings import digest, is_safe_name
@@ -29,11 +28,18 @@ _TURNS = {
     **dict.fromkeys(("unless", "except"), "unless"),
     **{word: word for word in ("without", "before", "after", "only", "from", "to")},
 }
-_DIRECTIONS = ("from", "to")  # Often just grammar, so they count only where both texts have them.
+_TURN_MARK = "@"  # Sets a turn apart from a word.
+_DIRECTIONS = {"@from", "@to"}  # Often just grammar, so they count only where both texts have them.
+_FILLER_VERBS = ("run", "us")  # The stems of verbs that come and go.
 _SYNONYMS = {"remove": "delete", "erase": "delete", "launch": "start", "execute": "run", "prefer": "use"}
 _SAME_WORDS = 0.7
 _SAME_WORDS_FOR_ONE_ERROR = 0.6
-_MOST_COMPARED = 50  # For each word.
+_MOST_COMPARED = 50  # Candidates, for each word.
+_NEAREST_LESSONS = 3
+# These three feed stored ids.
+_ID_LENGTH = 12
+_LONGEST_HINT = 4000
+_LONGEST_TASK = 2000
 
 
 class Draft(Record):
@@ -49,35 +55,30 @@ class Draft(Record):
 class Proposer:
     """Reads the known candidates once, so keep one for a whole batch."""
 
-    def __init__(self, store: Store, catalog: Catalog | None = None) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._catalog = catalog or store.lessons
         self._known: _Gists | None = None
         self._unsaved: dict[str, list[Proposal]] = {}  # Those of a dry run, by candidate.
 
     def identify(self, draft: Draft) -> str:
-        """The id of the candidate or approved lesson that this is a sighting of, or else a new id."""
+        """Return the id of the candidate or approved lesson that this is a sighting of, or else a new id."""
         gist = _Gist(draft.lesson)
-        if self._known is None:
-            self._known = _Gists()
-            for item in self._store.ledger.all(Proposal):
-                self._known.add(item.candidate_id, item.lesson)
-        name = CANDIDATE_PREFIX + digest(draft.key or gist.key, length=12)
-        if name in self._known.by_id:
-            return name
-        nearest = matching.by_words(self._catalog.index, draft.lesson.compact_hint).ranked[:3]
-        for entry in self._catalog.entries(nearest).values():
-            if entry.source != "personal" and is_safe_name(entry.lesson.id) and gist.is_twin(_Gist(entry.lesson)):
-                return entry.lesson.subjects[-1]
-        name = self._known.twin(gist) or name
-        self._known.add(name, draft.lesson)
-        return name
+        known = self._known_gists()
+        own_id = CANDIDATE_PREFIX + digest(draft.key or gist.key, length=_ID_LENGTH)
+        if own_id in known.by_id:
+            return own_id
+        if approved := self._approved_duplicate(draft.lesson, gist):
+            return approved.subjects[-1]
+        candidate_id = known.find_duplicate(gist) or own_id
+        known.add(candidate_id, draft.lesson)
+        return candidate_id
 
     def propose(
         self, draft: Draft, *, occasion: str, task: str = "", trace_id: str = "", episode_id: str = ""
     ) -> Candidate:
-        """Its `status` says whether it is waiting, or was approved or rejected before. A rejected one gains nothing."""
-        return self.sight(draft, occasion=occasion, task=task, trace_id=trace_id, episode_id=episode_id)[0]
+        """File the draft, and return its candidate, which may be settled already. A rejected one gains nothing."""
+        candidate, _ = self.sight(draft, occasion=occasion, task=task, trace_id=trace_id, episode_id=episode_id)
+        return candidate
 
     def sight(
         self,
@@ -89,95 +90,127 @@ class Proposer:
         episode_id: str = "",
         dry_run: bool = False,
     ) -> tuple[Candidate, bool]:
-        """Like `propose`, and also whether the candidate gained a sighting. One occasion gives at most one."""
+        """Do as `propose`, and also return whether the candidate gained a sighting. One occasion gives at most one."""
         draft = draft.replace(lesson=redacted(draft.lesson))
-        name = self.identify(draft)
-        known = self.look_up(name)
+        candidate_id = self.identify(draft)
         proposal = Proposal(
-            id=f"prop-{digest(draft.key or name, draft.sighting or occasion)}",
+            id=f"prop-{digest(draft.key or candidate_id, draft.sighting or occasion)}",
             at=clock.now(),
-            candidate_id=name,
+            candidate_id=candidate_id,
             lesson=draft.lesson,
             origin=draft.origin,
             occasion=occasion,
-            task_key=digest(*content_words(task[:2000])) if task else digest(occasion),
+            task_key=digest(*content_words(task[:_LONGEST_TASK])) if task else digest(occasion),
             trace_id=trace_id,
             episode_id=episode_id,
             evidence=draft.evidence,
         )
-        if known and (
-            known.status == "rejected"
-            or any(item.occasion == occasion or item.id == proposal.id for item in known.proposals)
-        ):
+        known = self._look_up(candidate_id)
+        if known and not _gains_from(known, proposal):
             return known, False
         is_new = not self._store.ledger.has(proposal.id)
         if is_new and dry_run:
-            self._unsaved.setdefault(name, []).append(proposal)
+            self._unsaved.setdefault(candidate_id, []).append(proposal)
         elif is_new:
             self._store.ledger.append(proposal)
         # With nothing to look up, it was forgotten, and stays so.
-        return self.look_up(name) or Candidate(id=name, lesson=draft.lesson, status="rejected"), is_new
+        candidate = self._look_up(candidate_id) or Candidate(id=candidate_id, lesson=draft.lesson, status="rejected")
+        return candidate, is_new
 
-    def look_up(self, candidate_id: str) -> Candidate | None:
+    def _look_up(self, candidate_id: str) -> Candidate | None:
         found = candidates.from_evidence(self._store.ledger, candidate_id)
         if unsaved := self._unsaved.get(candidate_id):
-            found = candidates.fold(candidate_id, [*(found.proposals if found else ()), *unsaved], ())
-        approved = found and candidates.is_approved(self._catalog.index, candidate_id)
-        return found.replace(status="approved") if found and approved else found
+            saved = found.proposals if found else ()
+            found = candidates.fold(candidate_id, [*saved, *unsaved], ())
+        if found and candidates.is_approved(self._store.lessons.index, candidate_id):
+            return found.replace(status="approved")
+        return found
+
+    def _known_gists(self) -> _Gists:
+        if self._known is None:
+            self._known = _Gists()
+            for proposal in self._store.ledger.all(Proposal):
+                self._known.add(proposal.candidate_id, proposal.lesson)
+        return self._known
+
+    def _approved_duplicate(self, lesson: Lesson, gist: _Gist) -> Lesson | None:
+        catalog = self._store.lessons
+        nearest = matching.by_words(catalog.index, lesson.compact_hint).ranked[:_NEAREST_LESSONS]
+        for entry in catalog.entries(nearest).values():
+            if entry.source != "personal" and is_safe_name(entry.lesson.id) and gist.duplicates(_Gist(entry.lesson)):
+                return entry.lesson
+        return None
+
+
+def _gains_from(candidate: Candidate, proposal: Proposal) -> bool:
+    if candidate.status == "rejected":
+        return False
+    return not any(item.occasion == proposal.occasion or item.id == proposal.id for item in candidate.proposals)
 
 
 class _Gist:
+    """A lesson's advice, reduced to its content words and its turns."""
+
     def __init__(self, lesson: Lesson) -> None:
-        text = lesson.compact_hint[:4000]
-        said = re.findall(r"\w+", re.sub("['’]", "", text.lower()))
-        self.sequence = [
-            part
-            for word in said
-            for part in ([f"@{_TURNS[word]}"] if word in _TURNS else content_words(_SYNONYMS.get(word, word)))
-        ]
-        self.words = {part for part in self.sequence if part[0] != "@"}
+        text = lesson.compact_hint[:_LONGEST_HINT]
+        self.sequence: list[str] = []
+        for word in re.findall(r"\w+", re.sub("['’]", "", text.lower())):
+            if word in _TURNS:
+                self.sequence.append(_TURN_MARK + _TURNS[word])
+            else:
+                self.sequence += content_words(_SYNONYMS.get(word, word))
+        self.words = {part for part in self.sequence if not part.startswith(_TURN_MARK)}
         self.errors = set(map(normalize, lesson.errors))
         self.key = " ".join(self.sequence) or text
 
-    def is_twin(self, other: _Gist) -> bool:
-        """A word added leaves the advice the same. A word swapped, or a turn on another word, may well reverse it."""
-        least = _SAME_WORDS_FOR_ONE_ERROR if self.errors & other.errors else _SAME_WORDS
-        if not (self.words <= other.words or other.words <= self.words) or overlap(self.words, other.words) < least:
+    def duplicates(self, other: _Gist) -> bool:
+        """Return whether both give the same advice. One may add words, but not replace one or move a turn."""
+        if not (self.words <= other.words or other.words <= self.words):
             return False
-        ours, theirs = self._turns(other.words), other._turns(self.words)
-        compared = [
-            turn for turn in {*ours, *theirs} if turn[1:] not in _DIRECTIONS or (turn in ours and turn in theirs)
-        ]
-        return all(ours.get(turn) == theirs.get(turn) for turn in compared)
+        least = _SAME_WORDS_FOR_ONE_ERROR if self.errors & other.errors else _SAME_WORDS
+        if overlap(self.words, other.words) < least:
+            return False
+        ours = self._turns(other.words)
+        theirs = other._turns(self.words)
+        ignored = _DIRECTIONS - (ours.keys() & theirs.keys())
+        return all(ours.get(turn) == theirs.get(turn) for turn in {*ours, *theirs} - ignored)
 
     def _turns(self, shared: set[str]) -> dict[str, set[str]]:
-        """For each turn, the first shared word after it that stands nowhere else in the text."""
+        """Return, for each turn, the first shared word after it that stands nowhere else in the text."""
         found: dict[str, set[str]] = {}
-        following, uses = "", Counter(self.sequence)
+        uses = Counter(self.sequence)
+        following = ""
         for part in reversed(self.sequence):
-            if part[0] == "@":
+            if part.startswith(_TURN_MARK):
                 found.setdefault(part, set()).add(following)
-            elif part in shared and uses[part] == 1 and part not in ("run", "us"):  # Verbs that come and go.
+            elif part in shared and uses[part] == 1 and part not in _FILLER_VERBS:
                 following = part
         return found
 
 
 class _Gists:
-    """The known candidates, indexed by word so that finding a twin does not mean reading them all."""
+    """The known candidates, indexed by word so that finding a duplicate does not mean reading them all."""
 
     def __init__(self) -> None:
         self.by_id: dict[str, _Gist] = {}
-        self._by_word: dict[str, list[str]] = {}
+        self._ids_by_word: dict[str, list[str]] = {}
 
-    def add(self, name: str, lesson: Lesson) -> None:
-        if name not in self.by_id:
-            self.by_id[name] = _Gist(lesson)
-            for word in self.by_id[name].words if name.startswith(CANDIDATE_PREFIX) else ():
-                self._by_word.setdefault(word, []).append(name)
+    def add(self, candidate_id: str, lesson: Lesson) -> None:
+        if candidate_id in self.by_id:
+            return
+        gist = _Gist(lesson)
+        self.by_id[candidate_id] = gist
+        if candidate_id.startswith(CANDIDATE_PREFIX):
+            for word in gist.words:
+                self._ids_by_word.setdefault(word, []).append(candidate_id)
 
-    def twin(self, gist: _Gist) -> str:
-        # A twin shares most of the words, so it holds at least one of any larger remainder. The rarest are cheapest.
-        holders = sorted((self._by_word.get(word, []) for word in sorted(gist.words)), key=len)
-        rarest = holders[: int(len(holders) * (1 - _SAME_WORDS_FOR_ONE_ERROR)) + 1]
-        names = (name for names in rarest for name in names[:_MOST_COMPARED])
-        return next((name for name in names if gist.is_twin(self.by_id[name])), "")
+    def find_duplicate(self, gist: _Gist) -> str:
+        """Return the id of a candidate that gives the same advice, or ""."""
+        # A duplicate shares most of the words, so it has at least one of any larger remainder. The rarest are cheapest.
+        ids_of_words = sorted((self._ids_by_word.get(word, []) for word in sorted(gist.words)), key=len)
+        remainder = int(len(ids_of_words) * (1 - _SAME_WORDS_FOR_ONE_ERROR)) + 1
+        for ids in ids_of_words[:remainder]:
+            for candidate_id in ids[:_MOST_COMPARED]:
+                if gist.duplicates(self.by_id[candidate_id]):
+                    return candidate_id
+        return ""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from expcap.capture.directives import directs
 from expcap.capture.propose import Draft
 from expcap.model import lessonfile
-from expcap.model.events import Trace
+from expcap.model.events import Origin, Trace
 from expcap.model.lesson import Lesson, compose_body
 from expcap.shell.actions import CHECKS, actions
 from expcap.text.signature import signature
@@ -43,82 +44,143 @@ _STATUS_WORDS = set(
         "verified task pr ready review merged"
     )
 )
+_CONNECTIVE = r"\b(?:since|so|when|needs?)\b"
+_TYPO = r"\btypos?\b"
+_SENTENCE_ENDS = tuple(".!?。！？")
+
+# How much of a report a lesson keeps.
+_MOST_ERRORS = 5
+_MOST_COMMANDS = 5
 _MOST_CITES = 3
-_MAX_HINT = 700
+_MOST_EVIDENCE_ERRORS = 2
+_MOST_EVIDENCE_FILES = 5
+_MOST_EVIDENCE_CONSTRAINTS = 3
+_LONGEST_TITLE = 100
+_LONGEST_HINT = 700
+_LONGEST_GOAL = 300
+_LONGEST_QUOTE = 200  # A command or a constraint.
 
 
-def extract(trace: Trace) -> tuple[Draft | None, str]:
-    """A draft, or else why there is none and what to add."""
+class Extraction(NamedTuple):
+    draft: Draft | None
+    reason: str = ""  # Without a draft: why there is none, and what to add.
+
+
+def extract(trace: Trace) -> Extraction:
+    """Draft the lesson that the report states, or else the one that its errors or summaries imply."""
     if trace.lesson:
         if not _says_something(trace.lesson):
-            return None, "The --lesson gives nothing to act on; say what to do, and when."
-        return _draft(trace, "lesson", trace.lesson), ""
-    told = [text for text in (trace.result_summary, trace.verification_summary) if _says_something(text)]
-    account = " ".join(dict.fromkeys(_as_sentence(text) for text in told))
+            return _no_lesson("The --lesson gives nothing to act on; say what to do, and when.")
+        return Extraction(_draft(trace, "lesson", trace.lesson))
+    summaries = filter(_says_something, (trace.result_summary, trace.verification_summary))
+    account = " ".join(dict.fromkeys(map(_as_sentence, summaries)))
     if trace.errors:
-        return _from_error(trace, account)
+        return _from_errors(trace, account)
+    return _from_account(trace, account)
+
+
+def _from_account(trace: Trace, account: str) -> Extraction:
     if _has(_COSMETIC, f"{trace.task} {account}") and not _has(_TROUBLE, account):
-        return None, "A change of wording or looks stays history; add --lesson if there is a rule behind it."
+        return _no_lesson("A change of wording or looks stays history; add --lesson if there is a rule behind it.")
     if _has(_DEAD_END, account):
-        return _draft(trace, "dead_end", account), ""
-    # What follows the cause is its fix, however that is worded.
-    has_fix = _has(_FIX, account) or any(
-        _says_something(part, 1) and not _has(_CAUSE, part) for part in _clauses(account)[1:]
-    )
-    explains_trouble = _has(_TROUBLE, account) and _has(r"\b(?:since|so|when|needs?)\b", account)
-    if not (has_fix and (_has(_CAUSE, account) or explains_trouble)):
-        return None, "No error, cause or fix was reported; add --lesson, or --error with a --result-summary of its fix."
+        return Extraction(_draft(trace, "dead_end", account))
+    if not (_gives_fix(account) and _gives_cause(account)):
+        return _no_lesson(
+            "No error, cause or fix was reported; add --lesson, or --error with a --result-summary of its fix."
+        )
     if trace.verification_status != "passed":
-        return None, "The fix is not verified; add --verification-status passed once it is, or give --lesson."
-    return _draft(trace, "summary", account), ""
+        return _no_lesson("The fix is not verified; add --verification-status passed once it is, or give --lesson.")
+    return Extraction(_draft(trace, "summary", account))
 
 
-def _from_error(trace: Trace, account: str) -> tuple[Draft | None, str]:
-    # Agents often put their diagnosis in the error. Real output has more lines, and is never advice.
-    remarks = [error for error in trace.errors if "\n" not in error and _has(_DEAD_END, error)]
-    account = " ".join([*map(_as_sentence, remarks), account]).strip()
-    if _has(r"\btypos?\b", account):
-        return None, "A typo will not recur; add --lesson if there is a rule behind it."
-    if _succeeded(trace) and account:
-        return _draft(trace, "error_fix", account), ""
-    if _has(_DEAD_END, account):
-        return _draft(trace, "dead_end", account), ""
+def _from_errors(trace: Trace, account: str) -> Extraction:
+    remarks = [_as_sentence(error) for error in trace.errors if _is_remark(error)]
+    account = " ".join([*remarks, account]).strip()
+    if _has(_TYPO, account):
+        return _no_lesson("A typo will not recur; add --lesson if there is a rule behind it.")
+    if not _succeeded(trace):
+        if _has(_DEAD_END, account):
+            return Extraction(_draft(trace, "dead_end", account))
+        return _no_lesson(
+            "The error has no working fix or dead end yet; say in --result-summary what did not help, or add --lesson."
+        )
+    if account:
+        return Extraction(_draft(trace, "error_fix", account))
     commands = _commands(trace)
-    if _succeeded(trace) and any(map(_is_setup, commands)):
-        return _draft(trace, "error_fix", f"Run {', then '.join(f'`{command}`' for command in commands)}."), ""
-    if _succeeded(trace):
-        return None, "The error was reported without its fix; add --result-summary with what fixed it, or --lesson."
-    return (
-        None,
-        "The error has no working fix or dead end yet; say in --result-summary what did not help, or add --lesson.",
-    )
+    if any(map(_is_setup, commands)):
+        in_order = ", then ".join(f"`{command}`" for command in commands)
+        return Extraction(_draft(trace, "error_fix", f"Run {in_order}."))
+    return _no_lesson("The error was reported without its fix; add --result-summary with what fixed it, or --lesson.")
 
 
-def _draft(trace: Trace, origin: str, advice: str) -> Draft:
-    advice = "\n".join(line for line in advice.split("\n") if line.strip()).replace("\n#", "\n\\#").lstrip("# ")
-    errors = tuple(dict.fromkeys(filter(None, (signature(_before_remark(error)) for error in trace.errors))))[:5]
-    clauses = _clauses(advice)
-    avoid = [clause for clause in clauses if _has(_DEAD_END, clause) or _has(_WARNING, clause)]
-    steps = [clause for clause in clauses if clause not in avoid and (_has(_FIX, clause) or directs(clause))]
-    if _succeeded(trace):
-        steps += [f"`{command}`" for command in _commands(trace) if command not in " ".join(steps)]
-    is_told = origin in ("lesson", "summary") or not errors
-    hint = advice if origin == "lesson" else clip(advice, _MAX_HINT)
+def _no_lesson(reason: str) -> Extraction:
+    return Extraction(None, reason)
+
+
+def _gives_fix(account: str) -> bool:
+    if _has(_FIX, account):
+        return True
+    # What follows the cause is its fix, however that is worded.
+    return any(_says_something(clause, least=1) and not _has(_CAUSE, clause) for clause in _clauses(account)[1:])
+
+
+def _gives_cause(account: str) -> bool:
+    return _has(_CAUSE, account) or (_has(_TROUBLE, account) and _has(_CONNECTIVE, account))
+
+
+def _draft(trace: Trace, origin: Origin, advice: str) -> Draft:
+    advice = _as_one_paragraph(advice)
+    errors = _signatures(trace)
+    avoid = [clause for clause in _clauses(advice) if _warns(clause)]
+    steps = _steps(trace, advice)
+    if errors and origin not in ("lesson", "summary"):
+        title = clip(errors[0], _LONGEST_TITLE)
+    else:
+        title = lessonfile.title_of(advice)
+    has_working_steps = bool(steps) and _succeeded(trace)
     lesson = Lesson(
-        title=lessonfile.title_of(advice) if is_told else clip(errors[0], 100),
-        hint=hint,
+        title=title,
+        hint=advice if origin == "lesson" else clip(advice, _LONGEST_HINT),
         body=compose_body(
-            goal=clip(one_line(trace.task), 300),
+            goal=clip(one_line(trace.task), _LONGEST_GOAL),
             steps=steps,
             avoid=avoid,
             success=trace.verification_summary if trace.verification_status == "passed" else "",
             evidence=_evidence(trace, errors),
         ),
-        kind="anti_pattern" if avoid and not (steps and _succeeded(trace)) else "pattern",
+        kind="anti_pattern" if avoid and not has_working_steps else "pattern",
         errors=errors,
-        cites=tuple(file for file in trace.files_changed if not file.startswith("/"))[:_MOST_CITES],
+        cites=_cites(trace),
     )
     return Draft(lesson=lesson, origin=origin)
+
+
+def _as_one_paragraph(text: str) -> str:
+    """Drop blank lines, and keep any line from starting a heading."""
+    lines = [line for line in text.split("\n") if line.strip()]
+    return "\n".join(lines).replace("\n#", "\n\\#").lstrip("# ")
+
+
+def _signatures(trace: Trace) -> tuple[str, ...]:
+    signatures = [signature(_without_remark(error)) for error in trace.errors]
+    return tuple(dict.fromkeys(filter(None, signatures)))[:_MOST_ERRORS]
+
+
+def _cites(trace: Trace) -> tuple[str, ...]:
+    return tuple(file for file in trace.files_changed if not file.startswith("/"))[:_MOST_CITES]
+
+
+def _steps(trace: Trace, advice: str) -> list[str]:
+    """Return the clauses that say what to do and, if the task succeeded, the commands that they leave out."""
+    steps = [clause for clause in _clauses(advice) if not _warns(clause) and (_has(_FIX, clause) or directs(clause))]
+    if _succeeded(trace):
+        said = " ".join(steps)
+        steps += [f"`{command}`" for command in _commands(trace) if command not in said]
+    return steps
+
+
+def _warns(clause: str) -> bool:
+    return _has(_DEAD_END, clause) or _has(_WARNING, clause)
 
 
 def _clauses(text: str) -> list[str]:
@@ -126,26 +188,42 @@ def _clauses(text: str) -> list[str]:
 
 
 def _evidence(trace: Trace, errors: tuple[str, ...]) -> str:
-    facts = [f"Failed with `{error}`." for error in errors[:2]]
-    facts += [f"Changed {', '.join(trace.files_changed[:5])}."] if trace.files_changed else []
-    facts += [f"Constraint: {_as_sentence(clip(text, 200))}" for text in trace.constraints[:3]]
-    facts += [f"Verification {trace.verification_status}."] if trace.verification_status != "unknown" else []
-    return " ".join([f"Reported on {trace.at[:10]}.", *facts])
+    day = trace.at.partition("T")[0]
+    facts = [f"Reported on {day}."]
+    facts += [f"Failed with `{error}`." for error in errors[:_MOST_EVIDENCE_ERRORS]]
+    if trace.files_changed:
+        facts.append(f"Changed {', '.join(trace.files_changed[:_MOST_EVIDENCE_FILES])}.")
+    for constraint in trace.constraints[:_MOST_EVIDENCE_CONSTRAINTS]:
+        facts.append(f"Constraint: {_as_sentence(clip(constraint, _LONGEST_QUOTE))}")
+    if trace.verification_status != "unknown":
+        facts.append(f"Verification {trace.verification_status}.")
+    return " ".join(facts)
 
 
-def _before_remark(error: str) -> str:
-    first = re.split(r"; |；|, but |\. ", error)[0]
-    return first if "\n" not in error and _has(_DEAD_END, error) and not _has(_DEAD_END, first) else error
+def _is_remark(error: str) -> bool:
+    """Return whether the agent put its diagnosis in the error. Real output has more lines, and is never advice."""
+    return "\n" not in error and _has(_DEAD_END, error)
+
+
+def _without_remark(error: str) -> str:
+    first_clause = re.split(r"; |；|, but |\. ", error)[0]
+    if _is_remark(error) and not _has(_DEAD_END, first_clause):
+        return first_clause
+    return error
 
 
 def _commands(trace: Trace) -> list[str]:
-    return [
-        clip(one_line(step.text), 200) for step in trace.steps if not all(item.is_probe for item in actions(step.text))
-    ][:5]
+    """Return the first commands that did more than look around."""
+    lines = [step.text for step in trace.steps if not _only_looks(step.text)]
+    return [clip(one_line(line), _LONGEST_QUOTE) for line in lines[:_MOST_COMMANDS]]
+
+
+def _only_looks(line: str) -> bool:
+    return all(action.is_probe for action in actions(line))
 
 
 def _is_setup(line: str) -> bool:
-    """Anything but looking around, or rerunning the checks as they were."""
+    """Return whether the line does anything but look around, or rerun the checks as they were."""
     return any(action.variables or not (action.is_probe or action.purpose in CHECKS) for action in actions(line))
 
 
@@ -155,12 +233,14 @@ def _succeeded(trace: Trace) -> bool:
 
 
 def _says_something(text: str, least: int = 2) -> bool:
-    return len({word for word in content_words(text) if not word.isdigit()} - _STATUS_WORDS) >= least
+    """Return whether the text has at least `least` words beyond numbers and those of a bare status."""
+    words = {word for word in content_words(text) if not word.isdigit()}
+    return len(words - _STATUS_WORDS) >= least
 
 
 def _as_sentence(text: str) -> str:
     text = one_line(text)
-    return text if text.endswith((*".!?。！？",)) else f"{text}."
+    return text if text.endswith(_SENTENCE_ENDS) else f"{text}."
 
 
 def _has(pattern: str, text: str) -> bool:

@@ -6,6 +6,7 @@ import os
 
 from expcap.base.errors import UsageError
 from expcap.base.record import Record
+from expcap.text.strings import choice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from expcap.project import Project
     from expcap.store.store import Store
 
-    Option = tuple[str, dict[str, Any]]
+    Option = tuple[str, dict[str, Any]]  # A name, and the keyword arguments of `add_argument`.
+
+_COUNT_LIMIT = 10**9
 
 
 class Result(Record):
@@ -40,7 +43,8 @@ class Call:
     def store(self) -> Store:
         from expcap.store.store import Store
 
-        self._store = self._store or Store(self.start, self.environ, warnings=self.warnings)
+        if self._store is None:
+            self._store = Store(self.start, self.environ, warnings=self.warnings)
         return self._store
 
     @property
@@ -58,12 +62,12 @@ class Subcommand(Record):
 
 
 def command(*options: Option) -> Callable[[Callable[[Call], Result]], Subcommand]:
-    """The function's docstring, if it has one, is shown in the command's help."""
+    """Make a function a command. Its docstring, if it has one, is shown in the command's help."""
     return lambda run: Subcommand(run=run, options=options)
 
 
 def option(name: str, help: str, **settings: Any) -> Option:
-    """An option or positional argument that takes a value; `settings` go to argparse. Absent, it is empty."""
+    """Declare an option or positional argument that takes a value; `settings` go to argparse. Absent, it is empty."""
     if choices := settings.get("choices"):
         settings["type"] = lambda given: _as_listed(given, choices)
     if name.startswith("-") or settings.get("nargs") == "?":
@@ -81,7 +85,7 @@ def flag(name: str, help: str) -> Option:
 
 def count(name: str, help: str, default: int) -> Option:
     def positive_number(given: str) -> int:
-        if not 0 < int(given) < 10**9:
+        if not 0 < int(given) < _COUNT_LIMIT:
             raise ValueError(given)
         return int(given)
 
@@ -89,8 +93,7 @@ def count(name: str, help: str, default: int) -> Option:
 
 
 def _as_listed(given: str, choices: tuple[str, ...]) -> str:
-    from expcap.text.strings import choice
-
+    """Return the choice that `given` names, whatever its letter case and separators."""
     try:
         return choice("", given, tuple(choices))
     except UsageError:

@@ -21,12 +21,17 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 _INTERRUPTED = 130
+_LONGEST_USAGE_ERROR = 400
+_LONGEST_NAME = 40
+_HELP_COLUMN = 30
+# Names that people try, and the command that does what they want.
 _MEANT = {"approve": "review-candidates", "reject": "review-candidates", "show": "inspect", "recall": "auto-start"}
+_COMMON_OPTIONS = ("--workspace", "--json", "--text", "--help", "-h", "--")
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{clip(message, 400)}; see `{self.prog} --help`")
+        raise UsageError(f"{clip(message, _LONGEST_USAGE_ERROR)}; see `{self.prog} --help`")
 
 
 def main(argv: list[str]) -> int:
@@ -62,6 +67,7 @@ def overview() -> str:
 
 
 def load(name: str) -> tuple[Subcommand, Parser]:
+    """Import a command, and build the parser of its options."""
     target, summary, example = COMMANDS[name]
     module, _, function = target.partition(".")
     command: Subcommand = getattr(importlib.import_module(f"expcap.cli.commands.{module}"), function)
@@ -70,7 +76,9 @@ def load(name: str) -> tuple[Subcommand, Parser]:
         description=f"{summary[0].upper()}{summary[1:]}. {one_line(command.run.__doc__ or '')}",
         epilog=f"Example: expcap {name} {example}",
         # A given width spares argparse from importing shutil.
-        formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=30, width=terminal.width()),
+        formatter_class=lambda prog: argparse.HelpFormatter(
+            prog, max_help_position=_HELP_COLUMN, width=terminal.width()
+        ),
         allow_abbrev=False,
     )
     for option, settings in command.options:
@@ -91,13 +99,14 @@ def _dispatch(argv: list[str]) -> int:
     if argv[:1] in (["--version"], ["-V"]):
         terminal.say(f"expcap {__version__}")
         return 0
-    name, arguments = _split(argv)
+    name, arguments = _split_command(argv)
     if not name:
         terminal.say(overview())
         return 0
     command, parser = load(name)
     args = parser.parse_args(_join_values(arguments, command))
-    call = Call(args, as_text=args.print_as == "text" if args.print_as else sys.stdout.isatty())
+    default_form = "text" if sys.stdout.isatty() else "json"
+    call = Call(args, as_text=(args.print_as or default_form) == "text")
     try:
         result = command.run(call)
     finally:
@@ -110,36 +119,47 @@ def _dispatch(argv: list[str]) -> int:
     return result.exit_code
 
 
-def _split(argv: list[str]) -> tuple[str, list[str]]:
-    """The command's name, and the arguments on both sides of it."""
+def _split_command(argv: list[str]) -> tuple[str, list[str]]:
+    """Return the command's name, or "" if only help is asked for, and the arguments on both sides of it."""
     if argv[:1] == ["help"]:
         argv = [*argv[1:], "--help"]
-    words = (at for at, word in enumerate(argv) if not word.startswith("-") and argv[at - 1 : at] != ["--workspace"])
-    position = next(words, None)
-    if position is None:
-        if unknown := [word for word in argv if word not in ("-h", "--help")]:
-            raise UsageError(f"{unknown[0]} needs a command; `expcap --help` lists them")
-        return "", []
-    name = argv[position]
-    if name not in COMMANDS:
-        import difflib
+    previous = ""
+    for position, word in enumerate(argv):
+        if not word.startswith("-") and previous != "--workspace":
+            if word not in COMMANDS:
+                raise UsageError(f"there is no command {clip(word, _LONGEST_NAME)!r}; {_suggestion(word)}")
+            return word, argv[:position] + argv[position + 1 :]
+        previous = word
+    for word in argv:
+        if word not in ("-h", "--help"):
+            raise UsageError(f"{word} needs a command; `expcap --help` lists them")
+    return "", []
 
-        near = [_MEANT[name]] if name in _MEANT else difflib.get_close_matches(name[:40], COMMANDS, 1)
-        near = near or [known for known in COMMANDS if name in known]
-        cure = f"did you mean `expcap {near[0]}`?" if near else "`expcap --help` lists them"
-        raise UsageError(f"there is no command {clip(name, 40)!r}; {cure}")
-    return name, argv[:position] + argv[position + 1 :]
+
+def _suggestion(name: str) -> str:
+    """Return the cure for a name that is no command."""
+    import difflib
+
+    if name in _MEANT:
+        near = [_MEANT[name]]
+    else:
+        near = difflib.get_close_matches(name[:_LONGEST_NAME], COMMANDS, n=1)
+        near += [known for known in COMMANDS if name in known]
+    return f"did you mean `expcap {near[0]}`?" if near else "`expcap --help` lists them"
 
 
 def _join_values(arguments: list[str], command: Subcommand) -> list[str]:
-    """Errors and commands often start with a dash, which argparse would take for another option."""
-    known = {"--workspace", "--json", "--text", "--help", "-h", "--", *(option for option, _ in command.options)}
-    valued = {
-        option for option, settings in command.options if option[0] == "-" and settings.get("action") != "store_true"
-    }
+    """Join an option to a value that starts with a dash, as errors often do. argparse would take it for an option."""
+    known = set(_COMMON_OPTIONS)
+    takes_value = set()
+    for option, settings in command.options:
+        known.add(option)
+        if option.startswith("-") and settings.get("action") != "store_true":
+            takes_value.add(option)
     joined: list[str] = []
     for word in arguments:
-        if joined and joined[-1] in valued and word.startswith("-") and word.partition("=")[0] not in known:
+        is_dashed_value = word.startswith("-") and word.partition("=")[0] not in known
+        if is_dashed_value and joined and joined[-1] in takes_value:
             joined[-1] += f"={word}"
         else:
             joined.append(word)

@@ -17,16 +17,19 @@ if TYPE_CHECKING:
 
 OperationalError = sqlite3.OperationalError
 _MAX_PARAMETERS = 900  # Old SQLite builds allow 999.
-_LOST = ("malformed", "not a database", "no such", "readonly", "disk i/o", "vtable", "file format", "decode")
+_DAMAGE_WAIT_SECONDS = 10
+# Parts of SQLite's messages.
+_DAMAGED = ("malformed", "not a database", "no such", "readonly", "disk i/o", "vtable", "file format", "decode")
+_UNWRITABLE = ("full", "unable to open")
 
 
 class Database:
     """A new layout takes a new file name, so two versions of expcap never share a database."""
 
     def __init__(self, path: str, schema: Sequence[str], warn: Callable[[str], None], wait: float = 60) -> None:
-        """With an empty `path` it lives in memory."""
+        """An empty `path` keeps it in memory. `wait` is how many seconds to wait for another process's lock."""
         self.path = path
-        self.refill: Callable[[], object] = lambda: None
+        self.refill: Callable[[], object] = lambda: None  # Its owner's way to fill it again after a loss.
         self._schema = schema
         self._warn = warn
         self._wait = wait
@@ -73,14 +76,18 @@ class Database:
         self._connection = None
 
     def discard(self) -> None:
+        """Delete the file or, if that fails, work from memory."""
         self.close()
-        for suffix in ("", "-journal") if self.path else ():
-            try:
-                files.remove(self.path + suffix)
-            except OSError:
-                self.path = ""
+        if not self.path:
+            return
+        try:
+            files.remove(self.path)
+            files.remove(f"{self.path}-journal")
+        except OSError:
+            self.path = ""
 
     def _use(self, action: Callable[[sqlite3.Connection], T], *, recover: bool = True) -> T:
+        """Run `action`, and once more if the database had to be replaced. Only the outermost call recovers."""
         if self._in_use:
             return action(self._connect())
         self._in_use = True
@@ -90,11 +97,15 @@ class Database:
             cause = str(error).lower()
             if "locked" in cause:
                 raise Busy(f"{self.path} is locked by another process; try again when it ends") from None
-            if not (recover and any(sign in cause for sign in (*_LOST, "full", "unable to open"))):
+            if not (recover and any(sign in cause for sign in _DAMAGED + _UNWRITABLE)):
                 raise
         finally:
             self._in_use = False
-        if "full" in cause or "unable to open" in cause:
+        self._replace(cause)
+        return self._use(action, recover=False)
+
+    def _replace(self, cause: str) -> None:
+        if any(sign in cause for sign in _UNWRITABLE):
             self._warn(f"{self.path} cannot be written ({cause}); working from memory until it can")
             self.close()
             self.path = ""
@@ -102,7 +113,6 @@ class Database:
             self._warn(f"{self.path} was damaged ({cause}) and is being rebuilt from the files; nothing is lost")
             self.discard()
         self.refill()
-        return self._use(action, recover=False)
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection:
@@ -117,19 +127,23 @@ class Database:
             finally:
                 saved.close()
         connection.execute("PRAGMA synchronous = OFF")
-        if not connection.execute("PRAGMA user_version").fetchone()[0]:
-            connection.execute("BEGIN IMMEDIATE")
-            with connection:
-                if not connection.execute("PRAGMA user_version").fetchone()[0]:
-                    for statement in ("CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT)", *self._schema):
-                        connection.execute(statement)
-                    connection.execute("PRAGMA user_version = 1")
+        if not _has_schema(connection):
+            self._create_schema(connection)
         return connection
+
+    def _create_schema(self, connection: sqlite3.Connection) -> None:
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            if _has_schema(connection):
+                return  # Another process made it while this one waited for the lock.
+            for statement in ("CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT)", *self._schema):
+                connection.execute(statement)
+            connection.execute("PRAGMA user_version = 1")
 
 
 def damage(path: str) -> str:
-    """What SQLite's own check finds wrong with a database file, or nothing."""
-    connection = sqlite3.connect(path, 10)
+    """Return what SQLite's own check finds wrong with a database file, or "" if it is sound."""
+    connection = sqlite3.connect(path, _DAMAGE_WAIT_SECONDS)
     try:
         verdict: str = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
     except sqlite3.DatabaseError as error:
@@ -137,3 +151,7 @@ def damage(path: str) -> str:
     finally:
         connection.close()
     return "" if verdict == "ok" else verdict
+
+
+def _has_schema(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA user_version").fetchone()[0])

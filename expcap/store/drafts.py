@@ -13,10 +13,12 @@ from expcap.store.store import Store
 from expcap.text.redact import redact
 from expcap.text.strings import digest, slug
 
+_LONGEST_SLUG = 32
+
 
 class DraftFile:
     def __init__(self, store: Store, subject: str) -> None:
-        name = f"{slug(subject, 32) or 'lesson'}-{digest(subject, length=6)}.md"
+        name = f"{slug(subject, _LONGEST_SLUG) or 'lesson'}-{digest(subject, length=6)}.md"
         self.path = store.output_path("reviews", "drafts", name)
         self._subject = subject
 
@@ -24,7 +26,7 @@ class DraftFile:
         return os.path.exists(self.path)
 
     def lesson(self) -> Lesson:
-        """Raises an error that names the line. A secret typed into the file is taken out of it first."""
+        """Parse the file, or raise an error that names the line. A secret typed into it is taken out first."""
         try:
             text = files.read_text(self.path, MAX_BYTES)
             if redact(text) != text:

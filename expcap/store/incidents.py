@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 FILE_NAME = "hook-errors.jsonl"
 RECENT_DAYS = 7
 _MAX_BYTES = 200_000
+_LONGEST_WHERE = 80
+_LONGEST_MESSAGE = 500
 
 
 class Incident(Record):
@@ -33,36 +35,49 @@ class Incident(Record):
 
 
 def note(environ: Mapping[str, str], root: str, where: str, message: str) -> None:
-    """It needs no store, which may be the very thing that is broken."""
-    incident = Incident(at=clock.now(), where=sanitize(where, 80), message=sanitize(message, 500), root=root)
-    line = json.dumps(versioned(incident.to_json())) + "\n"
+    """Write a note in the first folder that takes it. It needs no store, which may be the very thing that is broken."""
+    incident = Incident(
+        at=clock.now(), where=sanitize(where, _LONGEST_WHERE), message=sanitize(message, _LONGEST_MESSAGE), root=root
+    )
     for folder in _folders(environ, root):
-        path = os.path.join(folder, FILE_NAME)
         try:
-            files.make_private(folder, ignored=folder.endswith(LOCAL_RUNTIME))
-            is_full = os.path.exists(path) and os.path.getsize(path) > _MAX_BYTES
-            if is_full or os.path.islink(path):
-                files.write(path, line, durable=False)
-            else:
-                with open(path, "a", encoding="ascii") as file:
-                    file.write(line)
-            return
+            _append(folder, _line(incident))
         except OSError:
             continue
+        return
 
 
 def recent(store: Store) -> list[Incident]:
-    """This project's, oldest first."""
+    """Return this project's recent incidents, oldest first."""
     since = clock.shifted(clock.now(), days=-RECENT_DAYS)
-    found = [item for folder in _folders(store.environ, store.workspace.root) for item in _read(folder)]
-    return sorted((item for item in found if item.at > since and _is_own(store, item)), key=lambda item: item.at)
+    found = []
+    for folder in _folders(store.environ, store.workspace.root):
+        found += [incident for incident in _read(folder) if incident.at > since and _is_own(store, incident)]
+    return sorted(found, key=lambda incident: incident.at)
 
 
 def clear(store: Store) -> None:
+    """Delete this project's incidents, and keep those of others."""
     for folder in _folders(store.environ, store.workspace.root):
         if incidents := _read(folder):
-            kept = [versioned(item.to_json()) for item in incidents if not _is_own(store, item)]
-            files.write(os.path.join(folder, FILE_NAME), "".join(json.dumps(item) + "\n" for item in kept))
+            kept = [_line(incident) for incident in incidents if not _is_own(store, incident)]
+            files.write(os.path.join(folder, FILE_NAME), "".join(kept))
+
+
+def _line(incident: Incident) -> str:
+    return json.dumps(versioned(incident.to_json())) + "\n"
+
+
+def _append(folder: str, line: str) -> None:
+    """Add a line to the folder's file, or start it afresh if it is full or is a link."""
+    path = os.path.join(folder, FILE_NAME)
+    files.make_private(folder, ignored=folder.endswith(LOCAL_RUNTIME))
+    is_full = os.path.exists(path) and os.path.getsize(path) > _MAX_BYTES
+    if is_full or os.path.islink(path):
+        files.write(path, line, durable=False)
+    else:
+        with open(path, "a", encoding="ascii") as file:
+            file.write(line)
 
 
 def _is_own(store: Store, incident: Incident) -> bool:
@@ -70,8 +85,11 @@ def _is_own(store: Store, incident: Incident) -> bool:
 
 
 def _folders(environ: Mapping[str, str], root: str) -> list[str]:
+    folders = [default_home(environ)]
     local = os.path.join(root, LOCAL_RUNTIME)
-    return [default_home(environ), *([local] if root and not os.path.islink(local) else [])]
+    if root and not os.path.islink(local):
+        folders.append(local)
+    return folders
 
 
 def _read(folder: str) -> list[Incident]:

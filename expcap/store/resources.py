@@ -20,13 +20,13 @@ def text(relative: str) -> str:
 
 
 def command(*arguments: str) -> list[str]:
-    """The argv that runs this very copy of expcap, and imports nothing from the working folder."""
+    """Return the argv that runs this very copy of expcap, and imports nothing from the working folder."""
     start = "import sys; sys.path[0] = sys.argv.pop(1); from expcap.cli import run; run()"
     return [sys.executable, "-c", start, os.path.dirname(PACKAGE), *arguments]
 
 
 def is_installed(module: str) -> bool:
-    """Whether an extra can be imported. The launcher puts `site` off until now, with `-S -X lazy_site`."""
+    """Return whether an extra can be imported. The launcher puts `site` off until now, with `-S -X lazy_site`."""
     from importlib.util import find_spec
 
     if "lazy_site" in sys._xoptions and "site" not in sys.modules:
@@ -37,7 +37,7 @@ def is_installed(module: str) -> bool:
 
 
 def link_command() -> str:
-    """Shell that puts this copy on PATH."""
+    """Return a shell command that puts this copy on PATH."""
     import shlex
 
     shim = os.path.join(os.path.dirname(PACKAGE), "expcap.py")

@@ -17,10 +17,16 @@ if TYPE_CHECKING:
     from expcap.store.store import Store
 
 FORMAT = 1
-STATE, JOURNAL, PROPOSED = "run_state.yaml", "correction_journal.md", "candidate_lessons.md"
+STATE = "run_state.yaml"
+JOURNAL = "correction_journal.md"
+PROPOSED = "candidate_lessons.md"
+IN_PROGRESS = "in_progress"
 ANYONE = "any"  # Among a task's conversations: it was written to by a caller that had none.
 RECENT_DAYS = 3
 MAX_STATE_BYTES = 1_000_000
+_MAX_JOURNAL_BYTES = 16_000_000
+_DAY_SECONDS = 24 * 60 * 60
+_MARK_LENGTH = 8
 _MOST_READ = 200
 # Even in Chinese, these and the lessons fit in the 10,000 bytes that a host accepts from a hook.
 _MOST_CONSTRAINTS = 10
@@ -31,7 +37,7 @@ _FINISHED = ("done", "complete", "finished", "closed", "merged", "shipped", "aba
 class Task(Record):
     task_id: str
     title: str = ""
-    status: str = "in_progress"
+    status: str = IN_PROGRESS
     active_constraints: tuple[str, ...] = ()
     open_questions: tuple[str, ...] = ()
     conversations: tuple[str, ...] = ()
@@ -46,9 +52,12 @@ class Task(Record):
     def is_recent(self) -> bool:
         return -1 < clock.days_between(self.updated_at, clock.now()) < RECENT_DAYS
 
+    def belongs_to(self, conversation: str) -> bool:
+        return conversation_mark(conversation) in self.conversations
+
 
 def active_constraints(store: Store, conversation: str = "") -> list[str]:
-    """The newest constraints of the current task. Hooks call this, so no task file can make it fail."""
+    """Return the newest constraints of the current task. Hooks call this, so no task file can make it fail."""
     if not os.path.isdir(os.path.join(store.workspace.root, TASKS)):
         return []
     found = constraints_of(current(store, conversation))
@@ -56,45 +65,43 @@ def active_constraints(store: Store, conversation: str = "") -> list[str]:
 
 
 def constraints_of(tasks: list[Task]) -> list[str]:
+    """Return each constraint once, with those of the first task last."""
     return list(dict.fromkeys(constraint for task in reversed(tasks) for constraint in task.active_constraints))
 
 
 def current(store: Store, conversation: str) -> list[Task]:
-    """The conversation's own task, however old, and then the recent one that names no conversation.
+    """Return the conversation's own task, however old, and then the recent one that names no conversation.
 
     The second is there because one agent may write through a shell, which knows its conversation, and through MCP.
     """
     tasks = open_tasks(store, conversation)
-    own = [task for task in tasks if conversation and mark(conversation) in task.conversations]
-    common = [task for task in at_hand(store, tasks) if ANYONE in (task.conversations or (ANYONE,))]
+    own = [task for task in tasks if conversation and task.belongs_to(conversation)]
+    common = [task for task in recent_on_branch(store, tasks) if not task.conversations or ANYONE in task.conversations]
     return list(dict.fromkeys(own[:1] + common[:1]))
 
 
-def at_hand(store: Store, tasks: list[Task]) -> list[Task]:
+def recent_on_branch(store: Store, tasks: list[Task]) -> list[Task]:
+    """Return the recent tasks that are of the current branch, or of none."""
     here = branch(store)
     return [task for task in tasks if task.is_recent and task.branch in ("", here)]
 
 
 def open_tasks(store: Store, conversation: str = "") -> list[Task]:
-    """Newest first. Those untouched for days are left out, unless they are this conversation's."""
-    folder = os.path.join(store.workspace.root, TASKS)
-    touched = [(_touched(os.path.join(folder, name, STATE)), name) for name in files.names(folder)]
+    """Return the open tasks, newest first. Of those untouched for days, keep only this conversation's."""
     found = []
-    for when, name in sorted(touched, reverse=True)[:_MOST_READ]:
-        if not (when and is_safe_name(name)):
-            continue
+    for modified, name in _last_modified(store):
+        is_old = time.time() - modified > RECENT_DAYS * _DAY_SECONDS
         try:
-            is_old = time.time() - when > RECENT_DAYS * 86400
-            if not is_old or (conversation and mark(conversation) in read_file(store, name, STATE)):
+            if not is_old or (conversation and conversation_mark(conversation) in read_file(store, name, STATE)):
                 found.append(read(store, name))
         except ExpcapError as error:
             store.warn(f"skipped {error}")
     return sorted((task for task in found if task.is_open), key=lambda task: task.updated_at, reverse=True)
 
 
-def mark(conversation: str) -> str:
-    """How a task names a conversation. A team may commit these files, so the host's own id stays out."""
-    return digest(conversation, length=8) if conversation else ANYONE
+def conversation_mark(conversation: str) -> str:
+    """Return a task's name for a conversation. A team may commit these files, so the host's own id stays out."""
+    return digest(conversation, length=_MARK_LENGTH) if conversation else ANYONE
 
 
 def branch(store: Store) -> str:
@@ -110,15 +117,15 @@ def location(task_id: str, file: str = "") -> str:
 
 
 def read(store: Store, task_id: str) -> Task:
-    """A task that has no file yet is empty."""
+    """Return the task, which is empty if it has no file yet."""
     try:
         task = parse(task_id, read_file(store, task_id, STATE))
     except FormatError as error:
         raise files.located(location(task_id, STATE), error) from None
     if clock.is_time(task.updated_at):
         return task
-    touched = _touched(store.workspace.path(location(task_id, STATE)))
-    return task.replace(updated_at=clock.shifted(clock.now(), seconds=touched - time.time()))
+    modified = _modified_at(store.workspace.path(location(task_id, STATE)))
+    return task.replace(updated_at=clock.shifted(clock.now(), seconds=modified - time.time()))
 
 
 def parse(task_id: str, text: str) -> Task:
@@ -129,28 +136,36 @@ def parse(task_id: str, text: str) -> Task:
     for entry in frontmatter.entries(_lines(printable(text))):
         if entry.key == "format" and entry.values() != [str(FORMAT)]:
             raise FormatError(f"this expcap reads task format {FORMAT} only; upgrade expcap", entry.line)
-        if entry.key in Task.FIELDS and (given := [redact(one_line(value)) for value in entry.values()]):
+        if entry.key not in Task.FIELDS:
+            continue
+        if given := [redact(one_line(value)) for value in entry.values()]:
             values[entry.key] = given[0] if Task.FIELDS[entry.key] == "str" else tuple(given)
-    return Task(task_id="").replace(**{**values, "task_id": task_id})
+    values["task_id"] = task_id
+    return Task(task_id=task_id).replace(**values)
 
 
 def save(store: Store, task: Task) -> None:
-    """Keys and comments that expcap does not know stay as they were typed. Hold the `tasks` lock."""
+    """Write the task, keeping unknown keys and comments as they were typed. Hold the `tasks` lock."""
     from expcap.text import frontmatter
 
     text = read_file(store, task.task_id, STATE)
-    old = parse("", text).to_json()
-    new = task.replace(updated_at=clock.now()).to_json()
-    changes = {"format": str(FORMAT), **{key: value for key, value in new.items() if value != old[key] or not text}}
-    lines = frontmatter.update("\n".join(["---", *_lines(text.rstrip()), "---"]), changes).split("\n")[1:-1]
-    lines += [] if text else ["open_questions: []"]
+    changes = task.replace(updated_at=clock.now()).to_json()
+    if text:
+        old = parse("", text).to_json()
+        changes = {key: value for key, value in changes.items() if value != old[key]}
+    fenced = "\n".join(["---", *_lines(text.rstrip()), "---"])
+    lines = frontmatter.update(fenced, {"format": str(FORMAT), **changes}).split("\n")[1:-1]
+    if not text:
+        lines.append("open_questions: []")
     write_file(store, task.task_id, STATE, "\n".join(lines).lstrip("\n") + "\n")
 
 
 def read_file(store: Store, task_id: str, file: str) -> str:
+    """Return the text of one of a task's files, or "" if it is missing."""
     relative = location(task_id, file)
+    limit = MAX_STATE_BYTES if file == STATE else _MAX_JOURNAL_BYTES
     try:
-        return files.read_text(store.workspace.path(relative), MAX_STATE_BYTES * (1 if file == STATE else 16))
+        return files.read_text(store.workspace.path(relative), limit)
     except (FileNotFoundError, NotADirectoryError):
         return ""
     except (FormatError, OSError) as error:
@@ -167,10 +182,19 @@ def write_file(store: Store, task_id: str, file: str, text: str) -> None:
 
 
 def _lines(text: str) -> list[str]:
+    """Split YAML into lines, blanking the document markers, which would end it early as front matter."""
     return ["" if line.rstrip() in ("---", "...") else line for line in text.split("\n")]
 
 
-def _touched(path: str) -> float:
+def _last_modified(store: Store) -> list[tuple[float, str]]:
+    """Return the time and id of the tasks whose state was written last, newest first."""
+    folder = os.path.join(store.workspace.root, TASKS)
+    found = [(_modified_at(os.path.join(folder, name, STATE)), name) for name in files.names(folder)]
+    newest = sorted(found, reverse=True)[:_MOST_READ]
+    return [(modified, name) for modified, name in newest if modified and is_safe_name(name)]
+
+
+def _modified_at(path: str) -> float:
     try:
         return os.stat(path).st_mtime
     except OSError:
