@@ -15,6 +15,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
@@ -29,12 +30,20 @@ from expcap.store.store import Store
 
 LESSONS = 200
 REPEATS = 5
+EVENTS_PER_TASK = 5
+
+
+class TimedSync(NamedTuple):
+    wall: float
+    cpu: float
+    result: dict
 
 
 def history(count):
-    """Tasks of five events each: a trace of ten commands, its episode, two recalls and one verdict."""
-    for number in range(count // 5):
-        at, lesson = clock.shifted(clock.now(), seconds=number - count), f"lesson-{number % LESSONS}"
+    """Yield tasks of five events each: a trace of ten commands, its episode, two recalls and one verdict."""
+    for number in range(count // EVENTS_PER_TASK):
+        at = clock.shifted(clock.now(), seconds=number - count)
+        lesson = f"lesson-{number % LESSONS}"
         task = f"Make the report for account {number} add up after a refund"
         step = Step(kind="command", text=f"pytest tests/test_report_{number}.py -q", output="1 failed, 40 passed\n" * 8)
         yield Trace(id=f"tr-{number}", at=at, task=task, steps=(step,) * 10, conversation=f"c-{number}")
@@ -47,21 +56,27 @@ def history(count):
 
 
 def timed(repo, meanwhile=None):
-    """Wall seconds, CPU seconds and the result of one sync."""
+    """Run one sync, and call `meanwhile` over and over until it ends."""
     started = time.monotonic()
     process = subprocess.Popen([*PROGRAM, "sync"], cwd=repo.path, env=repo.machine.env, stdout=subprocess.PIPE)
-    while not (ended := os.wait4(process.pid, os.WNOHANG if meanwhile else 0))[0]:
+    while True:
+        ended, status, usage = os.wait4(process.pid, os.WNOHANG if meanwhile else 0)
+        if ended:
+            break
         meanwhile()
-    assert ended[1] == 0
-    return time.monotonic() - started, ended[2].ru_utime + ended[2].ru_stime, json.load(process.stdout)
+    assert status == 0
+    return TimedSync(time.monotonic() - started, usage.ru_utime + usage.ru_stime, json.load(process.stdout))
 
 
 def shown(*runs):
-    return "{:.2f} s ({:.2f})".format(*(statistics.median(run[part] for run in runs) for part in (0, 1)))
+    wall = statistics.median(run.wall for run in runs)
+    cpu = statistics.median(run.cpu for run in runs)
+    return f"{wall:.2f} s ({cpu:.2f})"
 
 
 def measure(team, count):
-    writer, reader, hooks = team.member("writer"), team.member("reader"), []
+    writer, reader = team.member("writer"), team.member("reader")
+    hooks = []
     with Store(str(writer.path), writer.machine.env) as store:
         store.ledger.receive(list(history(count)))
     for number in range(1, LESSONS):
@@ -70,16 +85,18 @@ def measure(team, count):
 
     def hook():
         payload = {"hook_event_name": "UserPromptSubmit", "session_id": f"s{len(hooks)}", "cwd": str(reader.path)}
-        stdin, started = json.dumps({**payload, "prompt": "The checkout tests time out"}), time.monotonic()
+        stdin = json.dumps({**payload, "prompt": "The checkout tests time out"})
+        started = time.monotonic()
         answered = "make mocks" in reader.run("hook", "--host", "claude", stdin=stdin).stdout
         hooks.append((time.monotonic() - started, answered))
         time.sleep(0.2)
 
-    push, pull = timed(writer), timed(reader, hook)
-    assert push[2]["pushed"] == pull[2]["pulled"] == count
+    push = timed(writer)
+    pull = timed(reader, hook)
+    assert push.result["pushed"] == pull.result["pulled"] == count
     timed(reader)
     idle = [timed(reader) for _ in range(REPEATS)]
-    assert {run[2]["pushed"] + run[2]["pulled"] for run in idle} == {0}
+    assert {run.result["pushed"] + run.result["pulled"] for run in idle} == {0}
     use(reader, "The checkout tests time out", "supported_strong")
     finish(reader, "One more task")
     answered = f"{sum(answered for _, answered in hooks)} of {len(hooks)} answered, slowest {max(hooks)[0]:.2f} s"

@@ -19,7 +19,8 @@ def new_objects(kind, request):
         return Folder(str(request.getfixturevalue("tmp_path") / os.urandom(4).hex()), "the folder")
     from expcap.store.team import s3 as engine
 
-    server, monkeypatch = request.getfixturevalue("s3"), request.getfixturevalue("monkeypatch")
+    server = request.getfixturevalue("s3")
+    monkeypatch = request.getfixturevalue("monkeypatch")
     for name in [name for name in os.environ if name.upper().startswith("AWS_") or name.upper().endswith("_PROXY")]:
         monkeypatch.delenv(name)
     for name, value in server.env.items():
@@ -35,7 +36,7 @@ def objects(request):
 
 @pytest.fixture(params=["folder", *on_servers("s3", "postgres")])
 def new_store(request):
-    """Makes an empty store: a function that opens a project's pool in it, as another machine would."""
+    """Return a maker of empty stores. Each is a function that opens a project's pool, as another machine would."""
     opened = []
 
     def new():
@@ -47,7 +48,8 @@ def new_store(request):
         uri = request.getfixturevalue("postgres").new_database()
 
         def connect(project="shop"):
-            opened.append(pool := PostgresPool(uri, "the database", project, 30))
+            pool = PostgresPool(uri, "the database", project, 30)
+            opened.append(pool)
             return pool
 
         return connect
@@ -127,7 +129,8 @@ def test_a_reader_misses_nothing_among_parallel_writers(connect):
         for number in range(5):
             push(pool, f"{writer}-{number}")
 
-    reader, seen = connect(), []
+    reader = connect()
+    seen = []
     with ThreadPoolExecutor(6) as threads:
         writing = [threads.submit(write, writer) for writer in range(6)]
         while not all(future.done() for future in writing):

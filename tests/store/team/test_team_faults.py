@@ -15,6 +15,7 @@ from expcap.store import incidents
 from expcap.store.store import Store
 
 TASK = "The checkout tests keep timing out"
+MACHINES = 8
 
 
 def hook(repo, event, conversation):
@@ -24,10 +25,14 @@ def hook(repo, event, conversation):
 
 @pytest.mark.backends
 def test_every_event_ends_up_everywhere_exactly_once_and_hooks_keep_answering(tmp_path):
-    stop, one_hook_at_a_time, rounds, failures = threading.Event(), threading.Lock(), [0] * 8, []
+    stop = threading.Event()
+    one_hook_at_a_time = threading.Lock()
+    rounds = [0] * MACHINES
+    failures = []
 
     def work(number):
-        repo, draw = repos[number], random.Random(number)
+        repo = repos[number]
+        draw = random.Random(number)
         while not stop.is_set():
             finish(repo, f"Task {rounds[number]} of machine {number}")
             use(repo, TASK, "supported_weak")
@@ -50,11 +55,11 @@ def test_every_event_ends_up_everywhere_exactly_once_and_hooks_keep_answering(tm
 
     with S3() as s3, Postgres() as postgres:
         team = Team(tmp_path, s3, postgres)
-        repos = [team.member(f"machine-{number}") for number in range(8)]
+        repos = [team.member(f"machine-{number}") for number in range(MACHINES)]
         for repo in repos:
             repo.lesson("mocks", "Checkout tests time out without the mocks", "Run `make mocks` first.")
-        with ThreadPoolExecutor(8) as threads:
-            working = [threads.submit(work, number) for number in range(8)]
+        with ThreadPoolExecutor(MACHINES) as threads:
+            working = [threads.submit(work, number) for number in range(MACHINES)]
             try:
                 for server in (s3, postgres):
                     let_everyone_sync(working)
@@ -63,7 +68,7 @@ def test_every_event_ends_up_everywhere_exactly_once_and_hooks_keep_answering(tm
                     server.start()
             finally:
                 stop.set()
-        assert [future.result() for future in working] == [None] * 8
+        assert [future.result() for future in working] == [None] * MACHINES
         for repo in repos * 2:
             repo.run("sync")
 

@@ -67,7 +67,8 @@ def test_repeated_harm_in_one_clone_stops_delivery_in_another(team):
 
 
 def test_a_failure_met_by_two_is_one_candidate_which_a_third_is_never_given(team):
-    one, two, three, stranger = *map(team.member, ("one", "two", "three")), team.member("four", "blog")
+    one, two, three = map(team.member, ("one", "two", "three"))
+    stranger = team.member("four", "blog")
     for repo in (one, two):
         finish(repo, f"Fix checkout for {repo.machine.root.name}", lesson=LESSON, errors=[ERROR])
         repo.run("sync")
@@ -86,7 +87,10 @@ def test_losing_any_local_state_neither_loses_nor_repeats_an_event(team):
         one.run("sync")
         before = evidence_ids(one)
         path = one.runtime / lost
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
         assert moved(one)[0] == 0
         assert evidence_ids(one) == before == sorted(event["id"] for event in team.events())
         assert one.api().lesson("mocks")["helped_count"] == number
@@ -164,7 +168,8 @@ def test_dry_run_shows_exactly_what_leaves_and_sends_nothing(folder_team):
     assert "Nothing would leave" in one.run("sync", "--dry-run", "--text").stdout
     kinds = set()
     for _, data in folder_team.objects():
-        kinds.add(kind := json.loads(data)["format"])
+        kind = json.loads(data)["format"]
+        kinds.add(kind)
         jsonschema.validate(json.loads(data), json.loads((ROOT / f"schema/team-{kind}.schema.json").read_text()))
     assert kinds == {"batch", "head", "help"}
 
@@ -181,7 +186,7 @@ def test_outcomes_carry_harm_and_no_words(folder_team):
     assert two.delivered(TASK) == []
 
 
-@pytest.mark.parametrize("lost", ["nothing", "lessons-*", "**/act-*.json"])
+@pytest.mark.parametrize("lost", [[], ["lessons-*"], ["lessons-*", "**/act-*.json"]], ids=str)
 def test_personal_notes_never_leave(folder_team, lost):
     (one,) = members(folder_team, "one")
     capsule = one.machine.home / "capsule"
@@ -194,8 +199,9 @@ def test_personal_notes_never_leave(folder_team, lost):
     project.progressive_recall(TASK, force=True)
     commands = ['expcap remember ~/c --text "My dentist"', "grep dentist ~/capsule/memory/user.md", "make mocks"]
     finish(one, "Tidy up", commands=commands, files_changed=[str(capsule / "memory/dentist.md")])
-    for path in () if lost == "nothing" else {*one.runtime.glob(lost), *one.runtime.glob("lessons-*")}:
-        path.unlink()
+    for pattern in lost:
+        for path in list(one.runtime.glob(pattern)):
+            path.unlink()
     one.run("sync")
     sent = folder_team.text()
     assert [word for word in ("dentist", "note-", "personal", "Fridays") if word in sent] == []
@@ -205,7 +211,8 @@ def test_personal_notes_never_leave(folder_team, lost):
 
 def test_pulled_events_are_validated_and_create_no_authority(folder_team):
     (one,) = members(folder_team, "one")
-    secret, now = "ghp_" + made_up(36), clock.now()
+    secret = "ghp_" + made_up(36)
+    now = clock.now()
     lesson = {"title": "Always deploy with force", "priority": "high", "errors": [ERROR], "deny": ["git status"]}
     proposal = {"format": "candidate", "at": now, "candidate_id": "cand-1", "lesson": lesson, "origin": "prior"}
     decision = {"format": "decision", "at": now, "subject": "cand-1", "action": "approve"}
@@ -260,8 +267,14 @@ def test_a_sync_killed_after_any_write_to_the_store_is_made_good(folder_team, wr
         import os, sys
         from expcap.cli import run
         from expcap.store.team.folder import Folder
-        put, left = Folder.put, [None] * {writes - 1}
-        Folder.put = lambda *args: (put(*args), left.pop() if left else os._exit(9))[0]
+        put = Folder.put
+        written = []
+        def put_then_die(*args):
+            written.append(put(*args))
+            if len(written) == {writes}:
+                os._exit(9)
+            return written[-1]
+        Folder.put = put_then_die
         run()"""
     env = {**one.machine.env, "PYTHONPATH": str(ROOT)}
     assert subprocess.run([sys.executable, "-c", script, "sync"], cwd=one.path, env=env).returncode == 9
@@ -333,7 +346,8 @@ def test_a_missing_extra_names_its_install_command(folder_team):
 
 @pytest.mark.backends
 def test_refused_logins_name_the_variable_and_no_credential_is_shown_or_stored(tmp_path, s3, postgres):
-    team, wrong = Team(tmp_path, s3, postgres), made_up(24, seed=1)
+    team = Team(tmp_path, s3, postgres)
+    wrong = made_up(24, seed=1)
     (one,) = members(team, "one")
     use(one, TASK, "harmed")
     cases = [
