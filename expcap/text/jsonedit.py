@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Union
 from expcap.base.versions import parse_json
 
 Path = tuple[Union[str, int], ...]
-_SPACE = re.compile(r"[\s\ufeff]*")
+_SPACE = re.compile(r"\s*")
 
 
 class _Member(NamedTuple):
@@ -20,8 +20,8 @@ class _Member(NamedTuple):
 
 
 def load(text: str) -> Any:
-    """An empty file counts as an empty object. Raises FormatError."""
-    return parse_json(text.lstrip("\ufeff")) if text.strip("\ufeff \t\r\n") else {}
+    """Parse the text, where an empty file counts as an empty object. Raise FormatError."""
+    return parse_json(text) if text.strip(" \t\r\n") else {}
 
 
 def source(text: str, path: Path) -> str:
@@ -38,23 +38,30 @@ def put(text: str, path: Path, value: object) -> str:
     """Set the value at a path that exists."""
     start, _ = _span(text, path)
     line = text[text.rfind("\n", 0, start) + 1 : start]
-    return replace(text, path, _render(text, value, line[: len(line) - len(line.lstrip(" \t"))]))
+    margin = line.removesuffix(line.lstrip(" \t"))
+    return replace(text, path, _render(text, value, margin))
 
 
 def add(text: str, path: Path, key: str | None, value: object) -> str:
     """Append to the object (with `key`) or the list (without) at `path`. It must not be empty."""
-    last = _members(text, _span(text, path)[0])[-1]
-    gap = text[len(text[: last.start].rstrip()) : last.start]
-    rendered = _render(text, value, gap.rpartition("\n")[2]) if "\n" in gap else json.dumps(value)
-    return f"{text[: last.end]},{gap}{'' if key is None else json.dumps(key) + ': '}{rendered}{text[last.end :]}"
+    opening, _ = _span(text, path)
+    last = _members(text, opening)[-1]
+    gap = text[len(text[: last.start].rstrip()) : last.start]  # The new member is spaced like the last one.
+    _, on_own_line, margin = gap.rpartition("\n")
+    member = _render(text, value, margin) if on_own_line else json.dumps(value)
+    if key is not None:
+        member = f"{json.dumps(key)}: {member}"
+    return f"{text[: last.end]},{gap}{member}{text[last.end :]}"
 
 
 def remove(text: str, path: Path) -> str:
     """Remove a member that is not the only one."""
-    members = _members(text, _span(text, path[:-1])[0])
-    at = max(number for number, member in enumerate(members) if member.key == path[-1])
-    start, end = (members[at - 1].end, members[at].end) if at else (members[0].start, members[1].start)
-    return text[:start] + text[end:]
+    opening, _ = _span(text, path[:-1])
+    members = _members(text, opening)
+    index = _index_of(members, path[-1])
+    if index == 0:
+        return text[: members[0].start] + text[members[1].start :]
+    return text[: members[index - 1].end] + text[members[index].end :]
 
 
 def _render(text: str, value: object, margin: str) -> str:
@@ -64,29 +71,40 @@ def _render(text: str, value: object, margin: str) -> str:
 
 
 def _span(text: str, path: Path) -> tuple[int, int]:
-    start, end = _skip(text, 0), len(text.rstrip())
+    """Return the start and end of the value at a path."""
+    start = _skip_space(text, 0)
+    end = max(start, len(text.rstrip()))
     for key in path:
-        _, _, start, end = [member for member in _members(text, start) if member.key == key][-1]
-    return start, max(start, end)
+        members = _members(text, start)
+        member = members[_index_of(members, key)]
+        start, end = member.value_start, member.end
+    return start, end
+
+
+def _index_of(members: list[_Member], key: str | int) -> int:
+    """Return the last member with the key, which is the one that a JSON parser keeps."""
+    return max(index for index, member in enumerate(members) if member.key == key)
 
 
 def _members(text: str, opening: int) -> list[_Member]:
     decode = json.JSONDecoder().raw_decode
     members: list[_Member] = []
-    position = _skip(text, opening + 1)
+    position = _skip_space(text, opening + 1)
     while text[position] not in "]}":
         start = position
         key: str | int = len(members)
         if text[opening] == "{":
             key, position = decode(text, position)
-            position = _skip(text, _skip(text, position) + 1)
+            colon = _skip_space(text, position)
+            position = _skip_space(text, colon + 1)
         end = decode(text, position)[1]
         members.append(_Member(key, start, position, end))
-        position = _skip(text, end)
-        position = _skip(text, position + 1) if text[position] == "," else position
+        position = _skip_space(text, end)
+        if text[position] == ",":
+            position = _skip_space(text, position + 1)
     return members
 
 
-def _skip(text: str, position: int) -> int:
+def _skip_space(text: str, position: int) -> int:
     match = _SPACE.match(text, position)
     return match.end() if match else position

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 
 from expcap.base.errors import FormatError, UsageError
@@ -19,21 +20,32 @@ if TYPE_CHECKING:
     Option = TypeVar("Option", bound=str)
 
 CUT = " [cut]"
-_UTF_16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+_ENCODING_OF_MARK = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_NEAR_THE_END = 0.8  # The least share of a clipped text that is kept in order to end on a word.
+_MAX_NAME = 120
+_SHOWN_IDS = 3
+_SHOWN_VALUE = 60
 _BIDI_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
 _UNPRINTABLE = dict.fromkeys((*range(9), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, *_BIDI_OVERRIDES))
 
 
+def byte_order_mark(data: bytes) -> bytes:
+    """Return the mark that the data starts with, or nothing."""
+    for mark in _ENCODING_OF_MARK:
+        if data.startswith(mark):
+            return mark
+    return b""
+
+
 def encoding_of(data: bytes) -> str:
-    """By the byte order mark. Decoding keeps that mark, so text encoded again has the same bytes."""
-    return _UTF_16.get(data[:2], "utf-8")
+    """Return the codec that the byte order mark calls for. It neither drops a mark nor adds one."""
+    return _ENCODING_OF_MARK.get(byte_order_mark(data), "utf-8")
 
 
 def decode(data: bytes) -> str:
     """Read a text file as people save it: UTF-8, or UTF-16 with a byte order mark, and any line ending."""
-    encoding = "utf-16" if data[:2] in _UTF_16 else "utf-8"
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
+        text = data.decode(encoding_of(data)).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         raise FormatError("not UTF-8 text; save the file as UTF-8", data.count(b"\n", 0, error.start) + 1) from None
     if "\0" in text:
@@ -65,7 +77,9 @@ def clip(text: str, limit: int, mark: str = "…") -> str:
         return text
     head = text[: max(0, limit - len(mark))]
     space = head.rfind(" ")
-    return (head[:space] if space > len(head) * 0.8 else head).rstrip() + mark
+    if space > len(head) * _NEAR_THE_END:
+        head = head[:space]
+    return head.rstrip() + mark
 
 
 def clip_middle(text: str, limit: int) -> str:
@@ -81,7 +95,9 @@ def sentences(text: str) -> list[str]:
     """Split at sentence ends and line breaks, but not inside `code`."""
     found: list[str] = []
     for line in text.split("\n"):
-        start = ticks = counted = 0
+        start = 0
+        ticks = 0  # The backticks in `line[:counted]`.
+        counted = 0
         for end in re.finditer(r"(?<!\be\.g)(?<!\bi\.e)(?<!\.\.)[.!?](?=\s)|[。！？]", line):
             ticks += line.count("`", counted, end.start())
             counted = end.start()
@@ -93,26 +109,29 @@ def sentences(text: str) -> list[str]:
 
 
 def digest(*parts: str, length: int = 16) -> str:
-    """Stored ids and fingerprints come from this, so it must never change."""
+    """Hash the parts. Stored ids and fingerprints come from this, so it must never change."""
     return blake2b("\0".join(parts).encode("utf-8", "replace")).hexdigest()[:length]
 
 
 def slug(text: str, limit: int = 48) -> str:
-    """ASCII only, so that a file of this name survives every file system and archive."""
+    """Return the words in ASCII, joined by hyphens, as a name that survives every file system and archive."""
     import unicodedata
 
     plain = "".join(char for char in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(char))
     name = "-".join(re.findall(r"[a-z0-9]+", plain.replace("'", "")))
-    return name if len(name) <= limit else name[: limit + 1].rpartition("-")[0] or name[:limit]
+    if len(name) <= limit:
+        return name
+    whole_words = name[: limit + 1].rpartition("-")[0]
+    return whole_words or name[:limit]
 
 
 def is_safe_name(name: str) -> bool:
-    """Whether an id can be a file name without reaching outside its folder."""
-    return 0 < len(name) <= 120 and name[0].isalnum() and all(char.isalnum() or char in "._-" for char in name)
+    """Return whether an id can be a file name without reaching outside its folder."""
+    return 0 < len(name) <= _MAX_NAME and name[0].isalnum() and all(char.isalnum() or char in "._-" for char in name)
 
 
 def is_cjk(char: str) -> bool:
-    """Scripts that are written without spaces between words (Thai among them), and Korean."""
+    """Return whether it is Korean, or of a script that has no spaces between words (Thai among them)."""
     return "\u2e80" <= char <= "\ud7af" or "\uf900" <= char <= "\ufaff" or "\u0e00" <= char <= "\u0e7f"
 
 
@@ -124,7 +143,7 @@ def by_prefix(prefix: str, ids: Iterable[str]) -> str:
     """Return the id that is `prefix`, else the one that starts with it, else "". Raise UsageError if several do."""
     matches = sorted({name for name in ids if prefix and name.startswith(prefix)})
     if len(matches) > 1 and prefix not in matches:
-        raise UsageError(f"{prefix!r} starts more than one id ({', '.join(matches[:3])}); give more of it")
+        raise UsageError(f"{prefix!r} starts more than one id ({', '.join(matches[:_SHOWN_IDS])}); give more of it")
     return matches[0] if matches else ""
 
 
@@ -134,4 +153,4 @@ def choice(name: str, value: str, allowed: tuple[Option, ...]) -> Option:
     for option in allowed:
         if option.replace("-", "_") == wanted:
             return option
-    raise UsageError(f"{name} is {clip(value, 60)!r}; use one of {', '.join(allowed)}")
+    raise UsageError(f"{name} is {clip(value, _SHOWN_VALUE)!r}; use one of {', '.join(allowed)}")
