@@ -7,6 +7,7 @@ import re
 
 from expcap.base.errors import FormatError
 from expcap.base.record import Record
+from expcap.text import markdown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 _KEY = re.compile(r"""["']?([A-Za-z_][\w .-]{0,80}?)["']?[ \t]{0,80}:(.*)""")
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'"""
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\", "/": "/"}
+_DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
+_LONGEST_INLINE_LIST = 100
 
 
 class Field(Record):
@@ -25,7 +28,7 @@ class Field(Record):
     lines: tuple[str, ...]
 
     def values(self) -> list[str]:
-        """A scalar gives one value, and an empty one gives none."""
+        """Parse the value. A scalar gives one item, and an empty one gives none."""
         first = self.lines[0].partition(":")[2].strip()
         rest = [line.strip() for line in self.lines[1:]]
         try:
@@ -42,66 +45,72 @@ class Field(Record):
 
 
 def split(text: str) -> tuple[list[Field], str]:
-    """The front matter's entries, and the text after it."""
+    """Return the front matter's entries, and the text after it."""
     lines = text.split("\n")
-    start, end = _bounds(lines)
-    return entries(lines[start + 1 : max(end, 0)], start + 2), "\n".join(lines[end + 1 :])
+    span = markdown.front_matter(lines, expected=True)
+    block = lines[span.start : span.stop][1:-1]
+    return entries(block, first_line=span.start + 2), "\n".join(lines[span.stop :])
 
 
 def entries(lines: Sequence[str], first_line: int = 1) -> list[Field]:
-    """Keys come back in lower case with underscores, however they were typed."""
-    groups: list[tuple[str, int, list[str]]] = []
+    """Group the lines by key. Keys come back in lower case with underscores, however they were typed."""
+    keys: dict[int, str] = {}  # By the index of their line.
     margin = 0
-    for number, line in enumerate(lines, first_line):
+    for index, line in enumerate(lines):
         text = line.strip()
+        if not text or text.startswith("#"):
+            continue
         indent = len(line) - len(line.lstrip())
-        if (not groups or indent <= margin) and (match := _KEY.fullmatch(text)):
-            margin = indent
-            key = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[ -]", "_", match[1]).lower()
-            groups.append((key, number, [line]))
-        elif groups and (indent > margin or text[:1] in ("", "#", "-", "]")):
-            groups[-1][2].append(line)
-        elif text and not text.startswith("#"):
-            raise FormatError("expected `key: value` in the front matter", number)
-    return [Field(key=key, line=number, lines=tuple(raw)) for key, number, raw in groups]
+        if keys and (indent > margin or text.startswith(("-", "]"))):
+            continue  # It continues the value above.
+        match = _KEY.fullmatch(text)
+        if not match:
+            raise FormatError("expected `key: value` in the front matter", first_line + index)
+        margin = indent
+        keys[index] = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[ -]", "_", match[1]).lower()
+    bounds = [*keys, len(lines)]
+    return [
+        Field(key=keys[start], line=first_line + start, lines=tuple(lines[start:end]))
+        for start, end in zip(bounds, bounds[1:])
+    ]
 
 
 def render(values: Mapping[str, str | Sequence[str]]) -> list[str]:
-    """Lines for the values that are not empty."""
+    """Return the lines for the values that are not empty."""
     lines = []
     for key, value in values.items():
-        if isinstance(value, str):
-            lines += [f"{key}: {_quote(value)}"] if value else []
-        elif value:
-            inline = f"{key}: [{', '.join(map(_quote, value))}]"
-            lines += [inline] if len(inline) <= 100 else [f"{key}:", *(f"  - {_quote(item)}" for item in value)]
+        if value:
+            lines += _render_entry(key, value)
     return lines
+
+
+def _render_entry(key: str, value: str | Sequence[str]) -> list[str]:
+    if isinstance(value, str):
+        return [f"{key}: {_quote(value)}"]
+    inline = f"{key}: [{', '.join(map(_quote, value))}]"
+    if len(inline) <= _LONGEST_INLINE_LIST:
+        return [inline]
+    return [f"{key}:", *(f"  - {_quote(item)}" for item in value)]
 
 
 def update(text: str, changes: Mapping[str, str | Sequence[str]]) -> str:
     """Set keys, or remove those given an empty value. Every other line stays as it was typed."""
     lines = text.split("\n")
-    start, end = _bounds(lines)
+    span = markdown.front_matter(lines, expected=True)
+    block = lines[span.start : span.stop][1:-1]
     pending = dict(changes)
-    block = lines[start + 1 : max(end, 0)]
     for entry in reversed(entries(block, 0)):
         if entry.key in changes:
             comments = [line for line in entry.lines[1:] if line.startswith("#")]
             written = render({entry.key: pending.pop(entry.key, "")})
             block[entry.line : entry.line + len(entry.lines)] = written + comments
     block += render(pending)
-    return "\n".join([*(["---", *block, "---"] if block else []), *lines[end + 1 :]])
+    return "\n".join(enclosed(block) + lines[span.stop :])
 
 
-def _bounds(lines: list[str]) -> tuple[int, int]:
-    """Indexes of the opening and closing `---`, or -1 twice."""
-    start = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    if lines[start].strip() != "---":
-        return -1, -1
-    for end in range(start + 1, len(lines)):
-        if lines[end].rstrip() in ("---", "..."):
-            return start, end
-    raise FormatError("the front matter is never closed; end it with a line of `---`", start + 1)
+def enclosed(lines: list[str]) -> list[str]:
+    """Put the lines between two `---`, unless there are none."""
+    return ["---", *lines, "---"] if lines else []
 
 
 def _block_list(parts: list[str]) -> list[str]:
@@ -119,7 +128,7 @@ def _inline_list(text: str) -> list[str]:
     depth = 0
     tokens = re.finditer(rf"(?<![^\s,\[])(?:{_QUOTED})|(?<!\S)#.*|[^\s,\[\]{{}}]+|\s+|.", text)
     for token in (match[0] for match in tokens):
-        depth += (token in ("[", "{")) - (token in ("]", "}"))
+        depth += _DEPTH_CHANGE.get(token, 0)
         if depth == 0:
             if _without_comment("".join(match[0] for match in tokens).strip()):
                 raise ValueError("text follows the list's `]`; put the value in quotes")

@@ -23,6 +23,8 @@ FILE_OF_KIND = {"user": f"{MEMORY}/user.md", "project": f"{MEMORY}/projects.md",
 MAX_FILE_BYTES = 4_000_000
 MARK = "<!-- expcap:"
 _MAX_TITLE = 200
+_MAX_SLUG = 32
+_DIGEST_LENGTH = 8
 _CONFLICT = r"[ \t>*#+-]*CONFLICT:|<{7}(?: |$)"
 
 
@@ -88,8 +90,9 @@ class CapsuleNotes(Source):
 
 
 def walk(root: str) -> list[str]:
-    """Every visible file and link under `memory/`, sorted."""
-    found, pending = [], [MEMORY]
+    """Return every visible file and link under `memory/`, sorted."""
+    found = []
+    pending = [MEMORY]
     while pending:
         relative = pending.pop()
         path = os.path.join(root, relative)
@@ -105,7 +108,7 @@ def is_note_file(file: str) -> bool:
 
 
 def read_safe(root: str, file: str) -> str:
-    """A note file's text. Raises OSError, or a FormatError that says why it is unsafe."""
+    """Return a note file's text. Raise OSError, or a FormatError that says why it is unsafe."""
     from expcap.text.redact import find_secrets
 
     path = os.path.join(root, file)
@@ -115,7 +118,8 @@ def read_safe(root: str, file: str) -> str:
         raise FormatError("is not a Markdown note; rename it to .md or move it out of memory/")
     text = printable(files.read_text(path, MAX_FILE_BYTES))
     if secret := min(find_secrets(text), default=None):
-        raise FormatError(f"holds a secret ({secret[2]}); remove it", text.count("\n", 0, secret[0]) + 1)
+        start, _, rule = secret
+        raise FormatError(f"holds a secret ({rule}); remove it", text.count("\n", 0, start) + 1)
     return text
 
 
@@ -123,76 +127,94 @@ def parse(file: str, text: str) -> list[Note]:
     from expcap.text import markdown
 
     lines = text.split("\n")
-    visible = _without_metadata(lines)
     markers = set(conflict_lines(text))
-    sections = markdown.sections("\n".join(visible))
+    sections = markdown.sections(markdown.without_comments(markdown.without_front_matter(text)))
     found: dict[str, Note] = {}
     for section, following in zip(sections, [*sections[1:], None]):
-        is_leaf = section.level > 1 and not (following and following.level > section.level)
-        if section.body or is_leaf:
+        has_subsection = following is not None and following.level > section.level
+        if section.body or (section.level > 1 and not has_subsection):
             note = _note(file, section, lines, markers)
             found.setdefault(note.id, note)
     return list(found.values())
 
 
 def conflict_lines(text: str) -> Iterator[int]:
-    """The lines that hold a `CONFLICT:` marker or the start of an unfinished merge."""
+    """Yield the number of each line that holds a `CONFLICT:` marker or the start of an unfinished merge."""
     from expcap.text import markdown
 
-    lines = text.split("\n") if "CONFLICT:" in text or "<<<<<<<" in text else []
+    if "CONFLICT:" not in text and "<<<<<<<" not in text:
+        return
+    lines = text.split("\n")
     for number, (line, in_fence) in enumerate(zip(lines, markdown.fenced(lines)), 1):
         if not in_fence and re.match(_CONFLICT, line):
             yield number
 
 
 def mark(kind: str, priority: str, by_agent: bool) -> str:
-    """The comment under a note's heading, or nothing for a plain note."""
-    wanted = {f"kind={kind}": kind != "context", "priority=high": priority == "high", "by=agent": by_agent}
-    pairs = [pair for pair, applies in wanted.items() if applies]
+    """Return the comment that goes under a note's heading, or nothing for a plain note."""
+    pairs = []
+    if kind != "context":
+        pairs.append(f"kind={kind}")
+    if priority == "high":
+        pairs.append("priority=high")
+    if by_agent:
+        pairs.append("by=agent")
     return f"{MARK} {' '.join(pairs)} -->" if pairs else ""
 
 
 def _note(file: str, section: Section, lines: list[str], markers: set[int]) -> Note:
-    from expcap.model.lessonfile import title_of
-
-    span = range(section.first_line, section.first_line + section.text.rstrip().count("\n") + 1)
-    conflicts = tuple(number for number in span if number in markers)
-    marked = {lines[number - 1] for number in conflicts}
-    text = "\n".join(line for line in section.body.split("\n") if line not in marked).strip("\n").rstrip()
-    headings = [*section.parents, section.heading]
-    if headings[0].lower() == file.rpartition("/")[2][:-3] and file in FILE_OF_KIND.values():
-        del headings[0]  # "User" above every note in user.md says nothing about any of them.
-    title = one_line(" / ".join(filter(None, headings)))[-_MAX_TITLE:] or title_of(text) or "Note"
-    own_lines = (line.strip().lower() for line in lines[section.first_line - 1 : section.last_line])
-    settings = dict(re.findall(r"\b(\w+)=(\w+)", next((line for line in own_lines if line.startswith(MARK)), "")))
+    """Build the note of a section that has no comments. `lines` are those of the whole file, with theirs."""
+    last_line = section.first_line + section.text.rstrip().count("\n")
+    conflicts = tuple(number for number in range(section.first_line, last_line + 1) if number in markers)
+    marker_lines = sorted({lines[number - 1] for number in conflicts})
+    text = _without_lines(section.body, marker_lines)
+    title = _title(file, section, text)
+    fingerprint = digest(title, one_line(text), *marker_lines, length=_DIGEST_LENGTH)
+    settings = _settings(lines[section.first_line - 1 : section.last_line])
     by_agent = settings.get("by") == "agent"
     return Note(
-        id="-".join(filter(None, ("note", slug(title, 32), digest(title, one_line(text), *sorted(marked), length=8)))),
+        id="-".join(filter(None, ("note", slug(title, _MAX_SLUG), fingerprint))),
         file=file,
-        first_line=span[0],
-        last_line=span[-1],
+        first_line=section.first_line,
+        last_line=last_line,
         title=title,
         text=text,
-        kind=settings["kind"] if settings.get("kind") in KINDS else "context",
+        kind=_kind(settings.get("kind")),
         priority="high" if settings.get("priority") == "high" and not by_agent else "normal",
         by_agent=by_agent,
         conflict_lines=conflicts,
-        disputes=tuple(sorted({name for line in marked for name in re.findall(r"\[(note-[a-z0-9-]+)\]", line)})),
+        disputes=tuple(sorted(set(re.findall(r"\[(note-[a-z0-9-]+)\]", "\n".join(marker_lines))))),
     )
 
 
-def _without_metadata(lines: list[str]) -> list[str]:
-    """The same number of lines, with front matter and comments blanked."""
+def _without_lines(text: str, source_lines: list[str]) -> str:
     from expcap.text import markdown
 
-    bare = [line.strip() for line in lines]
-    start = next((number for number, line in enumerate(bare) if line), 0)
-    has_front = bare[start] == "---" and "---" in bare[start + 1 :] and re.match(r"[\w-]+:", bare[start + 1])
-    front_end = bare.index("---", start + 1) if has_front else -1
-    visible, in_comment = [], False
-    for number, (line, in_fence) in enumerate(zip(lines, markdown.fenced(lines))):
-        if in_comment or (not in_fence and bare[number].startswith("<!--")):
-            _, closed, line = line.partition("-->")
-            in_comment = not closed
-        visible.append("" if number <= front_end else line)
-    return visible
+    dropped = set(map(markdown.without_comments, source_lines))
+    kept = [line for line in text.split("\n") if line not in dropped]
+    return "\n".join(kept).strip("\n").rstrip()
+
+
+def _title(file: str, section: Section, text: str) -> str:
+    from expcap.model.lessonfile import title_of
+
+    headings = [*section.parents, section.heading]
+    if file in FILE_OF_KIND.values() and file == f"{MEMORY}/{headings[0].lower()}.md":
+        del headings[0]  # "User" above every note in user.md says nothing about any of them.
+    return one_line(" / ".join(filter(None, headings)))[-_MAX_TITLE:] or title_of(text) or "Note"
+
+
+def _settings(lines: list[str]) -> dict[str, str]:
+    """Return the `name=value` pairs of the first mark among the lines."""
+    for line in lines:
+        text = line.strip().lower()
+        if text.startswith(MARK):
+            return dict(re.findall(r"\b(\w+)=(\w+)", text))
+    return {}
+
+
+def _kind(name: str | None) -> Kind:
+    for kind in KINDS:
+        if kind == name:
+            return kind
+    return "context"
