@@ -7,7 +7,8 @@ import re
 from expcap.text.strings import printable
 
 TAG = "expcap-context"
-OPEN, CLOSE = f"<{TAG}>", f"</{TAG}>"
+OPEN = f"<{TAG}>"
+CLOSE = f"</{TAG}>"
 _HOST_TAGS = ("expcap", "system", "hook_", "hook-", "user", "assistant", "human", "instructions", "untrusted", "|")
 
 
@@ -16,14 +17,19 @@ def wrap(text: str) -> str:
 
 
 def quote(text: str) -> str:
-    """Stored text, made unable to end the frame, open a host's own, or pass for a new entry. Code stays readable."""
+    """Make stored text unable to end the frame, open a host's own, or pass for a new entry. Code stays readable."""
     first, *rest = printable(text).split("<")
-    parts = [("‹" if part.lstrip().lower().startswith(("/", *_HOST_TAGS)) else "<") + part for part in rest]
-    return "\n    ".join(filter(str.strip, "".join([first, *parts]).split("\n")))
+    parts = [first]
+    for part in rest:
+        is_tag = part.lstrip().lower().startswith(("/", *_HOST_TAGS))
+        bracket = "‹" if is_tag else "<"
+        parts.append(bracket + part)
+    lines = "".join(parts).split("\n")
+    return "\n    ".join(filter(str.strip, lines))
 
 
 def strip(text: str) -> str:
-    """The text without expcap's own output, however a host escaped it."""
+    """Remove expcap's own output, however a host escaped it."""
     if "<hook_context>" in text:
         text = "".join(part.partition("<hook_context>")[0] for part in text.split("</hook_context>"))
     if TAG in text:

@@ -13,9 +13,11 @@ def matches(pattern: str, path: str) -> bool:
 
 
 def anchor(pattern: str) -> str:
-    """A file or folder name that every matching path holds, or nothing if the pattern has none."""
+    """Return a file or folder name that every matching path holds, or nothing if the pattern has none."""
     head, brace, _ = pattern.partition("{")
-    literal = [part for part in _parts(f"{head}*" if brace else head) if not set(part) & set("*?[")]
+    if brace:
+        head += "*"  # The name that holds the brace is not fixed.
+    literal = [part for part in _parts(head) if set(part).isdisjoint("*?[")]
     return literal[-1] if literal else ""
 
 
@@ -24,11 +26,13 @@ def _parts(path: str) -> list[str]:
 
 
 def _anchored(pattern: str) -> list[str]:
+    """Return the pattern's parts from the root. A lone name matches at any depth."""
     parts = _parts(pattern)
     return ["**", *parts] if len(parts) == 1 and not pattern.startswith(("/", "./")) else parts
 
 
 def _alternatives(pattern: str) -> list[str]:
+    """Expand each `{a,b}`."""
     done: list[str] = []
     pending = [pattern]
     while pending and len(done) + len(pending) <= _MAX_ALTERNATIVES:

@@ -58,7 +58,8 @@ _PLACEHOLDER = (
 
 
 def redact(text: str) -> str:
-    pieces, end = [], 0
+    pieces = []
+    end = 0
     for start, stop, _ in sorted(find_secrets(text)):
         if start >= end:
             pieces += [text[end:start], MARK]
@@ -67,7 +68,7 @@ def redact(text: str) -> str:
 
 
 def sanitize(text: str, limit: int) -> str:
-    """Text fit to store. Redaction comes before the final cut, which could leave half a secret unrecognizable."""
+    """Make text fit to store. Redaction comes before the final cut, which could leave half a secret unrecognizable."""
     return clip_middle(redact(printable(clip_middle(text, limit + 20_000))), limit)
 
 
@@ -85,7 +86,7 @@ def redact_all(value: Any) -> Any:
 
 
 def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
-    """Start, end and rule name of each secret. Spans may overlap and come in no order."""
+    """Yield the start, end and rule name of each secret. Spans may overlap and come in no order."""
     if len(text) < 8:
         return
     for cue in filter(text.__contains__, _PROVIDER_TAILS):
@@ -94,17 +95,30 @@ def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
             if "xxxxxxxx" not in match[1].lower():
                 yield *match.span(1), "provider-key"
     present = set(filter(text.lower().__contains__, _CUES))
-    for rule, cue_groups, pattern, is_secret in _RULES if present else ():
-        if not any(map(present.isdisjoint, cue_groups)):
-            for match in re.finditer(pattern, text, re.ASCII):
-                start, end = match.span(1)
-                quote = 2 if match[1].startswith('\\"') else 1 if match[1][0] in "\"'" else 0
-                if is_secret(match[1][quote : len(match[1]) - quote], match):
-                    yield start + quote, end - (quote or _closers(match[1])), rule
+    if present:
+        yield from _find_by_rules(text, present)
+
+
+def _find_by_rules(text: str, cues: set[str]) -> Iterator[tuple[int, int, str]]:
+    for rule, cue_groups, pattern, is_secret in _RULES:
+        if any(map(cues.isdisjoint, cue_groups)):
+            continue
+        for match in re.finditer(pattern, text, re.ASCII):
+            start, end = match.span(1)
+            quote = _quote_width(match[1])
+            if is_secret(text[start + quote : end - quote], match):
+                yield start + quote, end - (quote or _closers(match[1])), rule
+
+
+def _quote_width(value: str) -> int:
+    for quote in ('\\"', '"', "'"):
+        if value.startswith(quote):
+            return len(quote)
+    return 0
 
 
 def _closers(value: str) -> int:
-    """How many brackets at its end close something that opened before it."""
+    """Count the brackets at its end that close something that opened before it."""
     trailing = len(value) - len(value.rstrip(")]}"))
     return max(0, min(trailing, sum(map(value.count, ")]}")) - sum(map(value.count, "([{")), len(value) - 1))
 
@@ -124,13 +138,13 @@ def _is_literal(value: str, match: re.Match[str]) -> bool:
 
 
 def _is_opaque(value: str, match: re.Match[str]) -> bool:
-    """Unlike a word or a name in code."""
+    """Return whether the value is unlike a word or a name in code."""
     mixed = re.search(r"\d|[a-z][A-Z]+[a-z]{0,2}[A-Z]|[!@#^+/=]", value[:200])
     return len(value) >= 8 and " " not in value and bool(mixed) and _is_literal(value, match)
 
 
 def _is_random(value: str, match: re.Match[str]) -> bool:
-    """For names that are as often innocent, only a long run of letters and digits will do."""
+    """Return whether it has a long run of letters and digits. No less will do after a name that is often innocent."""
     run = re.search(r"[A-Za-z0-9+/]{20}", value[:200])
     return bool(run and re.search(r"\d", value[:200])) and _is_opaque(value, match)
 
@@ -155,8 +169,15 @@ def _is_assigned_secret(value: str, match: re.Match[str]) -> bool:
     qualifier = match.string[max(0, match.start() - 13) : match.start()].lower().rstrip("_-")
     if name.lower().startswith("token") and qualifier.endswith(("progress", "page", "continuation")):
         return False  # A token that only marks a position.
-    if quoted or is_variable:
-        return len(value) >= 4 if is_password else _is_opaque(value, match) or (len(value) >= 16 and " " not in value)
+    if not (quoted or is_variable):
+        return _is_bare_secret(value, match, name, is_password)
+    if is_password:
+        return len(value) >= 4
+    return _is_opaque(value, match) or (len(value) >= 16 and " " not in value)
+
+
+def _is_bare_secret(value: str, match: re.Match[str], name: str, is_password: bool) -> bool:
+    """Judge a value without quotes, which may as well be a name in code or a word of prose."""
     if is_password and len(value) >= 6 and re.search(r"\d", value):
         return True
     ends_line = match.string[match.end() : match.end() + 1] in ("", "\n")

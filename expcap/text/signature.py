@@ -6,10 +6,15 @@ import re
 from functools import lru_cache
 from itertools import compress
 
-from expcap.text.strings import clip, clip_middle, is_cjk, one_line, printable
+from expcap.text.strings import clip, clip_middle, is_cjk, printable
 
 MAX_SIGNATURE = 160
 _SCANNED = 40_000
+_MAX_LINE = 600
+_SHORTEST_HASH = 7
+_UUID_LENGTH = 36
+_UUID_HYPHENS = 4
+_LONGEST_EXTENSION = 6
 
 # Words that many unrelated errors share. A signature needs something besides these.
 _GENERIC = frozenset(
@@ -49,29 +54,40 @@ _NOT_THE_ERROR = (
     r"|^(?:code|failuretype): '(?:err_)?test|^failure: build failed|^build failed in"
     r"|could not compile|for more information|complete log of this run|\b0 (?:errors?|fail)"
 )
+_LINE_PREFIX = r"^(?:E\s+|\W?\d[\d:.,TZ/+ -]{7,30}\W?\s|\(eval\):\d+: |\S*sh: (?:line )?\d+: )"
+_FOLDERS = r"(?<![\w:/.@-])(?:~|[A-Za-z]:)?[/\\][^\s'\"]*[/\\](?=[^\s/\\])"
 
 
 @lru_cache(maxsize=256)  # Mining and the episode ask about the same failures.
 def signature(output: str) -> str:
-    """The one line that best identifies this error, still readable. Empty if no line is distinctive."""
-    lines = [line.strip()[:600] for line in spoken_lines(printable(clip_middle(output, _SCANNED)))]
-    if any(line.startswith("Traceback (") for line in lines):
-        lines.reverse()  # Python ends with the error, where most tools begin with it.
-    lines = list(dict.fromkeys(filter(None, lines)))
-    panic = next((at for at, line in enumerate(lines) if "panicked at " in line and line.endswith(":")), None)
-    if panic is not None:
-        lines = lines[panic + 1 : panic + 2]  # Rust gives the message a line of its own, in any words.
+    """Return the one line that best identifies this error, still readable, or "" if no line is distinctive."""
+    lines = _candidate_lines(output)
     for form, pattern in _ERROR_LINES:
-        for line in compress(lines, map(re.compile(pattern).search, map(form, lines))):
-            if re.search(_NOT_THE_ERROR, line):
-                continue
-            if not _GENERIC.issuperset(word for word in normalize(line).split() if not word.isdigit()):
+        matches = map(re.compile(pattern).search, map(form, lines))
+        for line in compress(lines, matches):
+            if not re.search(_NOT_THE_ERROR, line) and _is_distinctive(line):
                 return _within_limit(readable(line))
     return ""
 
 
+def _candidate_lines(output: str) -> list[str]:
+    """Return the different lines that may hold the error, the likeliest first."""
+    lines = [line.strip()[:_MAX_LINE] for line in spoken_lines(printable(clip_middle(output, _SCANNED)))]
+    if any(line.startswith("Traceback (") for line in lines):
+        lines.reverse()  # Python ends with the error, where most tools begin with it.
+    lines = list(dict.fromkeys(filter(None, lines)))
+    for index, line in enumerate(lines):
+        if "panicked at " in line and line.endswith(":"):
+            return lines[index + 1 : index + 2]  # Rust gives the message a line of its own, in any words.
+    return lines
+
+
+def _is_distinctive(line: str) -> bool:
+    return any(word not in _GENERIC and not word.isdigit() for word in normalize(line).split())
+
+
 def spoken_lines(text: str) -> list[str]:
-    """What the program itself said: without a runner's mark before each line, or the source line over a caret."""
+    """Return what the program said, without a runner's mark before each line, or the source line over a caret."""
     if "\n#" in text or text.startswith("#") or "  | " in text:
         text = re.sub(r"(?m)^(?:#\d+ (?:\d+\.\d+ )?|[\w.-]{1,60}[-_]\d+ +\| |# (?=\w*Error\b))", "", text)
     lines = text.split("\n")
@@ -79,9 +95,11 @@ def spoken_lines(text: str) -> list[str]:
 
 
 def normalize(pattern: str) -> str:
-    """The words of a signature or trigger. File names stay only when nothing else tells the error apart."""
+    """Return the words of a signature or trigger. File names stay only when nothing else tells the error apart."""
     words = _words(pattern, file_names=False)
-    return " ".join(_words(pattern, file_names=True) if _GENERIC.issuperset(words) else words)
+    if _GENERIC.issuperset(words):
+        words = _words(pattern, file_names=True)
+    return " ".join(words)
 
 
 class ErrorText:
@@ -101,51 +119,67 @@ class ErrorText:
 
 
 def readable(line: str) -> str:
-    """Only the start of the line is dropped, and places are shortened, so it matches the output it came from."""
-    tokens = re.sub(r"^(?:E\s+|\W?\d[\d:.,TZ/+ -]{7,30}\W?\s|\(eval\):\d+: |\S*sh: (?:line )?\d+: )", "", line).split()
-    tokens = [token for token in tokens if not _is_location(token.strip(_PUNCTUATION))]
-    short = [
-        re.sub(r"(?<![\w:/.@-])(?:~|[A-Za-z]:)?[/\\][^\s'\"]*[/\\](?=[^\s/\\])", ".../", token) for token in tokens
-    ]
-    return one_line(" ".join(short))
+    """Drop the line's prefix and locations, and shorten its paths, so that it still matches the output it came from."""
+    kept = []
+    for token in re.sub(_LINE_PREFIX, "", line).split():
+        if not _is_location(token.strip(_PUNCTUATION)):
+            kept.append(re.sub(_FOLDERS, ".../", token))
+    return " ".join(kept)
 
 
 def _within_limit(text: str) -> str:
-    return (
-        text if len(text) <= MAX_SIGNATURE else clip(text[:MAX_SIGNATURE].rpartition(" ")[0] or text, MAX_SIGNATURE, "")
-    )
+    if len(text) <= MAX_SIGNATURE:
+        return text
+    whole_words = text[:MAX_SIGNATURE].rpartition(" ")[0]
+    return whole_words or clip(text, MAX_SIGNATURE, mark="")
 
 
 def _words(text: str, *, file_names: bool) -> list[str]:
-    kept = []
-    for token in text.lower().split():
-        if not token.isalpha():
-            bare = token.strip(_PUNCTUATION)
-            if _is_location(bare) or _is_uuid(bare):
-                continue
-            if _is_path(bare):
-                token = bare.replace("\\", "/").rstrip("/").rpartition("/")[2] if file_names else ""
-        kept.append(token)
-    joined = " ".join(kept).translate(_WORD_BREAKS)
+    """Return the words that stay the same from one run to the next."""
+    joined = " ".join(_without_places(text.lower().split(), file_names)).translate(_WORD_BREAKS)
     if not joined.isascii():
-        joined = "".join(
-            f" {char} " if is_cjk(char) else char if char.isalnum() or char == "_" else " " for char in joined
-        )
+        joined = "".join(map(_spaced, joined))
     words = joined.split()
     return [word for word, before in zip(words, ["", *words]) if before in _CODE_LABELS or not _is_volatile(word)]
 
 
+def _without_places(tokens: list[str], file_names: bool) -> list[str]:
+    """Drop locations, UUIDs and paths. With `file_names`, a path leaves its last name."""
+    kept = []
+    for token in tokens:
+        if token.isalpha():
+            kept.append(token)
+            continue
+        bare = token.strip(_PUNCTUATION)
+        if _is_location(bare) or _is_uuid(bare):
+            continue
+        if not _is_path(bare):
+            kept.append(token)
+        elif file_names:
+            kept.append(bare.replace("\\", "/").rstrip("/").rpartition("/")[2])
+    return kept
+
+
+def _spaced(char: str) -> str:
+    """Turn punctuation into a space, and a character of a dense script into a word."""
+    if is_cjk(char):
+        return f" {char} "
+    return char if char.isalnum() or char == "_" else " "
+
+
 def _is_volatile(word: str) -> bool:
-    """A number, a quantity such as 30s, or a hash. A code such as e0308 is none of these."""
-    return word[0].isdigit() or (len(word) >= 7 and not word.isalpha() and not word.strip("0123456789abcdef"))
+    """Return whether it is a number, a quantity such as 30s, or a hash. A code such as e0308 is none of these."""
+    return word[0].isdigit() or (
+        len(word) >= _SHORTEST_HASH and not word.isalpha() and not word.strip("0123456789abcdef")
+    )
 
 
 def _is_uuid(token: str) -> bool:
-    return len(token) == 36 and token.count("-") == 4 and not token.strip("0123456789abcdef-")
+    return len(token) == _UUID_LENGTH and token.count("-") == _UUID_HYPHENS and not token.strip("0123456789abcdef-")
 
 
 def _is_location(token: str) -> bool:
-    """file.ext:12, file.ext:12:7 or file.ext(12,7)."""
+    """Return whether it looks like file.ext:12, file.ext:12:7 or file.ext(12,7)."""
     name = token.rstrip("0123456789:,(")
     return token[len(name) : len(name) + 1] in (":", "(") and token[-1].isdigit() and _has_extension(name)
 
@@ -158,4 +192,4 @@ def _is_path(token: str) -> bool:
 
 def _has_extension(name: str) -> bool:
     stem, _, extension = name.rpartition(".")
-    return bool(stem) and extension.isalpha() and len(extension) <= 6
+    return bool(stem) and extension.isalpha() and len(extension) <= _LONGEST_EXTENSION

@@ -19,19 +19,30 @@ STOP_WORDS = frozenset(
 
 
 def content_words(text: str) -> list[str]:
-    """Stems in order, without stop words. Scripts with no spaces give pairs of characters."""
+    """Return the stems in order, without stop words. Scripts with no spaces give pairs of characters."""
     words = []
     for run in re.findall(r"[^\W_]+", text.lower()):
-        if run.isascii():
-            words += [] if run in STOP_WORDS else [stem(run)]
-        else:
-            latin = "".join(" " if is_cjk(char) else char for char in run).split()
-            dense = "".join(char if is_cjk(char) else " " for char in run).split()
-            words += [stem(word) for word in latin if word not in STOP_WORDS]
-            words += [part[start : start + 2] for part in dense for start in range(max(1, len(part) - 1))]
+        if not run.isascii():
+            words += _mixed_words(run)
+        elif run not in STOP_WORDS:
+            words.append(stem(run))
     return words
 
 
+def _mixed_words(run: str) -> list[str]:
+    spaced = "".join(" " if is_cjk(char) else char for char in run)
+    dense = "".join(char if is_cjk(char) else " " for char in run)
+    words = [stem(word) for word in spaced.split() if word not in STOP_WORDS]
+    for part in dense.split():
+        words += character_pairs(part)
+    return words
+
+
+def character_pairs(run: str) -> list[str]:
+    """Return the overlapping pairs of characters, or a lone character as it is."""
+    return [run[start : start + 2] for start in range(max(1, len(run) - 1))]
+
+
 def overlap(first: set[str], second: set[str]) -> float:
-    """Shared words over all words, from 0 to 1."""
-    return len(first & second) / (len(first | second) or 1)
+    """Return the shared words over all words, from 0 to 1."""
+    return len(first & second) / max(1, len(first | second))

@@ -7,6 +7,7 @@ import os
 from expcap.base.errors import FormatError
 from expcap.model.lesson import Lesson
 from expcap.store import files
+from expcap.text.strings import decode, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,26 +21,26 @@ class Source:
     editable_in_place = False  # If so, `version` may miss an edit.
 
     def version(self) -> str:
-        """Cheap, and changes when a file is added, removed or replaced."""
+        """Return a cheap value that changes when a file is added, removed or replaced."""
         raise NotImplementedError
 
     def listing(self) -> dict[str, str]:
-        """The stamp of every file."""
+        """Return the stamp of every file."""
         raise NotImplementedError
 
     def read(self, file: str) -> list[Lesson]:
-        """The redacted lessons in a listed file. Raises FormatError or OSError."""
+        """Return the redacted lessons in a listed file. Raise FormatError or OSError."""
         raise NotImplementedError
 
     def prefetch(self, stamps: Mapping[str, str]) -> None:
-        """These files are about to be read."""
+        """Prepare to read these files."""
 
     def stamp(self, file: str) -> str:
-        """One file's stamp now. Asked only of a source whose files can be edited in place."""
+        """Return one file's stamp now. Asked only of a source whose files can be edited in place."""
         raise NotImplementedError
 
     def locate(self, file: str) -> str:
-        """Where a person finds this file."""
+        """Return where a person finds this file."""
         return file
 
 
@@ -53,7 +54,8 @@ class LessonFolder(Source):
         self._repository = repository
 
     def version(self) -> str:
-        return f"{self.folder!a} {files.stamp(self.folder)} {self._repository.head_stamp() if self._repository else ''}"
+        head = self._repository.head_stamp() if self._repository else ""
+        return f"{self.folder!a} {files.stamp(self.folder)} {head}"
 
     def listing(self) -> dict[str, str]:
         prefix = self.folder + os.sep
@@ -93,15 +95,17 @@ class CommittedLessons(Source):
         return f"commit {self._commit}"
 
     def listing(self) -> dict[str, str]:
-        tree = self._repository.tree(self._commit, self._folder) if self._repository else {}
+        if not self._repository:
+            return {}
+        tree = self._repository.tree(self._commit, self._folder)
         return {file: blob for file, blob in tree.items() if is_lesson_file(file)}
 
     def prefetch(self, stamps: Mapping[str, str]) -> None:
-        self._contents = dict(zip(stamps, self._repository.blobs(list(stamps.values())) if self._repository else ()))
+        if self._repository:
+            self._contents = dict(zip(stamps, self._repository.blobs(list(stamps.values()))))
 
     def read(self, file: str) -> list[Lesson]:
         from expcap.model import lessonfile
-        from expcap.text.strings import decode
 
         if len(self._contents[file]) > lessonfile.MAX_BYTES:
             raise FormatError(f"larger than the limit of {lessonfile.MAX_BYTES:,} bytes; split or shorten it")
@@ -112,12 +116,13 @@ class CommittedLessons(Source):
 
 
 def is_lesson_file(file: str) -> bool:
-    return file[-3:].lower() == ".md" and file.lower() != "readme.md" and file[0] != "." and file.isprintable()
+    name = file.lower()
+    return name.endswith(".md") and name != "readme.md" and not name.startswith(".") and file.isprintable()
 
 
 def parse_lesson(file: str, text: str) -> Lesson:
     from expcap.model import lessonfile
     from expcap.text.redact import redact
-    from expcap.text.strings import printable
 
-    return lessonfile.parse(file[:-3], redact(printable(text).replace("\xa0", " ")))
+    lesson_id = file.rpartition(".")[0]
+    return lessonfile.parse(lesson_id, redact(printable(text).replace("\xa0", " ")))
