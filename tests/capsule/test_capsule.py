@@ -188,6 +188,13 @@ def test_remember_keeps_the_bytes_of_a_file_saved_on_windows(capsule, encoding):
     assert path.read_bytes().decode(encoding).endswith("Green\r\n\r\n## Coffee\r\n\r\nBlack\r\n")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_marking_a_note_on_the_first_line_keeps_the_byte_order_mark(capsule, repo, personal, encoding):
+    path = capsule.write("memory/user.md", "Use tabs".encode(encoding))
+    repo.run("save-prior", "--level", "personal", "--content", "Use tabs", env=personal)
+    assert path.read_bytes() == "Use tabs\n<!-- expcap: kind=preference priority=high -->\n".encode(encoding)
+
+
 @pytest.mark.parametrize(
     ("first", "second", "flags"),
     [
