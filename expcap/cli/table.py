@@ -54,10 +54,10 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
     "Looking": {
         "list": ("listing.list_", "list the lessons and their health", "--state active"),
         "search": ("search.search", "show what a query would recall; records nothing", '"checkout timeout"'),
-        "inspect": ("reports.inspect", "explain an activation, a lesson or any record", "--last"),
-        "status": ("reports.status", "see where things stand and what to do next", ""),
+        "inspect": ("inspect.inspect", "explain an activation, a lesson or any record", "--last"),
+        "status": ("status.status", "see where things stand and what to do next", ""),
         "doctor": ("doctor.doctor", "test the hooks, the store and the back ends", "--fix"),
-        "dashboard": ("reports.dashboard", "write a static HTML report", "--open"),
+        "dashboard": ("dashboard.dashboard", "write a static HTML report", "--open"),
     },
     "CI": {
         "check": ("checks.check", "lint the lesson files and bridge files", ""),

@@ -2,33 +2,54 @@
 
 from __future__ import annotations
 
-from expcap.base.types import Json
+from expcap.base.types import Json, Literal, TypedDict
 from expcap.report import team, vectors
-from expcap.report.survey import Survey
 from expcap.store import incidents
+from expcap.store.store import Store
 from expcap.text.strings import plural
 
 
-def describe(survey: Survey) -> Json:
-    """The back ends' part of `status`, with its `problems`."""
-    store, index = survey.store, survey.catalog.index
-    retrieval = vectors.describe(store)
-    storage = team.describe(store)
-    benchmark = retrieval.pop("benchmark")
-    scans = bool(index.size()[0]) and not index.uses_fts()
-    failures = incidents.recent(store)
-    problems = [
-        scans and "this SQLite has no FTS5, so text is matched by a slower scan",
-        not store.writable and f"{store.runtime} is read-only, so new records wait in .agent-memory/",
-        *(f"skipped {problem}" for problem in (*index.problems(), *store.ledger.problems())),
-        retrieval["fallback"],
-        storage["problem"],
-        failures and f"hooks failed {plural(len(failures), 'time')} this week, last with: {failures[-1].message}",
-        *store.warnings,
-    ]
+class RetrievalStatus(vectors.VectorStatus):
+    text_search: Literal["fts5", "scan"]
+
+
+class StorageStatus(team.TeamStatus):
+    runtime_root: str
+    writable: bool
+
+
+class BackendStatus(TypedDict):
+    retrieval_backends: RetrievalStatus
+    milvus_benchmark: Json | None
+    backend_configuration: StorageStatus
+    problems: list[str]
+
+
+def describe(store: Store) -> BackendStatus:
+    index = store.lessons.index
+    scans = index.lesson_count() > 0 and not index.uses_fts()
+    retrieval: RetrievalStatus = {**vectors.describe(store), "text_search": "scan" if scans else "fts5"}
+    storage: StorageStatus = {**team.describe(store), "runtime_root": store.runtime, "writable": store.writable}
     return {
-        "retrieval_backends": {**retrieval, "text_search": "scan" if scans else "fts5"},
-        "milvus_benchmark": benchmark,
-        "backend_configuration": {**storage, "runtime_root": store.runtime, "writable": store.writable},
-        "problems": list(dict.fromkeys(filter(None, problems))),
+        "retrieval_backends": retrieval,
+        "milvus_benchmark": vectors.last_benchmark(store),
+        "backend_configuration": storage,
+        "problems": _problems(store, retrieval, storage),
     }
+
+
+def _problems(store: Store, retrieval: RetrievalStatus, storage: StorageStatus) -> list[str]:
+    problems = []
+    if retrieval["text_search"] == "scan":
+        problems.append("this SQLite has no FTS5, so text is matched by a slower scan")
+    if not store.writable:
+        problems.append(f"{store.runtime} is read-only, so new records wait in .agent-memory/")
+    for unreadable in store.lessons.index.problems() + store.ledger.problems():
+        problems.append(f"skipped {unreadable}")
+    if retrieval["fallback"]:
+        problems.append(retrieval["fallback"])
+    if storage["problem"]:
+        problems.append(storage["problem"])
+    if failures := incidents.recent(store):
+        problems.append(f"hooks failed {plural(len(failures), 'time')} this week, last with: {failures[-1].message}")
+    return list(dict.fromkeys(problems + store.warnings))

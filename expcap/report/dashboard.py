@@ -141,5 +141,5 @@ def _lesson(survey: Survey, item: Surveyed, usage: dict[str, int], proposed: dic
         "support_count": support(proposals),
         "applies": history.applies(lesson),
         "evidence_chain": history.chain(ledger, proposals, _MOST_EVIDENCE),
-        "outcomes": [history.moment(event) for event in outcomes],
+        "outcomes": [history.describe(event) for event in outcomes],
     }

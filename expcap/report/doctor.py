@@ -5,62 +5,100 @@ from __future__ import annotations
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from expcap.base.errors import ExpcapError, FormatError
-from expcap.base.record import Record
+from expcap.base.types import TypedDict
+from expcap.govern.authority import require_person
 from expcap.model import lessonfile
 from expcap.model.events import EVENT_TYPES
 from expcap.recall import matching
 from expcap.report import team, vectors
+from expcap.report.check import Check, CheckStatus, CheckView, fail, from_error, ok, warn
 from expcap.store import database, files, incidents
 from expcap.store.evidence import inbox
 from expcap.store.store import Store
+from expcap.text.redact import redact
 from expcap.text.strings import plural
 
+__all__ = ["Check", "Checkup", "check_up", "examine", "fail", "ok", "repair", "warn"]
+
+Examiner = Callable[[Store], Iterable[Check]]
 _MOST_LISTED = 10
+_LESSONS_SEARCHED_FOR = 5
+_COMMIT_DIGITS = 12
 
 
-class Check(Record):
-    check: str
-    status: str  # ok, warn or fail.
-    detail: str
-    cure: str = ""
+class DoctorReport(TypedDict):
+    ok: bool
+    checks: list[CheckView]
+    fixed: list[str]
 
 
-def ok(check: str, detail: str) -> Check:
-    return Check(check=check, status="ok", detail=detail)
+class Checkup(NamedTuple):
+    checks: list[Check]
+    fixed: list[str]
+
+    @property
+    def is_healthy(self) -> bool:
+        return all(check.status != "fail" for check in self.checks)
+
+    def to_json(self) -> DoctorReport:
+        return {"ok": self.is_healthy, "checks": [check.to_json() for check in self.checks], "fixed": self.fixed}
 
 
-def warn(check: str, detail: str, cure: str) -> Check:
-    return Check(check=check, status="warn", detail=detail, cure=cure)
+def check_up(
+    start: str,
+    environ: Mapping[str, str],
+    *,
+    fix: bool,
+    unpin: bool,
+    examine_hooks: Examiner,
+    repoint_hooks: Callable[[Store], None],
+) -> Checkup:
+    """Make the repairs that were asked for, then run every check. Hooks belong to a higher layer, which passes them in."""
+    try:
+        store = Store(start, environ)
+    except ExpcapError as error:
+        return Checkup([_redacted(from_error("settings", error))], fixed=[])
+    fixed = []
+    if unpin:
+        require_person(store, "unpin trusted_ref")
+        if ref := store.workspace.unpin():
+            fixed.append(f"unpinned {ref}")
+        store = Store(start, environ)  # The first one still trusts the pinned ref.
+    if fix:
+        fixed += repair(store)
+        if store.workspace.is_installed:
+            repoint_hooks(store)
+            fixed.append("pointed the hooks at this copy of expcap")
+    return Checkup([_redacted(check) for check in examine(store, examine_hooks)], fixed)
 
 
-def fail(check: str, detail: str, cure: str) -> Check:
-    return Check(check=check, status="fail", detail=detail, cure=cure)
-
-
-def examine(store: Store, *more: Callable[[Store], Iterable[Check]]) -> list[Check]:
-    """Databases come first, before any other check rebuilds a damaged one."""
-    findings: list[Check] = []
-    for check in (_databases, _write_access, _evidence, _lessons, _control, _back_ends, _hook_errors, *more):
+def examine(store: Store, *more: Examiner) -> list[Check]:
+    """Run every check. An examiner that raises an error counts as a failed check."""
+    # Databases come first, before any other check rebuilds a damaged one.
+    examiners = (_databases, _write_access, _evidence, _lessons, _folders, _search, _control, _back_ends, _hook_errors)
+    checks: list[Check] = []
+    for examiner in (*examiners, *more):
+        name = examiner.__name__.strip("_").replace("_", " ")
         try:
-            findings += check(store)
-        except (ExpcapError, OSError) as error:
-            cause, _, cure = str(error).rpartition("; ")
-            findings.append(
-                fail(check.__name__.strip("_").replace("_", " "), cause or cure, cure if cause else "correct that")
-            )
-    return findings
+            checks += examiner(store)
+        except ExpcapError as error:
+            checks.append(from_error(name, error))
+        except OSError as error:
+            checks.append(from_error(name, ExpcapError(error)))
+    return checks
 
 
 def repair(store: Store) -> list[str]:
-    """The cures that lose nothing. Gives what was done."""
+    """Apply the cures that lose nothing, and return what was done."""
     done = []
     for path in _damaged_databases(store):
         database.Database(path, (), store.warn).discard()
         done.append(f"rebuilt {path}")
-    for path, _ in _unreadable_evidence(store):
+    for path in _unreadable_evidence(store):
         if not os.path.getsize(path):
             store.ledger.evidence.set_aside(path)
             done.append(f"set aside the empty file {path}")
@@ -70,17 +108,25 @@ def repair(store: Store) -> list[str]:
     return done
 
 
+def _redacted(check: Check) -> Check:
+    return check._replace(detail=redact(check.detail), cure=redact(check.cure))
+
+
 def _damaged_databases(store: Store) -> dict[str, str]:
-    paths = (os.path.join(store.runtime, name) for name in sorted(files.names(store.runtime, ".sqlite3")))
-    return {path: damage for path in paths if (damage := database.damage(path))}
+    """Return what is wrong with each, by its path."""
+    damaged = {}
+    for name in sorted(files.names(store.runtime, ".sqlite3")):
+        path = os.path.join(store.runtime, name)
+        if damage := database.damage(path):
+            damaged[path] = damage
+    return damaged
 
 
 def _databases(store: Store) -> Iterator[Check]:
     damaged = _damaged_databases(store)
+    cure = "run `expcap doctor --fix`; it is rebuilt from the files"
     for path, damage in damaged.items():
-        yield fail(
-            "databases", f"{path} is corrupt: {damage}", "run `expcap doctor --fix`; it is rebuilt from the files"
-        )
+        yield fail("databases", f"{path} is corrupt: {damage}", cure)
     if not damaged:
         yield ok("databases", "pass SQLite's own check")
 
@@ -92,27 +138,31 @@ def _write_access(store: Store) -> Iterator[Check]:
         files.remove(path)
     except OSError as error:
         detail = f"{store.runtime} cannot be written ({error.strerror}), so records wait in the project's .agent-memory"
-        yield (warn if store.caller.agent else fail)(
-            "write access", detail, "free space, or set EXPCAP_HOME to a writable folder"
-        )
+        status: CheckStatus = "warn" if store.caller.agent else "fail"
+        yield Check("write access", status, detail, "free space, or set EXPCAP_HOME to a writable folder")
     else:
         yield ok("write access", store.runtime)
 
 
-def _unreadable_evidence(store: Store) -> Iterator[tuple[str, str]]:
-    for folder in map(store.ledger.evidence.folder, EVENT_TYPES.values()):
-        for path in (os.path.join(folder, name) for name in files.names(folder, ".json")):
+def _unreadable_evidence(store: Store) -> dict[str, str]:
+    """Return what is wrong with each file, by its path."""
+    unreadable = {}
+    for kind in EVENT_TYPES.values():
+        folder = store.ledger.evidence.folder(kind)
+        for name in files.names(folder, ".json"):
+            path = os.path.join(folder, name)
             try:
                 inbox.read_file(path)
             except FileNotFoundError:
                 continue
             except (FormatError, OSError) as error:
-                yield path, str(files.located(path, error))
+                unreadable[path] = str(files.located(path, error))
+    return unreadable
 
 
 def _evidence(store: Store) -> Iterator[Check]:
-    total = sum(map(store.ledger.count, EVENT_TYPES.values()))
-    problems = [problem for _, problem in _unreadable_evidence(store)]
+    total = sum(store.ledger.count(kind) for kind in EVENT_TYPES.values())
+    problems = list(_unreadable_evidence(store).values())
     for problem in problems[:_MOST_LISTED]:
         yield fail("evidence", problem, "restore the file from a backup, or delete it; the rest is intact")
     if not problems:
@@ -121,25 +171,33 @@ def _evidence(store: Store) -> Iterator[Check]:
 
 def _lessons(store: Store) -> Iterator[Check]:
     catalog = store.lessons
-    index = catalog.index
-    for problem in index.problems()[:_MOST_LISTED]:
+    for problem in catalog.index.problems()[:_MOST_LISTED]:
         yield fail("lessons", f"unreadable lesson {problem}", "correct that line; until then the lesson is skipped")
-    typos = [(entry, text) for entry in catalog.all() for text in lessonfile.misspellings(entry.lesson).values()]
-    for entry, message in typos[:_MOST_LISTED]:
-        yield warn("lessons", f"{catalog.locate(entry)}: {message}", "correct the key")
+    typos = []
+    for entry in catalog.all():
+        for message in lessonfile.misspellings(entry.lesson).values():
+            typos.append(warn("lessons", f"{catalog.locate(entry)}: {message}", "correct the key"))
+    yield from typos[:_MOST_LISTED]
+
+
+def _folders(store: Store) -> Iterator[Check]:
     if store.settings.shared_asset_store_uri and not os.path.isdir(store.library):
-        yield warn(
-            "library", f"{store.library} does not exist", "check EXPCAP_SHARED_ASSET_STORE_URI, or run `expcap sync`"
-        )
+        cure = "check EXPCAP_SHARED_ASSET_STORE_URI, or run `expcap sync`"
+        yield warn("library", f"{store.library} does not exist", cure)
     if store.settings.capsule and not os.path.isdir(store.settings.capsule):
         yield warn("capsule", f"{store.settings.capsule} does not exist", "check EXPCAP_CAPSULE, or run `expcap init`")
-    samples = index.with_prefix("", 5)
+
+
+def _search(store: Store) -> Iterator[Check]:
+    index = store.lessons.index
+    samples = index.with_prefix("", _LESSONS_SEARCHED_FOR)
     if not samples:
         yield ok("search", "there are no lessons to search yet")
         return
     started = time.monotonic()
     found = any(matching.by_words(index, entry.lesson.compact_hint).ranked for entry in samples)
-    detail = f"{plural(index.lesson_count(), 'lesson')}, searched in {(time.monotonic() - started) * 1000:.0f} ms"
+    milliseconds = (time.monotonic() - started) * 1000
+    detail = f"{plural(index.lesson_count(), 'lesson')}, searched in {milliseconds:.0f} ms"
     if not found:
         yield warn("search", "no lesson is found by its own words", "give the lessons specific titles")
     elif index.uses_fts():
@@ -150,28 +208,25 @@ def _lessons(store: Store) -> Iterator[Check]:
 
 def _control(store: Store) -> Iterator[Check]:
     workspace = store.workspace
-    yield from (fail("config", problem, "correct that value") for problem in workspace.problems)
+    for problem in workspace.problems:
+        yield fail("config", problem, "correct that value")
     if workspace.trusted_commit:
-        yield ok("trusted_ref", f"{workspace.trusted_ref} is at {workspace.trusted_commit[:12]}")
+        yield ok("trusted_ref", f"{workspace.trusted_ref} is at {workspace.trusted_commit[:_COMMIT_DIGITS]}")
     elif workspace.trusted_ref:
+        detail = f"the ref {workspace.trusted_ref} is missing, so no lesson or rule has authority"
         cure = "run `git fetch`; if the name is wrong, correct it and run `expcap doctor --unpin`"
-        yield fail(
-            "trusted_ref", f"the ref {workspace.trusted_ref} is missing, so no lesson or rule has authority", cure
-        )
+        yield fail("trusted_ref", detail, cure)
 
 
 def _back_ends(store: Store) -> Iterator[Check]:
-    for check, status, detail, cure in (*vectors.probe(store), *team.probe(store)):
-        yield Check(check=check, status=status, detail=detail, cure=cure)
+    yield from vectors.probe(store)
+    yield from team.probe(store)
 
 
 def _hook_errors(store: Store) -> Iterator[Check]:
-    recent = Counter(f"{item.where}: {item.message}" for item in incidents.recent(store))
+    recent = Counter(f"{incident.where}: {incident.message}" for incident in incidents.recent(store))
+    cure = "once that is mended, `expcap doctor --fix` clears this"
     for message, count in recent.most_common(_MOST_LISTED):
-        yield warn(
-            "hook errors",
-            f"{message} ({plural(count, 'time')})",
-            "once that is mended, `expcap doctor --fix` clears this",
-        )
+        yield warn("hook errors", f"{message} ({plural(count, 'time')})", cure)
     if not recent:
         yield ok("hook errors", f"none in {incidents.RECENT_DAYS} days")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Union
 
-from expcap.base.types import Json
-from expcap.model.events import Activation, Decision, Event, Feedback, Proposal, Trace, Verification
-from expcap.model.lesson import Lesson
+from expcap.base.types import TypedDict
+from expcap.model.events import Activation, Decision, Event, Feedback, Origin, Proposal, Trace, Verification
+from expcap.model.lesson import ROLES, Lesson
 from expcap.store.evidence import tally
 from expcap.store.evidence.ledger import Ledger
 from expcap.text.strings import clip, one_line
@@ -29,55 +30,87 @@ ORIGINS = {
     "import": "imported",
     "file": "a proposal file",
 }
-_RECENT = 10
+_MOST_EVENTS_OF_A_KIND = 10
+_MOST_LINKS = 20
 _MOST_TEXT = 200
+_MOST_TEXT_READ = 4 * _MOST_TEXT  # Enough to fill a line once its white space is collapsed.
+
+Applies = dict[str, Union[str, list[str]]]  # The keys of `ROLES` that a lesson sets, with their values.
 
 
-def history(ledger: Ledger, lesson: Lesson) -> list[Json]:
-    """Every decision, and the latest events of each other kind. Oldest first."""
+class HistoryItem(TypedDict):
+    id: str
+    at: str
+    what: str
+    detail: str
+    pooled: bool
+
+
+class TranscriptLine(TypedDict):
+    transcript: str
+    line: int
+
+
+class EvidenceLink(TypedDict):
+    """One proposal of a lesson, and the records that it came from."""
+
+    at: str
+    origin: Origin
+    candidate_id: str
+    episode_id: str
+    trace_id: str
+    task: str
+    path: str  # The file of the trace or, if that is not on this machine, of the proposal.
+    transcripts: list[TranscriptLine]
+    pooled: bool
+
+
+def history(ledger: Ledger, lesson: Lesson) -> list[HistoryItem]:
+    """Return every decision and the latest events of each other kind, oldest first."""
     events: list[Event] = [*ledger.about(Decision, *lesson.subjects)]
     for kind in (Proposal, Activation, Feedback, Verification):
-        events += ledger.about(kind, *lesson.subjects)[-_RECENT:]
-    return [moment(event) for event in sorted(events, key=lambda event: event.at)]
+        events += ledger.about(kind, *lesson.subjects)[-_MOST_EVENTS_OF_A_KIND:]
+    events.sort(key=lambda event: event.at)
+    return [describe(event) for event in events]
 
 
-def moment(event: Event) -> Json:
-    what, detail = _told(event)
-    return {"id": event.id, "at": event.at, "what": what, "detail": _brief(detail), "pooled": event.pooled}
+def describe(event: Event) -> HistoryItem:
+    what, detail = _what_happened(event)
+    return {"id": event.id, "at": event.at, "what": what, "detail": _shortened(detail), "pooled": event.pooled}
 
 
-def chain(ledger: Ledger, proposals: Sequence[Proposal], limit: int = 20) -> list[Json]:
-    """The first sightings, each with the file of its trace or, if that is not here, its own."""
-    tasks = tally.tasks(ledger, {proposal.trace_id for proposal in proposals[:limit]}) if proposals else {}
-    links = []
-    for proposal in proposals[:limit]:
-        at, task = tasks.get(proposal.trace_id, (proposal.at, ""))
-        record = (Trace, proposal.trace_id) if proposal.trace_id in tasks else (Proposal, proposal.id)
-        links.append(
-            {
-                "at": at,
-                "origin": proposal.origin,
-                "candidate_id": proposal.candidate_id,
-                "episode_id": proposal.episode_id,
-                "trace_id": proposal.trace_id,
-                "task": _brief(task),
-                "path": ledger.evidence.path(*record),
-                "transcripts": [pointer.to_json() for pointer in proposal.evidence],
-                "pooled": proposal.pooled,
-            }
-        )
-    return links
+def chain(ledger: Ledger, proposals: Sequence[Proposal], limit: int = _MOST_LINKS) -> list[EvidenceLink]:
+    """Return a link for each of the first proposals."""
+    if not proposals:
+        return []
+    first = proposals[:limit]
+    tasks = tally.tasks(ledger, {proposal.trace_id for proposal in first})
+    return [_link(ledger, proposal, tasks.get(proposal.trace_id)) for proposal in first]
 
 
-def applies(lesson: Lesson) -> Json:
-    """The keys of its file that say when it comes up and what it may do."""
-    keys = "priority errors commands paths languages frameworks task_types applies_when counterexamples cites check"
-    keys += " deny supersedes conflicts_with compatible_with valid_from valid_until"
+def applies(lesson: Lesson) -> Applies:
+    """Return the keys of its file that say when it comes up and what it may do."""
     given = lesson.to_json(sparse=True)
-    return {key: given[key] for key in keys.split() if key in given}
+    return {key: given[key] for key in ROLES if key in given}
 
 
-def _told(event: Event) -> tuple[str, str]:
+def _link(ledger: Ledger, proposal: Proposal, task: tally.TracedTask | None) -> EvidenceLink:
+    path = ledger.evidence.path(Trace, proposal.trace_id) if task else ledger.evidence.path(Proposal, proposal.id)
+    return {
+        "at": task.at if task else proposal.at,
+        "origin": proposal.origin,
+        "candidate_id": proposal.candidate_id,
+        "episode_id": proposal.episode_id,
+        "trace_id": proposal.trace_id,
+        "task": _shortened(task.text) if task else "",
+        "path": path,
+        "transcripts": [{"transcript": pointer.transcript, "line": pointer.line} for pointer in proposal.evidence],
+        "pooled": proposal.pooled,
+    }
+
+
+def _what_happened(event: Event) -> tuple[str, str]:
+    """Return a word or two for the event, and its detail."""
     if isinstance(event, Proposal):
         return "seen", ORIGINS.get(event.origin, event.origin)
     if isinstance(event, Activation):
@@ -87,9 +120,22 @@ def _told(event: Event) -> tuple[str, str]:
     if isinstance(event, Verification):
         return "check passed" if event.passed else "check failed", event.command
     assert isinstance(event, Decision)
-    done = "applied" if event.action == "apply" else event.action.removesuffix("e") + "ed"
-    return done, ": ".join(filter(None, (event.by and f"by {event.by}", event.reason)))
+    return _past_tense(event.action), _who_and_why(event)
 
 
-def _brief(text: str) -> str:
-    return clip(one_line(text[: 4 * _MOST_TEXT]), _MOST_TEXT)
+def _past_tense(action: str) -> str:
+    irregular = {"apply": "applied", "forget": "forgotten"}
+    return irregular.get(action, action.removesuffix("e") + "ed")
+
+
+def _who_and_why(decision: Decision) -> str:
+    parts = []
+    if decision.by:
+        parts.append(f"by {decision.by}")
+    if decision.reason:
+        parts.append(decision.reason)
+    return ": ".join(parts)
+
+
+def _shortened(text: str) -> str:
+    return clip(one_line(text[:_MOST_TEXT_READ]), _MOST_TEXT)

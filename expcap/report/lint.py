@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.record import Record
@@ -20,6 +21,8 @@ from expcap.store.workspace import CONFIG, LESSONS, PROJECT_PROMPT, PROPOSALS, W
 from expcap.text import frontmatter, signature
 from expcap.text.redact import find_secrets
 
+_MOST_SECRETS = 100  # In one file.
+
 
 class Problem(Record):
     file: str
@@ -30,26 +33,31 @@ class Problem(Record):
         return f"{self.file}:{self.line}: {self.message}"
 
 
-def lint(workspace: Workspace) -> tuple[list[Problem], int]:
-    """The problems, and the number of lessons. It reads the working tree, whatever `trusted_ref` says."""
-    folder = LessonFolder("project", workspace.path(LESSONS), LESSONS)
-    catalog = Catalog(Index("", lambda warning: None), [folder])
+class LintResult(NamedTuple):
+    problems: list[Problem]
+    lessons_checked: int
+
+
+class _KeyFault(NamedTuple):
+    key: str
+    message: str
+
+
+def lint(workspace: Workspace) -> LintResult:
+    """Check the working tree, whatever `trusted_ref` says."""
+    lessons = LessonFolder("project", workspace.path(LESSONS), LESSONS)
+    proposals = LessonFolder("proposals", workspace.path(PROPOSALS), PROPOSALS)
+    catalog = Catalog(Index("", lambda warning: None), [lessons])
     catalog.refresh()
-    problems = [*_files(folder), *_files(LessonFolder("proposals", workspace.path(PROPOSALS), PROPOSALS))]
     entries = catalog.all()
+    problems = [*_files(lessons), *_files(proposals)]
     for entry in entries:
-        if in_force(catalog.index, entry) and (found := list(_lesson(workspace, catalog.index, entry))):
-            lines = {item.key: item.line for item in frontmatter.split(workspace.read(catalog.locate(entry)))[0]}
-            problems += [
-                Problem(file=catalog.locate(entry), line=lines.get(key, 1), message=message) for key, message in found
-            ]
-    superseded = {(entry.lesson.id, other): entry for entry in entries for other in entry.lesson.supersedes}
-    for (name, other), entry in superseded.items():
-        if (other, name) in superseded and name != other:
-            message = f"it and {other} supersede each other, so both are withheld; keep one"
-            problems.append(Problem(file=catalog.locate(entry), message=message))
+        if in_force(catalog.index, entry):
+            problems += _lesson(workspace, catalog, entry)
+    problems += _superseding_each_other(catalog, entries)
     problems += _control_files(workspace, catalog)
-    return sorted(problems, key=lambda problem: (problem.file, problem.line)), len(entries)
+    problems.sort(key=lambda problem: (problem.file, problem.line))
+    return LintResult(problems, len(entries))
 
 
 def _files(folder: LessonFolder) -> Iterator[Problem]:
@@ -62,46 +70,72 @@ def _files(folder: LessonFolder) -> Iterator[Problem]:
             (lesson,) = folder.read(name)
             text = files.read_text(os.path.join(folder.folder, name))
         except (FormatError, OSError) as error:
-            yield Problem(file=file, line=getattr(error, "line", 1), message=str(error))
+            yield _unreadable(file, error)
             continue
         yield from _unsafe_lines(file, text)
-        meant = lessonfile.misspellings(lesson)
-        for item in frontmatter.split(text)[0]:
-            if item.key in meant:
-                yield Problem(file=file, line=item.line, message=meant[item.key])
+        for key, message in lessonfile.misspellings(lesson).items():
+            yield Problem(file=file, line=_line_of_key(text, key), message=message)
+
+
+def _unreadable(file: str, error: Exception) -> Problem:
+    line = error.line if isinstance(error, FormatError) else 1
+    return Problem(file=file, line=line, message=str(error))
+
+
+def _line_of_key(text: str, key: str) -> int:
+    """Return the line of a key in the front matter, or 1 if it is not there."""
+    for field in frontmatter.split(text)[0]:
+        if field.key == key:
+            return field.line
+    return 1
+
+
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
 
 
 def _unsafe_lines(file: str, text: str) -> Iterator[Problem]:
-    secrets = {text.count("\n", 0, start) + 1: rule for start, _, rule in list(find_secrets(text))[:100]}
-    for line, rule in secrets.items():
+    secrets = list(find_secrets(text))[:_MOST_SECRETS]
+    rules_by_line = {_line_at(text, start): rule for start, _, rule in secrets}
+    for line, rule in rules_by_line.items():
         yield Problem(file=file, line=line, message=f"holds a secret ({rule}); remove it and rotate it")
     for number, text_line in enumerate(text.split("\n"), 1):
         if text_line.startswith("<<<<<<< "):
             yield Problem(file=file, line=number, message="holds an unfinished merge; resolve it")
 
 
-def _lesson(workspace: Workspace, index: Index, entry: Entry) -> Iterator[tuple[str, str]]:
-    """The key at fault, and the message."""
+def _lesson(workspace: Workspace, catalog: Catalog, entry: Entry) -> Iterator[Problem]:
+    file = catalog.locate(entry)
+    index = catalog.index
+    for fault in (*_faulty_keys(workspace, index, entry), *_faulty_examples(workspace, index, entry)):
+        yield Problem(file=file, line=_line_of_key(workspace.read(file), fault.key), message=fault.message)
+
+
+def _faulty_keys(workspace: Workspace, index: Index, entry: Entry) -> Iterator[_KeyFault]:
     lesson = entry.lesson
-    for cite in staleness.compare(workspace, lesson)[0]:
-        yield "cites", f"cites {cite}, which is gone; correct it or retire the lesson"
+    gone, _ = staleness.compare(workspace, lesson)
+    for cite in gone:
+        yield _KeyFault("cites", f"cites {cite}, which is gone; correct it or retire the lesson")
     for rival in conflicts.rivals(index, lesson, index.triggers_of(entry.key, "stance")):
         if in_force(index, rival):
-            yield "conflicts_with", f"conflicts with {rival.lesson.id}; retire one, or list it under compatible_with"
+            message = f"conflicts with {rival.lesson.id}; retire one, or list it under compatible_with"
+            yield _KeyFault("conflicts_with", message)
     for pattern in lesson.errors:
         if not signature.normalize(pattern):
-            yield "errors", f"{pattern!r} has no words, so it can never match; quote more of the error"
+            yield _KeyFault("errors", f"{pattern!r} has no words, so it can never match; quote more of the error")
     if lesson.valid_until and lesson.valid_until < lesson.valid_from:
-        yield "valid_until", "is before valid_from; correct one of them"
-    for prompt in lesson.examples:
+        yield _KeyFault("valid_until", "is before valid_from; correct one of them")
+
+
+def _faulty_examples(workspace: Workspace, index: Index, entry: Entry) -> Iterator[_KeyFault]:
+    for prompt in entry.lesson.examples:
         if not _comes_up(workspace, index, entry, prompt):
-            yield (
-                "examples",
-                f"the example {prompt!r} does not bring it up; add a trigger, or use its words in the title",
-            )
-    for prompt in lesson.counterexamples:
+            message = f"the example {prompt!r} does not bring it up; add a trigger, or use its words in the title"
+            yield _KeyFault("examples", message)
+    for prompt in entry.lesson.counterexamples:
         if _comes_up(workspace, index, entry, prompt):
-            yield "counterexamples", f"the counterexample {prompt!r} brings it up; make it less like the examples"
+            message = f"the counterexample {prompt!r} brings it up; make it less like the examples"
+            yield _KeyFault("counterexamples", message)
 
 
 def _comes_up(workspace: Workspace, index: Index, entry: Entry, prompt: str) -> bool:
@@ -111,19 +145,37 @@ def _comes_up(workspace: Workspace, index: Index, entry: Entry, prompt: str) -> 
     return applies and entry.key in found
 
 
+def _superseding_each_other(catalog: Catalog, entries: list[Entry]) -> Iterator[Problem]:
+    supersedes = {entry.lesson.id: entry.lesson.supersedes for entry in entries}
+    for entry in entries:
+        for other in dict.fromkeys(entry.lesson.supersedes):
+            if other != entry.lesson.id and entry.lesson.id in supersedes.get(other, ()):
+                message = f"it and {other} supersede each other, so both are withheld; keep one"
+                yield Problem(file=catalog.locate(entry), message=message)
+
+
 def _control_files(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
     for file in (CONFIG, PROJECT_PROMPT):
         try:
             text = workspace.read(file)
             yield from _unsafe_lines(file, text)
             if file == CONFIG:
-                wrong: list[str] = []
-                parse_config(text, wrong)
-                yield from (Problem(file=file, message=message) for message in wrong)
-                continue
-            for name in stable_rules.applied(text):
-                if not ((entry := catalog.get(name)) and in_force(catalog.index, entry)):
-                    message = f"the lesson {name} is gone or out of use; run `expcap project-prompt archive`"
-                    yield Problem(file=file, line=text.count("\n", 0, text.index(f" {name} -->")) + 1, message=message)
+                yield from _wrong_settings(text)
+            else:
+                yield from _orphaned_rules(catalog, text)
         except ExpcapError as error:
-            yield Problem(file=file, line=getattr(error, "line", 1), message=str(error))
+            yield _unreadable(file, error)
+
+
+def _wrong_settings(text: str) -> list[Problem]:
+    messages: list[str] = []
+    parse_config(text, messages)
+    return [Problem(file=CONFIG, message=message) for message in messages]
+
+
+def _orphaned_rules(catalog: Catalog, text: str) -> Iterator[Problem]:
+    for lesson_id in stable_rules.applied(text):
+        entry = catalog.get(lesson_id)
+        if not entry or not in_force(catalog.index, entry):
+            message = f"the lesson {lesson_id} is gone or out of use; run `expcap project-prompt archive`"
+            yield Problem(file=PROJECT_PROMPT, line=_line_at(text, text.index(f" {lesson_id} -->")), message=message)

@@ -5,61 +5,127 @@ from __future__ import annotations
 import os
 
 from expcap.base.errors import ExpcapError
-from expcap.base.types import Json
-from expcap.report.status import status
+from expcap.base.types import TypedDict
+from expcap.report.status import Stage, status
 from expcap.store import files
 from expcap.store.store import Store
 from expcap.store.workspace import Workspace
 
-_TOTALLED = ("traces", "assets", "activations", "helped", "to_review")
+
+class ProjectFigures(TypedDict):
+    traces: int
+    assets: int
+    activations: int
+    helped: int
+    to_review: int
 
 
-def all_projects(store: Store) -> Json:
-    """Inactive projects are totalled apart. One that cannot be opened is listed with the reason."""
-    own = store.workspace.project_id
-    projects, unreachable = [_row(status(store))], []
-    for project_id in sorted(set(files.names(os.path.join(store.settings.home, "projects"))) - {own}):
+class ProjectRow(ProjectFigures):
+    project_id: str
+    name: str
+    workspace: str
+    project_status: str
+    last_active_on: str | None
+    stage: Stage
+    problems: list[str]
+
+
+class ProjectTotals(ProjectFigures):
+    projects: int
+
+
+class UnreachableProject(TypedDict):
+    project_id: str
+    reason: str
+
+
+class ProjectsReport(TypedDict):
+    projects: list[ProjectRow]
+    active: ProjectTotals
+    inactive: ProjectTotals
+    unreachable: list[UnreachableProject]
+
+
+def all_projects(store: Store) -> ProjectsReport:
+    """Report on each project, and total the inactive ones apart. One that cannot be opened is listed with the reason."""
+    rows = [_row(store)]
+    unreachable: list[UnreachableProject] = []
+    project_ids = set(files.names(os.path.join(store.settings.home, "projects")))
+    for project_id in sorted(project_ids - {store.workspace.project_id}):
         try:
-            projects += _look_at(store, project_id)
+            if other := _open_project(store, project_id):
+                with other:
+                    rows.append(_row(other))
         except (ExpcapError, OSError) as error:
             unreachable.append({"project_id": project_id, "reason": str(error)})
-    # Running a command in a folder does not make it a project.
-    projects = [row for row in projects if row["stage"] != "not_installed" or any(row[key] for key in _TOTALLED)]
-    projects.sort(key=lambda row: row["last_active_on"] or "", reverse=True)
-    groups = {state: [row for row in projects if row["project_status"] == state] for state in ("active", "inactive")}
-    totals = {
-        state: {"projects": len(rows), **{key: sum(row[key] for row in rows) for key in _TOTALLED}}
-        for state, rows in groups.items()
+    projects = sorted(filter(_is_project, rows), key=lambda row: row["last_active_on"] or "", reverse=True)
+    return {
+        "projects": projects,
+        "active": _totals(projects, "active"),
+        "inactive": _totals(projects, "inactive"),
+        "unreachable": unreachable,
     }
-    return {"projects": projects, **totals, "unreachable": unreachable}
 
 
-def _look_at(store: Store, project_id: str) -> list[Json]:
+def _open_project(store: Store, project_id: str) -> Store | None:
+    """Open another project in one of its checkouts. Return None if it has none, and no evidence to miss."""
     runtime = os.path.join(store.settings.home, "projects", project_id)
-    folder = os.path.join(runtime, "checkouts")
-    markers = sorted((os.path.join(folder, name) for name in files.names(folder, ".json")), key=os.path.getmtime)
-    roots = [str(files.read_document(marker, "checkout record").get("root", "")) for marker in markers]
     environ = {**store.environ, "EXPCAP_PROJECT_ID": project_id}
     if store.settings.storage_profile == "local":
         environ["EXPCAP_STORAGE_PROFILE"] = "user-cache"
     settings = store.settings.replace(project_id=project_id)
+    roots = _checkout_roots(runtime)
     for root in filter(os.path.isdir, roots):
         workspace = Workspace(root, settings, environ)
-        if workspace.root == root and workspace.config.project_id in ("", project_id):  # Else another took its place.
-            with Store(root, environ) as other:
-                return [_row(status(other))]
+        # Another project may have taken the folder since.
+        if workspace.root == root and workspace.config.project_id in ("", project_id):
+            return Store(root, environ)
     if roots and files.names(os.path.join(runtime, "evidence")):
         raise ExpcapError(f"its checkout has left {roots[-1]}; if it moved, run `expcap status` in the new place")
-    return []
+    return None
 
 
-def _row(report: Json) -> Json:
-    activity, queue = report["project_activity"], report["candidate_review_queue"]
+def _checkout_roots(runtime: str) -> list[str]:
+    """Return the folders in which a project has been used, oldest first."""
+    folder = os.path.join(runtime, "checkouts")
+    markers = [os.path.join(folder, name) for name in files.names(folder, ".json")]
+    markers.sort(key=os.path.getmtime)
+    return [str(files.read_document(marker, "checkout record").get("root", "")) for marker in markers]
+
+
+def _row(store: Store) -> ProjectRow:
+    report = status(store)
+    activity = report["project_activity"]
+    queue = report["candidate_review_queue"]
     return {
-        **{key: activity[key] for key in ("project_id", "name", "workspace", "project_status", "last_active_on")},
+        "project_id": activity["project_id"],
+        "name": activity["name"],
+        "workspace": activity["workspace"],
+        "project_status": activity["project_status"],
+        "last_active_on": activity["last_active_on"],
         "stage": report["stage"],
-        **{key: report["counts"][key] for key in ("traces", "assets", "activations")},
+        "traces": report["counts"]["traces"],
+        "assets": report["counts"]["assets"],
+        "activations": report["counts"]["activations"],
         "helped": report["activation_feedback_summary"]["helped"],
         "to_review": queue["candidate_count"] + queue["lesson_count"],
         "problems": report["problems"],
+    }
+
+
+def _is_project(row: ProjectRow) -> bool:
+    # Running a command in a folder does not make it a project.
+    figures = (row["traces"], row["assets"], row["activations"], row["helped"], row["to_review"])
+    return row["stage"] != "not_installed" or any(figures)
+
+
+def _totals(projects: list[ProjectRow], project_status: str) -> ProjectTotals:
+    rows = [row for row in projects if row["project_status"] == project_status]
+    return {
+        "projects": len(rows),
+        "traces": sum(row["traces"] for row in rows),
+        "assets": sum(row["assets"] for row in rows),
+        "activations": sum(row["activations"] for row in rows),
+        "helped": sum(row["helped"] for row in rows),
+        "to_review": sum(row["to_review"] for row in rows),
     }

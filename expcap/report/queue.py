@@ -127,7 +127,7 @@ class Queue:
             **summary.describe(ledger, lesson, item.standing, catalog.locate(item.entry)),
             "applies": history.applies(lesson),
             "evidence_chain": history.chain(ledger, ledger.about(Proposal, *lesson.subjects), _MOST_SIGHTINGS),
-            "harms": [history.moment(event) for name in harmed if (event := ledger.get(Feedback, name))],
+            "harms": [history.describe(event) for name in harmed if (event := ledger.get(Feedback, name))],
             "conflicts": self._neighbours(self.rivals(item)),
         }
 

@@ -8,75 +8,155 @@ from collections.abc import Iterable, Sequence
 
 from expcap.base import clock
 from expcap.base.errors import ExpcapError
-from expcap.base.types import Json
+from expcap.base.types import Literal, TypedDict, get_args
 from expcap.govern import candidates, feedback
 from expcap.govern.summary import BANDS, condition
-from expcap.model.events import HELP_SIGNALS, Activation, Episode, Trace
+from expcap.model.events import Activation, Episode, FeedbackSource, Route, Trace
 from expcap.report import backends
-from expcap.report.recurrence import recurrence
+from expcap.report.recurrence import Recurrence, recurrence
 from expcap.report.survey import Survey, project_status
 from expcap.store.evidence import tally
 from expcap.store.store import RESCAN_IN_HOOKS, Store
 from expcap.text.strings import plural
 
+Stage = Literal["inactive", "helping", "not_installed", "waiting", "learning"]
 RECENT_DAYS = 7
 _MOST_LISTED = 5
 
 
-def status(store: Store) -> Json:
+class RecordCounts(TypedDict):
+    traces: int
+    episodes: int
+    candidates: int
+    assets: int
+    activations: int
+
+
+class FeedbackSummary(TypedDict):
+    deliveries: int
+    helped: int
+    supported_strong: int
+    supported_weak: int
+    unclear: int
+    harmed: int
+    pending: int
+    by_source: dict[str, int]
+
+
+class FeedbackCleanup(TypedDict):
+    closed: int
+    closed_as: Literal["unclear"]
+    after_hours: int
+
+
+class WaitingCandidate(TypedDict):
+    candidate_id: str
+    title: str
+    support_count: int
+
+
+class QueueSummary(TypedDict):
+    candidate_count: int
+    lesson_count: int
+    concerns: dict[str, int]
+    candidates: list[WaitingCandidate]
+
+
+class HelpfulLesson(TypedDict):
+    asset_id: str
+    title: str
+    helped_count: int
+    harmed_count: int
+
+
+class Effectiveness(TypedDict):
+    state: dict[str, int]
+    temperature: dict[str, int]
+    review_status: dict[str, int]
+    quality_band: dict[str, int]
+    most_helpful: list[HelpfulLesson]
+    errors: Recurrence
+
+
+class InjectionSummary(TypedDict):
+    routes: dict[str, int]
+    characters_injected: int
+    context_budget: int
+    delivers_unreviewed: bool
+    matched_by: dict[str, int]
+    withheld: dict[str, int]
+
+
+class ProjectActivity(TypedDict):
+    project_id: str
+    name: str
+    workspace: str
+    project_status: str
+    installed: bool
+    last_active_on: str | None
+    traces_this_week: int
+    pooled_events: int
+
+
+class StatusFacts(backends.BackendStatus):
+    counts: RecordCounts
+    activation_feedback_summary: FeedbackSummary
+    feedback_cleanup: FeedbackCleanup
+    candidate_review_queue: QueueSummary
+    asset_effectiveness_summary: Effectiveness
+    injection_policy_summary: InjectionSummary
+    project_activity: ProjectActivity
+
+
+class NextAction(TypedDict):
+    command: str
+    reason: str
+
+
+class StatusReport(StatusFacts):
+    stage: Stage
+    summary: str
+    next_action: NextAction
+
+
+def status(store: Store) -> StatusReport:
     return of_survey(Survey(store))
 
 
-def of_survey(survey: Survey) -> Json:
-    store, ledger = survey.store, survey.store.ledger
-    cleanup = _close_overdue(store)  # First, so that the figures below include it.
-    report = {
-        "counts": {
-            "traces": ledger.count(Trace),
-            "episodes": ledger.count(Episode),
-            "candidates": len(survey.candidates),
-            "assets": len(survey.lessons),
-            "activations": ledger.count(Activation),
-        },
-        "activation_feedback_summary": outcomes(survey.deliveries),
+def of_survey(survey: Survey) -> StatusReport:
+    cleanup = _close_overdue(survey.store)  # First, so that the figures below include it.
+    facts: StatusFacts = {
+        "counts": _record_counts(survey),
+        "activation_feedback_summary": _feedback(survey.deliveries),
         "feedback_cleanup": cleanup,
         "candidate_review_queue": _queue(survey),
         "asset_effectiveness_summary": _effectiveness(survey),
         "injection_policy_summary": _injection(survey),
-        "project_activity": _activity(survey),
-        **backends.describe(survey),
+        "project_activity": _activity(survey.store),
+        **backends.describe(survey.store),
     }
-    stage, summary = _stage(report)
-    command, reason = _next_action(report, stage)
-    return {"stage": stage, "summary": summary, "next_action": {"command": command, "reason": reason}, **report}
+    stage, summary = _stage(facts)
+    return {"stage": stage, "summary": summary, "next_action": _next_action(facts, stage), **facts}
 
 
 def line(store: Store) -> str:
-    """For a host's status line, which redraws often. It judges no lesson and closes no feedback."""
+    """Return the text for a host's status line. That redraws often, so this judges no lesson and closes no feedback."""
     if project_status(store) == "inactive":
         return "expcap: inactive"
-    index = store.open_lessons(RESCAN_IN_HOOKS).index
-    lessons, waiting = index.lesson_count(), len(candidates.pending(store))
-    recent = tally.recalls(store.ledger, since=clock.shifted(clock.now(), days=-1))
-    helped = outcomes([delivery for recall in recent for delivery in recall.delivered])["helped"]
+    lessons = store.open_lessons(RESCAN_IN_HOOKS).index.lesson_count()
+    waiting = len(candidates.pending(store))
     if not (lessons or waiting):
         return "expcap: no lessons yet" if store.workspace.is_installed else "expcap: not installed"
-    parts = (plural(lessons, "lesson"), waiting and f"{waiting:,} to review", helped and f"helped {helped:,}x in 24h")
-    return f"expcap: {', '.join(part for part in parts if part)}"
+    parts = [plural(lessons, "lesson")]
+    if waiting:
+        parts.append(f"{waiting:,} to review")
+    recent = tally.recalls(store.ledger, since=clock.shifted(clock.now(), days=-1))
+    if helped := _feedback(tally.deliveries(recent))["helped"]:
+        parts.append(f"helped {helped:,}x in 24h")
+    return f"expcap: {', '.join(parts)}"
 
 
-def outcomes(deliveries: Sequence[tally.Delivered]) -> Json:
-    signals = _counts((delivery.signal for delivery in deliveries), (*HELP_SIGNALS, "pending"))
-    sources = Counter(delivery.source for delivery in deliveries)
-    return {
-        "deliveries": len(deliveries),
-        "helped": signals["supported_strong"] + signals["supported_weak"],
-        **signals,
-        "by_source": {source: sources[source] for source in ("reported", "observed", "timeout")},
-    }
-
-
-def _close_overdue(store: Store) -> Json:
+def _close_overdue(store: Store) -> FeedbackCleanup:
     closed = 0
     try:
         closed = feedback.close_unanswered(store.ledger)
@@ -85,12 +165,41 @@ def _close_overdue(store: Store) -> Json:
     return {"closed": closed, "closed_as": "unclear", "after_hours": feedback.HOURS_TO_ANSWER}
 
 
-def _queue(survey: Survey) -> Json:
+def _record_counts(survey: Survey) -> RecordCounts:
+    ledger = survey.store.ledger
+    return {
+        "traces": ledger.count(Trace),
+        "episodes": ledger.count(Episode),
+        "candidates": len(survey.candidates),
+        "assets": len(survey.lessons),
+        "activations": ledger.count(Activation),
+    }
+
+
+def _feedback(deliveries: Sequence[tally.Delivered]) -> FeedbackSummary:
+    signals = Counter(delivery.signal for delivery in deliveries)
+    sources = Counter(delivery.source for delivery in deliveries)
+    return {
+        "deliveries": len(deliveries),
+        "helped": signals["supported_strong"] + signals["supported_weak"],
+        "supported_strong": signals["supported_strong"],
+        "supported_weak": signals["supported_weak"],
+        "unclear": signals["unclear"],
+        "harmed": signals["harmed"],
+        "pending": signals["pending"],
+        "by_source": {source: sources[source] for source in get_args(FeedbackSource)},
+    }
+
+
+def _queue(survey: Survey) -> QueueSummary:
     doubtful = [item for item in survey.lessons if item.needs_person]
+    codes: list[str] = []
+    for item in doubtful:
+        codes += [concern.code for concern in item.standing.concerns if concern.needs_person]
     return {
         "candidate_count": len(survey.waiting),
         "lesson_count": len(doubtful),
-        "concerns": _counts(one.code for item in doubtful for one in item.standing.concerns if one.needs_person),
+        "concerns": _count_each(codes),
         "candidates": [
             {"candidate_id": item.id, "title": item.lesson.title, "support_count": item.support_count}
             for item in survey.waiting[:_MOST_LISTED]
@@ -98,44 +207,50 @@ def _queue(survey: Survey) -> Json:
     }
 
 
-def _effectiveness(survey: Survey) -> Json:
-    rows = [
-        {"asset_id": item.entry.lesson.id, "title": item.entry.lesson.title, **condition(item.standing)}
-        for item in survey.lessons
-    ]
-    axes = {
-        "state": ("active", "cooling", "retired", "quarantined"),
-        "temperature": ("hot", "warm", "neutral", "cool"),
-        "review_status": ("healthy", "watch", "needs_review", "unproven"),
-        "quality_band": tuple(BANDS),
-    }
-    helpful = sorted((row for row in rows if row["helped_count"]), key=lambda row: -row["helped_count"])
+def _effectiveness(survey: Survey) -> Effectiveness:
+    conditions = [condition(item.standing) for item in survey.lessons]
     return {
-        **{axis: _counts((row[axis] for row in rows), values) for axis, values in axes.items()},
-        "most_helpful": [
-            {key: row[key] for key in ("asset_id", "title", "helped_count", "harmed_count")}
-            for row in helpful[:_MOST_LISTED]
-        ],
+        "state": _count_each((item["state"] for item in conditions), ("active", "cooling", "retired", "quarantined")),
+        "temperature": _count_each((item["temperature"] for item in conditions), ("hot", "warm", "neutral", "cool")),
+        "review_status": _count_each(
+            (item["review_status"] for item in conditions), ("healthy", "watch", "needs_review", "unproven")
+        ),
+        "quality_band": _count_each((item["quality_band"] for item in conditions), BANDS),
+        "most_helpful": _most_helpful(survey),
         "errors": recurrence(survey),
     }
 
 
-def _injection(survey: Survey) -> Json:
+def _most_helpful(survey: Survey) -> list[HelpfulLesson]:
+    helpful = [item for item in survey.lessons if item.standing.health.helped_count]
+    helpful.sort(key=lambda item: -item.standing.health.helped_count)
+    return [
+        {
+            "asset_id": item.entry.lesson.id,
+            "title": item.entry.lesson.title,
+            "helped_count": item.standing.health.helped_count,
+            "harmed_count": item.standing.health.harmed_count,
+        }
+        for item in helpful[:_MOST_LISTED]
+    ]
+
+
+def _injection(survey: Survey) -> InjectionSummary:
     recalls = survey.recalls
     return {
-        "routes": _counts((recall.route for recall in recalls), ("normal", "conservative", "skip")),
+        "routes": _count_each((recall.route for recall in recalls), get_args(Route)),
         "characters_injected": sum(recall.characters for recall in recalls),
         "context_budget": survey.store.context_budget,
         "delivers_unreviewed": survey.store.delivers_unreviewed,
-        "matched_by": _counts(delivery.matched_by for delivery in survey.deliveries),
-        "withheld": _counts(code for recall in recalls for code in recall.withheld),
+        "matched_by": _count_each(delivery.matched_by for delivery in survey.deliveries),
+        "withheld": _count_each(code for recall in recalls for code in recall.withheld_codes),
     }
 
 
-def _activity(survey: Survey) -> Json:
-    store = survey.store
-    tasks, recalls = (tally.per_day(store.ledger, kind) for kind in (Trace, Activation))
-    since = clock.shifted(clock.now(), days=-RECENT_DAYS)[:10]
+def _activity(store: Store) -> ProjectActivity:
+    tasks = tally.per_day(store.ledger, Trace)
+    recalls = tally.per_day(store.ledger, Activation)
+    week_ago = tally.day_of(clock.shifted(clock.now(), days=-RECENT_DAYS))
     return {
         "project_id": store.workspace.project_id,
         "name": os.path.basename(store.workspace.root),
@@ -143,21 +258,22 @@ def _activity(survey: Survey) -> Json:
         "project_status": project_status(store),
         "installed": store.workspace.is_installed,
         "last_active_on": max((*tasks, *recalls), default=None),
-        "traces_this_week": sum(count for day, count in tasks.items() if day > since),
+        "traces_this_week": sum(count for day, count in tasks.items() if day > week_ago),
         "pooled_events": tally.pooled(store.ledger),
     }
 
 
-def _stage(report: Json) -> tuple[str, str]:
-    counts, activity = report["counts"], report["project_activity"]
-    helped = report["activation_feedback_summary"]["helped"]
+def _stage(facts: StatusFacts) -> tuple[Stage, str]:
+    """Return the project's stage, and a sentence that says so."""
+    counts = facts["counts"]
+    activity = facts["project_activity"]
+    helped = facts["activation_feedback_summary"]["helped"]
     if activity["project_status"] == "inactive":
         return "inactive", "This project is marked inactive."
+    if helped == 1:
+        return "helping", "A lesson has helped for the first time."
     if helped:
-        return (
-            "helping",
-            "A lesson has helped for the first time." if helped == 1 else f"Lessons have helped {helped:,} times.",
-        )
+        return "helping", f"Lessons have helped {helped:,} times."
     if not activity["installed"]:
         return "not_installed", "expcap is not installed in this project yet."
     if not (counts["traces"] or counts["activations"]):
@@ -165,23 +281,24 @@ def _stage(report: Json) -> tuple[str, str]:
     return "learning", f"Learning: {plural(counts['traces'], 'task')} recorded, and no lesson has helped yet."
 
 
-def _next_action(report: Json, stage: str) -> tuple[str, str]:
-    queue = report["candidate_review_queue"]
+def _next_action(facts: StatusFacts, stage: Stage) -> NextAction:
+    queue = facts["candidate_review_queue"]
     waiting = queue["candidate_count"] + queue["lesson_count"]
-    if report["problems"]:
-        return "expcap doctor", "test each part, and get the cure for what is wrong"
+    if facts["problems"]:
+        return {"command": "expcap doctor", "reason": "test each part, and get the cure for what is wrong"}
     if stage == "inactive":
-        return "expcap install-project --project-status active", "make it active again"
+        return {"command": "expcap install-project --project-status active", "reason": "make it active again"}
     if waiting:
-        return "expcap review-candidates", f"decide on {plural(waiting, 'item')}, one key each"
-    if not report["project_activity"]["installed"]:
-        return "expcap quickstart", "connect your agents and learn from past conversations"
-    if not report["counts"]["traces"]:
-        return "expcap backfill", "learn from past conversations, or just give your agent a task"
-    if report["activation_feedback_summary"]["deliveries"]:
-        return "expcap dashboard --open", "nothing needs you; see how the lessons are doing"
-    return "", "nothing needs you; keep working, and lessons will be proposed as they come up"
+        return {"command": "expcap review-candidates", "reason": f"decide on {plural(waiting, 'item')}, one key each"}
+    if not facts["project_activity"]["installed"]:
+        return {"command": "expcap quickstart", "reason": "connect your agents and learn from past conversations"}
+    if not facts["counts"]["traces"]:
+        return {"command": "expcap backfill", "reason": "learn from past conversations, or just give your agent a task"}
+    if facts["activation_feedback_summary"]["deliveries"]:
+        return {"command": "expcap dashboard --open", "reason": "nothing needs you; see how the lessons are doing"}
+    return {"command": "", "reason": "nothing needs you; keep working, and lessons will be proposed as they come up"}
 
 
-def _counts(values: Iterable[str], always: Sequence[str] = ()) -> dict[str, int]:
+def _count_each(values: Iterable[str], always: Iterable[str] = ()) -> dict[str, int]:
+    """Count each value. Those in `always` come first, even at zero, and then the commonest."""
     return dict.fromkeys(always, 0) | dict(Counter(values).most_common())

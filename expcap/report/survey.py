@@ -9,11 +9,14 @@ from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
 from expcap.govern.standing import Standing, standing
 from expcap.store.evidence import tally
+from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 
 
 class Surveyed(Record):
+    """An approved lesson, and where it stands now."""
+
     entry: Entry
     standing: Standing
 
@@ -25,7 +28,10 @@ class Surveyed(Record):
 class Survey:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.catalog = store.lessons
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.store.lessons
 
     @cached_property
     def lessons(self) -> list[Surveyed]:
@@ -45,7 +51,7 @@ class Survey:
 
     @cached_property
     def deliveries(self) -> list[tally.Delivered]:
-        return [delivery for recall in self.recalls for delivery in recall.delivered]
+        return tally.deliveries(self.recalls)
 
     def of(self, entry: Entry) -> Surveyed:
         return Surveyed(entry=entry, standing=standing(self.store, entry))

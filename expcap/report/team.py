@@ -3,74 +3,105 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 
-from expcap.base.types import Json
+from expcap.base.errors import ExpcapError
+from expcap.base.types import Literal, TypedDict
+from expcap.report.check import Check, from_error, ok, warn
 from expcap.store.store import Store
-from expcap.store.team import is_configured
+from expcap.store.team import is_configured, library, profile
+from expcap.store.team.profile import Backend
+from expcap.store.team.progress import Progress
 
 PROBE_SECONDS = 3
 
 
-def describe(store: Store) -> Json:
-    """What is configured and how the last sync went. It uses no network and holds no credential."""
-    from expcap.store.team import library, profile
-    from expcap.store.team.progress import Progress
+class TeamStatus(TypedDict):
+    profile: str
+    source_of_truth_backend: Literal["object-storage", "local"]
+    state_index_backend: Literal["cloud-sql", "sqlite"]
+    sharing_backend: Literal["cloud-shared", "local"]
+    locations: dict[str, str]
+    owning_team: str
+    share: str
+    last_sync: str
+    waiting: int
+    problem: str
 
+
+def describe(store: Store) -> TeamStatus:
+    """Return what is configured and how the last sync went. It uses no network and holds no credential."""
     settings = store.settings
     backends = profile.backends(settings)
-    locations = {backend.role: backend.location for backend in backends}
-    problems = [*profile.problems(settings), *filter(None, (backend.problem for backend in backends))]
-    last_sync, waiting = "", 0
+    roles = {backend.role for backend in backends}
+    problems = profile.problems(settings) + [backend.problem for backend in backends if backend.problem]
+    last_sync = ""
+    waiting = 0
     if is_configured(store):
         with Progress(store) as progress:
             last_sync = progress.get("last_sync")
-            problems = problems or [progress.get("problem")]
-            pools = [backend for backend in backends if backend.role != profile.LIBRARY]
-            waiting = max((store.ledger.backlog(progress.of(pool).pushed) for pool in pools), default=0)
-        waiting += len(library.edited(store)) if profile.LIBRARY in locations else 0
+            waiting = _waiting(store, backends, progress)
+            if not problems:
+                problems.append(progress.get("problem"))
     return {
         "profile": settings.storage_profile,
-        "source_of_truth_backend": "object-storage" if profile.EVIDENCE in locations else "local",
-        "state_index_backend": "cloud-sql" if profile.STATE in locations else "sqlite",
+        "source_of_truth_backend": "object-storage" if profile.EVIDENCE in roles else "local",
+        "state_index_backend": "cloud-sql" if profile.STATE in roles else "sqlite",
         "sharing_backend": "cloud-shared" if settings.shared_asset_store_uri else "local",
-        "locations": {name: place for name, place in {profile.LIBRARY: store.library, **locations}.items() if place},
+        "locations": _locations(store, backends),
         "owning_team": settings.owning_team,
         "share": settings.share,
         "last_sync": last_sync,
         "waiting": waiting,
-        "problem": " | ".join(filter(None, problems)),
+        "problem": " | ".join(problems),
     }
 
 
-def probe(store: Store) -> list[tuple[str, str, str, str]]:
-    """Contact each back end. Rows of name, `ok`, `warn` or `fail`, detail and cure."""
-    from contextlib import closing
+def probe(store: Store) -> list[Check]:
+    """Contact each back end."""
+    checks = [from_error("team profile", ExpcapError(problem)) for problem in profile.problems(store.settings)]
+    checks += [_contact(store, backend) for backend in profile.backends(store.settings)]
+    is_remote = "://" in store.settings.shared_asset_store_uri
+    if store.library and not is_remote and not os.path.isdir(store.library):
+        checks.append(warn("team library", f"{store.library} does not exist", "clone the library, or correct its path"))
+    if checks and all(check.status == "ok" for check in checks):
+        checks.append(_last_sync(describe(store)))
+    return checks
 
-    from expcap.base.errors import ExpcapError
-    from expcap.store.team import profile
 
-    def row(name: str, verdict: str, message: str) -> tuple[str, str, str, str]:
-        cause, _, cure = message.rpartition("; ")
-        return (name, verdict, cause, cure) if cause else (name, verdict, message, "")
+def _locations(store: Store, backends: list[Backend]) -> dict[str, str]:
+    locations: dict[str, str] = {profile.LIBRARY: store.library}
+    for backend in backends:
+        locations[backend.role] = backend.location
+    return {role: location for role, location in locations.items() if location}
 
-    rows = [row("team profile", "fail", problem) for problem in profile.problems(store.settings)]
-    for backend in profile.backends(store.settings):
-        connect = backend.objects if backend.role == profile.LIBRARY else backend.pool
-        try:
-            with closing(connect(store, PROBE_SECONDS)) as engine:
-                engine.check()
-            rows.append((f"team {backend.role}", "ok", f"{backend.location} answers", ""))
-        except ExpcapError as error:
-            rows.append(row(f"team {backend.role}", "fail", str(error)))
-    folder = "" if "://" in store.settings.shared_asset_store_uri else store.library
-    if folder and not os.path.isdir(folder):
-        rows.append(("team library", "warn", f"{folder} does not exist", "clone the library, or correct its path"))
-    if rows and all(verdict == "ok" for _, verdict, _, _ in rows):
-        state = describe(store)
-        if state["problem"]:
-            rows.append(("team sync", "warn", f"the last sync reported: {state['problem']}", "run `expcap sync`"))
-        elif not state["last_sync"]:
-            rows.append(("team sync", "warn", "this project has never been synced", "run `expcap sync`"))
+
+def _waiting(store: Store, backends: list[Backend], progress: Progress) -> int:
+    """Count the events that some pool lacks, and the library's lessons that were edited here."""
+    events = 0
+    lessons = 0
+    for backend in backends:
+        if backend.role == profile.LIBRARY:
+            lessons = len(library.edited(store))
         else:
-            rows.append(("team sync", "ok", f"last synced at {state['last_sync']}", ""))
-    return rows
+            events = max(events, store.ledger.backlog(progress.of(backend).pushed))
+    return events + lessons
+
+
+def _contact(store: Store, backend: Backend) -> Check:
+    name = f"team {backend.role}"
+    connect = backend.objects if backend.role == profile.LIBRARY else backend.pool
+    try:
+        with closing(connect(store, PROBE_SECONDS)) as engine:
+            engine.check()
+    except ExpcapError as error:
+        return from_error(name, error)
+    return ok(name, f"{backend.location} answers")
+
+
+def _last_sync(status: TeamStatus) -> Check:
+    if status["problem"]:
+        return warn("team sync", f"the last sync reported: {status['problem']}", "run `expcap sync`")
+    if not status["last_sync"]:
+        return warn("team sync", "this project has never been synced", "run `expcap sync`")
+    return ok("team sync", f"last synced at {status['last_sync']}")

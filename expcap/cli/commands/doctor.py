@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from expcap.base.errors import ExpcapError
 from expcap.cli.command import Call, Result, command, flag
 from expcap.cli.views.terminal import dim, green, red, yellow
-from expcap.govern.authority import require_person
 from expcap.hosts.install import diagnosis, launchers
-from expcap.report.doctor import Check, examine, fail, repair
-from expcap.store.store import Store
-from expcap.text.redact import redacted
+from expcap.report.doctor import Check, check_up
 
 _MARKS = {"ok": green("ok  "), "warn": yellow("warn"), "fail": red("FAIL")}
 
@@ -22,41 +18,25 @@ _MARKS = {"ok": green("ok  "), "warn": yellow("warn"), "fail": red("FAIL")}
 )
 def doctor(call: Call) -> Result:
     """It exits 1 if a check fails."""
-    fixed: list[str] = []
-    try:
-        store = call.store
-    except ExpcapError as error:
-        cause, _, cure = str(error).rpartition("; ")
-        return _result([fail("settings", cause, cure)], fixed)
-    if call.args.unpin:
-        require_person(store, "unpin trusted_ref")
-        fixed += [f"unpinned {ref}"] if (ref := store.workspace.unpin()) else []
-        store = Store(call.start, call.environ, warnings=call.warnings)
-    if call.args.fix:
-        fixed += repair(store)
-        if store.workspace.is_installed:
-            launchers.note_program(store)
-            fixed.append("pointed the hooks at this copy of expcap")
-    findings = examine(store, diagnosis.examine)
-    call.warnings.clear()  # Each is a finding by now.
-    return _result(findings, fixed)
-
-
-def describe(findings: Sequence[Check]) -> list[str]:
-    width = max((len(finding.check) for finding in findings), default=0)
-    return [
-        f"{_MARKS[finding.status]}  {finding.check:{width}}  {finding.detail}"
-        + (f"\n{'':{width + 8}}{dim('Cure: ' + finding.cure)}" if finding.cure else "")
-        for finding in findings
-    ]
-
-
-def _result(findings: list[Check], fixed: list[str]) -> Result:
-    findings = [redacted(finding) for finding in findings]
-    healthy = all(finding.status != "fail" for finding in findings)
-    data = {"ok": healthy, "checks": [finding.to_json() for finding in findings], "fixed": fixed}
-    return Result(
-        data=data,
-        text="\n".join([*(f"Fixed: {line}" for line in fixed), *describe(findings)]),
-        exit_code=0 if healthy else 1,
+    checkup = check_up(
+        call.start,
+        call.environ,
+        fix=call.args.fix,
+        unpin=call.args.unpin,
+        examine_hooks=diagnosis.examine,
+        repoint_hooks=launchers.note_program,
     )
+    lines = [f"Fixed: {repair}" for repair in checkup.fixed] + describe(checkup.checks)
+    return Result(data=checkup.to_json(), text="\n".join(lines), exit_code=0 if checkup.is_healthy else 1)
+
+
+def describe(checks: Sequence[Check]) -> list[str]:
+    """Return a line for each check, with its cure under its detail."""
+    width = max((len(check.check) for check in checks), default=0)
+    indent = " " * len(f"warn  {'':{width}}  ")
+    lines = []
+    for check in checks:
+        lines.append(f"{_MARKS[check.status]}  {check.check:{width}}  {check.detail}")
+        if check.cure:
+            lines.append(indent + dim(f"Cure: {check.cure}"))
+    return lines

@@ -4,85 +4,101 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from expcap.base.types import Json
-from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, Trace
+from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, FeedbackSource, HelpSignal, MatchedBy, Route, Trace
 from expcap.store.evidence.ledger import Ledger
 
 _PARSED_AT_ONCE = 200  # One call of the parser costs as much as a small document.
 
 
 class Delivered(NamedTuple):
-    """One lesson in one activation, with the last word on it. `signal` is `pending` until there is one."""
+    """One lesson in one activation, with the last verdict on it."""
 
     at: str
     asset_id: str
-    matched_by: str
-    signal: str
-    source: str
+    matched_by: MatchedBy
+    signal: HelpSignal | Literal["pending"]
+    source: FeedbackSource | Literal[""]
 
 
 class Recalled(NamedTuple):
+    """One activation."""
+
     at: str
-    route: str
+    route: Route
     backend: str
-    fallback: str
     characters: int
     delivered: list[Delivered]
-    withheld: list[str]  # The codes.
+    withheld_codes: list[str]
+
+
+class TaskErrors(NamedTuple):
+    at: str
+    errors: list[str]  # Signatures.
+
+
+class TracedTask(NamedTuple):
+    at: str
+    text: str
 
 
 def recalls(ledger: Ledger, since: str = "") -> list[Recalled]:
-    """Every activation, oldest first."""
-    verdicts = {
-        (item["activation_id"], item["asset_id"]): (item["signal"], item.get("source", Feedback.source))
-        for item in _documents(ledger, Feedback, since)
-    }
-    return [
-        Recalled(
-            item["at"],
-            item.get("route", Activation.route),
-            item.get("backend", Activation.backend),
-            item.get("fallback", ""),
-            item.get("characters", 0),
-            [
-                Delivered(
-                    item["at"],
-                    one["asset_id"],
-                    one.get("matched_by", Delivery.matched_by),
-                    *verdicts.get((item["id"], one["asset_id"]), ("pending", "")),
-                )
-                for one in item.get("delivered", ())
-            ],
-            [one["code"] for one in item.get("withheld", ())],
-        )
-        for item in _documents(ledger, Activation, since)
-    ]
+    """Return every activation, oldest first."""
+    verdicts = {}
+    for feedback in _documents(ledger, Feedback, since):
+        pair = (feedback["activation_id"], feedback["asset_id"])
+        verdicts[pair] = (feedback["signal"], feedback.get("source", Feedback.source))
+    found = []
+    for activation in _documents(ledger, Activation, since):
+        at = activation["at"]
+        delivered = []
+        for delivery in activation.get("delivered", ()):
+            asset_id = delivery["asset_id"]
+            signal, source = verdicts.get((activation["id"], asset_id), ("pending", ""))
+            delivered.append(Delivered(at, asset_id, delivery.get("matched_by", Delivery.matched_by), signal, source))
+        route = activation.get("route", Activation.route)
+        backend = activation.get("backend", Activation.backend)
+        characters = activation.get("characters", Activation.characters)
+        withheld_codes = [withheld["code"] for withheld in activation.get("withheld", ())]
+        found.append(Recalled(at, route, backend, characters, delivered, withheld_codes))
+    return found
 
 
-def task_errors(ledger: Ledger) -> list[tuple[str, list[str]]]:
-    """When each reviewed task ran, and its error signatures. Oldest first."""
-    ran = dict(_rows(ledger, "SELECT id, at FROM events WHERE kind = ?", Trace.KIND))
-    episodes = _documents(ledger, Episode)
-    return sorted((ran.get(item["trace_id"]) or item["at"], item.get("errors", [])) for item in episodes)
+def deliveries(recalls: Iterable[Recalled]) -> list[Delivered]:
+    return [delivery for recall in recalls for delivery in recall.delivered]
 
 
-def tasks(ledger: Ledger, trace_ids: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """When each of these traces ran, and its task. An episode's goal spares reading the whole trace."""
+def task_errors(ledger: Ledger) -> list[TaskErrors]:
+    """Return when each reviewed task ran and the errors that it met, oldest first."""
+    trace_times = dict(_rows(ledger, "SELECT id, at FROM events WHERE kind = ?", Trace.KIND))
+    found = []
+    for episode in _documents(ledger, Episode):
+        at = trace_times.get(episode["trace_id"], episode["at"])
+        found.append(TaskErrors(at, episode.get("errors", [])))
+    return sorted(found)
+
+
+def tasks(ledger: Ledger, trace_ids: Iterable[str]) -> dict[str, TracedTask]:
+    """Return the task of each of these traces that is on this machine."""
     sql = """SELECT trace.id, trace.at, episode.body FROM events AS trace
         LEFT JOIN links ON subject = trace.id AND links.kind = ? LEFT JOIN events AS episode ON episode.id = links.id
         WHERE +trace.kind = ? AND trace.id IN ({})"""
     ledger.catch_up()
     found = {}
-    for name, at, episode in ledger.database.rows_among(sql, trace_ids, (Episode.KIND, Trace.KIND)):
-        trace = None if episode else ledger.get(Trace, name)
-        found[name] = (at, trace.task if trace else json.loads(episode or "{}").get("goal", ""))
+    for trace_id, at, episode in ledger.database.rows_among(sql, trace_ids, (Episode.KIND, Trace.KIND)):
+        if episode:  # Its goal spares reading the whole trace.
+            text = json.loads(episode).get("goal", "")
+        else:
+            trace = ledger.get(Trace, trace_id)
+            text = trace.task if trace else ""
+        found[trace_id] = TracedTask(at, text)
     return found
 
 
 def per_subject(ledger: Ledger, kind: type[Event]) -> dict[str, int]:
-    """`Ledger.count` for every subject at once."""
+    """Return `Ledger.count` for every subject at once."""
     sql = "SELECT subject, count(*) FROM links WHERE kind = ? GROUP BY subject"
     return {subject: int(count) for subject, count in _rows(ledger, sql, kind.KIND)}
 
@@ -92,8 +108,13 @@ def per_day(ledger: Ledger, kind: type[Event]) -> dict[str, int]:
     return {day: int(count) for day, count in _rows(ledger, sql, kind.KIND)}
 
 
+def day_of(at: str) -> str:
+    """Return the day, in UTC, under which `per_day` counts this time."""
+    return at.partition("T")[0]
+
+
 def pooled(ledger: Ledger) -> int:
-    """How many events came from teammates."""
+    """Count the events that came from teammates."""
     return int(_rows(ledger, "SELECT count(*) FROM events WHERE pooled")[0][0])
 
 
@@ -101,7 +122,8 @@ def _documents(ledger: Ledger, kind: type[Event], since: str = "") -> Iterator[J
     sql = "SELECT id, body FROM events WHERE kind = ? AND at >= ? ORDER BY at"
     bodies = [body for _, body in _rows(ledger, sql, kind.KIND, since)]
     for start in range(0, len(bodies), _PARSED_AT_ONCE):
-        yield from json.loads(f"[{','.join(bodies[start : start + _PARSED_AT_ONCE])}]")
+        batch = ",".join(bodies[start : start + _PARSED_AT_ONCE])
+        yield from json.loads(f"[{batch}]")
 
 
 def _rows(ledger: Ledger, sql: str, *parameters: str) -> list[Any]:
