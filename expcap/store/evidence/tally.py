@@ -7,7 +7,18 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from expcap.base.types import Json
-from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, FeedbackSource, HelpSignal, MatchedBy, Route, Trace
+from expcap.model.events import (
+    Activation,
+    Delivery,
+    Episode,
+    Event,
+    Feedback,
+    FeedbackSource,
+    HelpSignal,
+    MatchedBy,
+    Route,
+    Trace,
+)
 from expcap.store.evidence.ledger import Ledger
 
 _PARSED_AT_ONCE = 200  # One call of the parser costs as much as a small document.
