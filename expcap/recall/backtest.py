@@ -115,7 +115,7 @@ def summarize(
 
 
 class _CandidateMatcher:
-    """Finds the candidates that match a query. Tasks repeat queries, so it asks each one, and reads each entry, once."""
+    """Finds the candidates that match a query. Tasks repeat queries, so answers and entries are cached."""
 
     def __init__(self, trial: Index) -> None:
         self._trial = trial

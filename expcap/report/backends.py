@@ -29,10 +29,11 @@ def describe(store: Store) -> BackendStatus:
     index = store.lessons.index
     scans = index.lesson_count() > 0 and not index.uses_fts()
     retrieval: RetrievalStatus = {**vectors.describe(store), "text_search": "scan" if scans else "fts5"}
+    benchmark = retrieval.pop("benchmark")
     storage: StorageStatus = {**team.describe(store), "runtime_root": store.runtime, "writable": store.writable}
     return {
         "retrieval_backends": retrieval,
-        "milvus_benchmark": vectors.last_benchmark(store),
+        "milvus_benchmark": benchmark,
         "backend_configuration": storage,
         "problems": _problems(store, retrieval, storage),
     }

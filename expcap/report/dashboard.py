@@ -10,12 +10,17 @@ from collections import Counter, defaultdict
 from string import Template
 
 from expcap.base import clock
-from expcap.base.types import Json
+from expcap.base.types import Literal, TypedDict
+from expcap.base.versions import VERSION
+from expcap.govern.health import Health
 from expcap.govern import summary
-from expcap.govern.candidates import support
-from expcap.model.events import Activation, Decision, Feedback, Proposal, Trace
+from expcap.govern.candidates import Candidate, CandidateOrigin, support
+from expcap.model.events import Activation, Decision, Feedback, MatchedBy, Proposal, Trace
+from expcap.model.lesson import Kind, Level
+from expcap.recall.backtest import Backtest
 from expcap.report import history, status
-from expcap.report.queue import Queue
+from expcap.report.history import Applies, EvidenceLink, HistoryItem
+from expcap.report.queue import Neighbour, Queue
 from expcap.report.survey import Survey, Surveyed
 from expcap.store import files, resources
 from expcap.store.evidence import tally
@@ -23,111 +28,200 @@ from expcap.store.store import Store
 from expcap.text.redact import redact_all
 from expcap.text.strings import clip
 
-FORMAT_VERSION = 1
 MOST_CANDIDATES = 200
 _MOST_TEXT = 1500
 _MOST_EVIDENCE = 3
-_OUTCOMES = ("helped", "unclear", "pending", "harmed")
-_DAILY = (*_OUTCOMES, "silent", "traces", "proposals", "approvals")
-_CANDIDATE_KEYS = (
-    "candidate_id",
-    "knowledge_kind",
-    "origin",
-    "support_count",
-    "applies",
-    "backtest",
-    "near_duplicates",
-    "conflicts",
-    "evidence_chain",
-)
+_SCRIPTS = ("dom.js", "charts.js", "lessons.js", "page.js")
 
 
-def write(store: Store) -> Json:
-    text = json.dumps(collect(store), ensure_ascii=False, separators=(",", ":"))
-    page, data = (store.output_path("reviews", f"dashboard.{ending}") for ending in ("html", "json"))
-    files.write(data, text + "\n", durable=False)
-    files.write(page, _page(text), durable=False)
-    return {"saved_to": page, "data_saved_to": data}
+class OutcomeCounts(TypedDict):
+    helped: int
+    unclear: int
+    pending: int
+    harmed: int
 
 
-def collect(store: Store) -> Json:
+class DashboardDay(OutcomeCounts):
+    day: str
+    silent: int
+    traces: int
+    proposals: int
+    approvals: int
+
+
+class RetrievalPath(OutcomeCounts):
+    matched_by: MatchedBy
+
+
+class _DashboardItem(TypedDict):
+    title: str
+    compact_hint: str
+    body: str
+    knowledge_kind: Kind
+    support_count: int
+    applies: Applies
+    evidence_chain: list[EvidenceLink]
+
+
+class ReviewCommands(TypedDict):
+    approve: str
+    reject: str
+
+
+class DashboardCandidate(_DashboardItem):
+    candidate_id: str
+    origin: CandidateOrigin
+    backtest: Backtest
+    near_duplicates: list[Neighbour]
+    conflicts: list[Neighbour]
+    commands: ReviewCommands
+
+
+class DashboardLesson(_DashboardItem, summary.Condition):
+    asset_id: str
+    level: Level
+    path: str
+    usage_count: int
+    outcomes: list[HistoryItem]
+
+
+class Dashboard(TypedDict):
+    format: Literal["dashboard"]
+    format_version: int
+    generated_at: str
+    status: status.StatusReport
+    days: list[DashboardDay]
+    retrieval_paths: list[RetrievalPath]
+    backends: dict[str, int]
+    candidates: list[DashboardCandidate]
+    lessons: list[DashboardLesson]
+
+
+class SavedDashboard(TypedDict):
+    saved_to: str
+    data_saved_to: str
+
+
+def write(store: Store) -> SavedDashboard:
+    data = json.dumps(collect(store), ensure_ascii=False, separators=(",", ":"))
+    page_path = store.output_path("reviews", "dashboard.html")
+    data_path = store.output_path("reviews", "dashboard.json")
+    files.write(data_path, data + "\n", durable=False)
+    files.write(page_path, _page(data), durable=False)
+    return {"saved_to": page_path, "data_saved_to": data_path}
+
+
+def collect(store: Store) -> Dashboard:
     survey = Survey(store)
     report = status.of_survey(survey)
+    report["problems"] = redact_all(report["problems"])
     queue = Queue(survey)
-    usage, proposed = (tally.per_subject(store.ledger, kind) for kind in (Activation, Proposal))
+    usage = tally.per_subject(store.ledger, Activation)
+    proposed = tally.per_subject(store.ledger, Proposal)
     return {
         "format": "dashboard",
-        "format_version": FORMAT_VERSION,
+        "format_version": VERSION,
         "generated_at": clock.now(),
-        "status": {**report, "problems": redact_all(report["problems"])},
+        "status": report,
         "days": _days(survey),
-        "retrieval_paths": _paths(survey),
+        "retrieval_paths": _retrieval_paths(survey),
         "backends": dict(Counter(recall.backend for recall in survey.recalls)),
-        "candidates": [
-            {**_candidate(queue.describe(item)), "body": clip(item.lesson.body, _MOST_TEXT)}
-            for item in queue.candidates()[:MOST_CANDIDATES]
-        ],
-        "lessons": [_lesson(survey, item, usage, proposed) for item in survey.lessons],
+        "candidates": [_candidate(queue, candidate) for candidate in queue.candidates()[:MOST_CANDIDATES]],
+        "lessons": [_lesson(store, item, usage, proposed) for item in survey.lessons],
     }
 
 
 def _page(data: str) -> str:
-    def template(name: str) -> str:
-        return resources.text(f"templates/dashboard/{name}")
-
-    def allowed(source: str) -> str:
-        return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-
-    style, script = template("style.css"), "\n".join(map(template, ("dom.js", "charts.js", "lessons.js", "page.js")))
-    return Template(template("page.html")).substitute(
-        policy=f"default-src 'none'; img-src data:; style-src {allowed(style)}; script-src {allowed(script)}",
+    style = _template("style.css")
+    script = "\n".join(map(_template, _SCRIPTS))
+    return Template(_template("page.html")).substitute(
+        policy=f"default-src 'none'; img-src data:; style-src {_hash_source(style)}; script-src {_hash_source(script)}",
         style=style,
         script=script,
         data=data.replace("<", "\\u003c"),  # So that no text can end the element that holds it.
     )
 
 
-def _outcome(delivery: tally.Delivered) -> str:
-    return "helped" if delivery.signal.startswith("supported") else delivery.signal
+def _template(name: str) -> str:
+    return resources.text(f"templates/dashboard/{name}")
 
 
-def _days(survey: Survey) -> list[Json]:
-    """Only the days, in UTC, on which something happened."""
-    ledger = survey.store.ledger
-    days: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(_DAILY, 0))
-    for recall in survey.recalls:
-        for name in map(_outcome, recall.delivered) if recall.delivered else ["silent"]:
-            days[recall.at[:10]][name] += 1
-    for name, kind in (("traces", Trace), ("proposals", Proposal)):
-        for day, count in tally.per_day(ledger, kind).items():
-            days[day][name] = count
-    for decision in ledger.all(Decision):
-        if decision.action == "approve":
-            days[decision.at[:10]]["approvals"] += 1
-    return [{"day": day, **counts} for day, counts in sorted(days.items())]
+def _hash_source(code: str) -> str:
+    """Return the term of a Content Security Policy that allows exactly this inline code."""
+    digest = hashlib.sha256(code.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
-def _paths(survey: Survey) -> list[Json]:
-    paths: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(_OUTCOMES, 0))
-    for delivery in survey.deliveries:
-        paths[delivery.matched_by][_outcome(delivery)] += 1
-    return [{"matched_by": name, **paths[name]} for name in sorted(paths, key=lambda name: -sum(paths[name].values()))]
-
-
-def _candidate(data: Json) -> Json:
-    decide = f"expcap review-candidates --action {{}} --candidate-id {shlex.quote(data['candidate_id'])}"
+def _outcomes(deliveries: list[tally.Delivered]) -> OutcomeCounts:
+    signals = Counter(delivery.signal for delivery in deliveries)
     return {
-        **{key: data[key] for key in _CANDIDATE_KEYS},
-        **{key: clip(data[key], _MOST_TEXT) for key in ("title", "compact_hint")},
-        "commands": {action: decide.replace("{}", action, 1) for action in ("approve", "reject")},
+        "helped": signals["supported_strong"] + signals["supported_weak"],
+        "unclear": signals["unclear"],
+        "pending": signals["pending"],
+        "harmed": signals["harmed"],
     }
 
 
-def _lesson(survey: Survey, item: Surveyed, usage: dict[str, int], proposed: dict[str, int]) -> Json:
-    ledger, lesson, health = survey.store.ledger, item.entry.lesson, item.standing.health
-    proposals = ledger.about(Proposal, *lesson.subjects) if any(name in proposed for name in lesson.subjects) else []
-    latest = (*health.harmed_record_ids[-_MOST_EVIDENCE:], *health.helped_record_ids[-_MOST_EVIDENCE:])
-    outcomes = sorted(filter(None, (ledger.get(Feedback, name) for name in latest)), key=lambda event: event.at)
+def _days(survey: Survey) -> list[DashboardDay]:
+    """Return the days, in UTC, on which something happened."""
+    ledger = survey.store.ledger
+    deliveries = defaultdict(list)
+    for delivery in survey.deliveries:
+        deliveries[tally.day_of(delivery.at)].append(delivery)
+    silent = Counter(tally.day_of(recall.at) for recall in survey.recalls if not recall.delivered)
+    traces = tally.per_day(ledger, Trace)
+    proposals = tally.per_day(ledger, Proposal)
+    approvals = Counter(tally.day_of(decision.at) for decision in ledger.all(Decision) if decision.action == "approve")
+    return [
+        {
+            "day": day,
+            **_outcomes(deliveries[day]),
+            "silent": silent[day],
+            "traces": traces.get(day, 0),
+            "proposals": proposals.get(day, 0),
+            "approvals": approvals[day],
+        }
+        for day in sorted({*deliveries, *silent, *traces, *proposals, *approvals})
+    ]
+
+
+def _retrieval_paths(survey: Survey) -> list[RetrievalPath]:
+    """Return the outcomes of each way of matching, busiest first."""
+    deliveries = defaultdict(list)
+    for delivery in survey.deliveries:
+        deliveries[delivery.matched_by].append(delivery)
+    busiest_first = sorted(deliveries, key=lambda by: -len(deliveries[by]))
+    return [{"matched_by": by, **_outcomes(deliveries[by])} for by in busiest_first]
+
+
+def _candidate(queue: Queue, candidate: Candidate) -> DashboardCandidate:
+    card = queue.describe(candidate)
+    quoted_id = shlex.quote(candidate.id)
+    return {
+        "candidate_id": candidate.id,
+        "knowledge_kind": card["knowledge_kind"],
+        "origin": card["origin"],
+        "support_count": card["support_count"],
+        "applies": card["applies"],
+        "backtest": card["backtest"],
+        "near_duplicates": card["near_duplicates"],
+        "conflicts": card["conflicts"],
+        "evidence_chain": card["evidence_chain"],
+        "title": clip(card["title"], _MOST_TEXT),
+        "compact_hint": clip(card["compact_hint"], _MOST_TEXT),
+        "commands": {
+            "approve": f"expcap review-candidates --action approve --candidate-id {quoted_id}",
+            "reject": f"expcap review-candidates --action reject --candidate-id {quoted_id}",
+        },
+        "body": clip(candidate.lesson.body, _MOST_TEXT),
+    }
+
+
+def _lesson(store: Store, item: Surveyed, usage: dict[str, int], proposed: dict[str, int]) -> DashboardLesson:
+    """Describe a lesson. The counts by subject spare most lessons a query of their own."""
+    lesson = item.entry.lesson
+    was_proposed = any(name in proposed for name in lesson.subjects)
+    proposals = store.ledger.about(Proposal, *lesson.subjects) if was_proposed else []
     return {
         "asset_id": lesson.id,
         "title": clip(lesson.title, _MOST_TEXT),
@@ -135,11 +229,17 @@ def _lesson(survey: Survey, item: Surveyed, usage: dict[str, int], proposed: dic
         "body": clip(lesson.body, _MOST_TEXT),
         "knowledge_kind": lesson.kind,
         "level": lesson.level,
-        "path": survey.catalog.locate(item.entry),
+        "path": store.lessons.locate(item.entry),
         **summary.condition(item.standing),
         "usage_count": sum(usage.get(name, 0) for name in lesson.subjects),
         "support_count": support(proposals),
         "applies": history.applies(lesson),
-        "evidence_chain": history.chain(ledger, proposals, _MOST_EVIDENCE),
-        "outcomes": [history.describe(event) for event in outcomes],
+        "evidence_chain": history.chain(store.ledger, proposals, _MOST_EVIDENCE),
+        "outcomes": _latest_outcomes(store, item.standing.health),
     }
+
+
+def _latest_outcomes(store: Store, health: Health) -> list[HistoryItem]:
+    ids = (*health.harmed_record_ids[-_MOST_EVIDENCE:], *health.helped_record_ids[-_MOST_EVIDENCE:])
+    verdicts = filter(None, (store.ledger.get(Feedback, name) for name in ids))
+    return [history.describe(verdict) for verdict in sorted(verdicts, key=lambda verdict: verdict.sequence)]

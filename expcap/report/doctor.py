@@ -19,7 +19,7 @@ from expcap.report.check import Check, CheckStatus, CheckView, fail, from_error,
 from expcap.store import database, files, incidents
 from expcap.store.evidence import inbox
 from expcap.store.store import Store
-from expcap.text.redact import redact
+from expcap.text.redact import redact_all
 from expcap.text.strings import plural
 
 __all__ = ["Check", "Checkup", "check_up", "examine", "fail", "ok", "repair", "warn"]
@@ -57,7 +57,7 @@ def check_up(
     examine_hooks: Examiner,
     repoint_hooks: Callable[[Store], None],
 ) -> Checkup:
-    """Make the repairs that were asked for, then run every check. Hooks belong to a higher layer, which passes them in."""
+    """Make the repairs that were asked for, then run every check. The caller supplies the steps for hooks."""
     try:
         store = Store(start, environ)
     except ExpcapError as error:
@@ -109,7 +109,7 @@ def repair(store: Store) -> list[str]:
 
 
 def _redacted(check: Check) -> Check:
-    return check._replace(detail=redact(check.detail), cure=redact(check.cure))
+    return check._replace(detail=redact_all(check.detail), cure=redact_all(check.cure))
 
 
 def _damaged_databases(store: Store) -> dict[str, str]:

@@ -3,41 +3,212 @@
 from __future__ import annotations
 
 import os
+from typing import Any, Union
 
 from expcap.base.errors import FormatError
-from expcap.base.types import Json
+from expcap.base.record import Record
+from expcap.base.types import Literal, TypedDict
 from expcap.govern import lookup, summary
-from expcap.govern.candidates import Candidate
+from expcap.govern.candidates import Authority, Candidate, CandidateOrigin, TranscriptLine
 from expcap.govern.health import health_of
-from expcap.govern.standing import Concern, Standing
-from expcap.model.events import Activation, Delivery, Episode, Event, Feedback, Proposal, Trace
+from expcap.govern.standing import Concern, Standing, standing
+from expcap.govern.summary import Condition, LessonSummary
+from expcap.model.events import (
+    Activation,
+    DeliveredLevel,
+    Delivery,
+    Episode,
+    Event,
+    Feedback,
+    FeedbackSource,
+    HelpSignal,
+    Moment,
+    Proposal,
+    ResultStatus,
+    Route,
+    Trace,
+)
+from expcap.model.lesson import LessonView
+from expcap.model.step import StepKind, StepStatus
 from expcap.report import history
-from expcap.report.survey import Survey, project_status
+from expcap.report.history import Applies, EvidenceLink, HistoryItem
+from expcap.report.survey import project_status
 from expcap.store import files
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 
-_SEARCHED_BACK = 200
+_ACTIVATIONS_SEARCHED = 200
 _REJECTED = Concern(code="rejected", reason="a person rejected it")
 
 
-def inspect(store: Store, prefix: str) -> Json:
-    survey = Survey(store)
+class InspectedLesson(LessonSummary):
+    type: Literal["lesson"]
+    approved_by: list[str]
+    sources: list[str]
+    applies: Applies
+    history: list[HistoryItem]
+    evidence_chain: list[EvidenceLink]
+
+
+class InspectedCandidate(LessonView, Condition):
+    type: Literal["candidate"]
+    candidate_id: str
+    authority: Authority
+    origin: CandidateOrigin
+    support_count: int
+    origin_record_ids: list[str]
+    evidence: list[TranscriptLine]
+    usage_count: int
+    applies: Applies
+    history: list[HistoryItem]
+    evidence_chain: list[EvidenceLink]
+
+
+class _InspectedEvent(TypedDict):
+    """An event is shown with all its stored fields. The types below declare those that the views read by name."""
+
+    id: str
+    at: str
+    path: str
+
+
+class InspectedVerdict(TypedDict):
+    signal: HelpSignal
+    source: FeedbackSource
+    summary: str
+
+
+class InspectedDelivery(TypedDict):
+    asset_id: str
+    title: str
+    route: Route
+    level: DeliveredLevel
+    match_evidence: list[str]
+    risk_flags: list[str]
+    standing: Condition | None  # None if it is not, or is no longer, an approved lesson.
+    feedback: InspectedVerdict | None
+
+
+class InspectedWithheld(TypedDict):
+    asset_id: str
+    title: str
+    reason: str
+
+
+class _LatestActivation(TypedDict, total=False):
+    last_delivery: str | None  # The latest activation that was not silent.
+
+
+class InspectedActivation(_InspectedEvent, _LatestActivation):
+    type: Literal["activation"]
+    task: str
+    trigger: Moment
+    errors: list[str]
+    files: list[str]
+    reason: str
+    delivered: list[InspectedDelivery]
+    withheld: list[InspectedWithheld]
+    characters: int
+    fallback: str
+    rendered_context: str
+    has_lessons: bool
+
+
+class InspectedStep(TypedDict):
+    kind: StepKind
+    text: str
+    output: str
+    status: StepStatus
+    paths: list[str]
+    line: int
+
+
+class InspectedTrace(_InspectedEvent):
+    type: Literal["trace"]
+    task: str
+    steps: list[InspectedStep]
+    errors: list[str]
+    files_changed: list[str]
+    lesson: str
+    verification_status: StepStatus
+    verification_summary: str
+    result_status: ResultStatus
+    result_summary: str
+    transcript: str
+    candidate_ids: list[str]
+    episode_id: str | None
+
+
+class InspectedEpisode(_InspectedEvent):
+    type: Literal["episode"]
+    candidate_ids: list[str]
+
+
+class InspectedWording(TypedDict):
+    title: str
+
+
+class InspectedProposal(_InspectedEvent):
+    type: Literal["proposal"]
+    lesson: InspectedWording
+    evidence: list[TranscriptLine]
+
+
+class InspectedOtherEvent(_InspectedEvent):
+    type: Literal["feedback", "decision", "verification"]
+
+
+class NothingRecalled(TypedDict):
+    type: Literal["nothing"]
+    activation_id: None
+    reason: str
+
+
+Inspection = Union[
+    InspectedLesson,
+    InspectedCandidate,
+    InspectedActivation,
+    InspectedTrace,
+    InspectedEpisode,
+    InspectedProposal,
+    InspectedOtherEvent,
+    NothingRecalled,
+]
+
+
+def inspect(store: Store, prefix: str) -> Inspection:
     found = lookup.find(store, prefix)
     if isinstance(found, Entry):
-        return _lesson(survey, found)
+        return _lesson(store, found)
     if isinstance(found, Candidate):
-        return _candidate(survey, found)
-    return _event(survey, found)
+        return _candidate(store, found)
+    if isinstance(found, Activation):
+        return _activation(store, found)
+    if isinstance(found, Trace):
+        return trace(store, found)
+    if isinstance(found, Episode):
+        return _episode(store, found)
+    other: InspectedProposal | InspectedOtherEvent = _event_fields(store, found)
+    return other
 
 
-def last(store: Store) -> Json:
-    """The latest activation. If it was silent, `last_delivery` names the latest that was not."""
-    latest = store.ledger.latest(Activation, _SEARCHED_BACK)
+def last(store: Store) -> InspectedActivation | NothingRecalled:
+    """Explain the latest activation."""
+    latest = store.ledger.latest(Activation, _ACTIVATIONS_SEARCHED)
     if not latest:
         return {"type": "nothing", "activation_id": None, "reason": _why_no_recall(store)}
-    spoken = next((activation.id for activation in latest if activation.delivered), None)
-    return {**_event(Survey(store), latest[0]), "last_delivery": spoken}
+    delivering = [activation.id for activation in latest if activation.delivered]
+    inspected = _activation(store, latest[0])
+    inspected["last_delivery"] = delivering[0] if delivering else None
+    return inspected
+
+
+def trace(store: Store, event: Trace) -> InspectedTrace:
+    episodes = store.ledger.about(Episode, event.id)
+    inspected: InspectedTrace = _event_fields(store, event)
+    inspected["candidate_ids"] = _candidates_from(store, event.id)
+    inspected["episode_id"] = episodes[0].id if episodes else None
+    return inspected
 
 
 def _why_no_recall(store: Store) -> str:
@@ -48,11 +219,12 @@ def _why_no_recall(store: Store) -> str:
     return "Nothing has been recalled yet. If an agent has worked here since the install, run `expcap doctor`."
 
 
-def _lesson(survey: Survey, entry: Entry) -> Json:
-    ledger, lesson = survey.store.ledger, entry.lesson
+def _lesson(store: Store, entry: Entry) -> InspectedLesson:
+    ledger = store.ledger
+    lesson = entry.lesson
     return {
         "type": "lesson",
-        **summary.describe(ledger, lesson, survey.of(entry).standing, survey.catalog.locate(entry)),
+        **summary.describe_entry(store, entry),
         "approved_by": list(lesson.approved_by),
         "sources": list(lesson.sources),
         "applies": history.applies(lesson),
@@ -61,8 +233,9 @@ def _lesson(survey: Survey, entry: Entry) -> Json:
     }
 
 
-def _candidate(survey: Survey, candidate: Candidate) -> Json:
-    ledger, lesson = survey.store.ledger, candidate.lesson.replace(id=candidate.id)
+def _candidate(store: Store, candidate: Candidate) -> InspectedCandidate:
+    ledger = store.ledger
+    lesson = candidate.lesson.replace(id=candidate.id)
     concerns = (_REJECTED,) if candidate.status == "rejected" else ()
     return {
         "type": "candidate",
@@ -75,29 +248,43 @@ def _candidate(survey: Survey, candidate: Candidate) -> Json:
     }
 
 
-def _event(survey: Survey, event: Event) -> Json:
-    ledger = survey.store.ledger
+def _activation(store: Store, event: Activation) -> InspectedActivation:
+    verdicts = {feedback.asset_id: feedback for feedback in store.ledger.about(Feedback, event.id)}
+    inspected: InspectedActivation = _event_fields(store, event)
+    inspected["delivered"] = [_delivery(store, item, verdicts.get(item.asset_id)) for item in event.delivered]
+    inspected["rendered_context"] = _injected(store, event)
+    inspected["has_lessons"] = store.lessons.index.lesson_count() > 0
+    return inspected
+
+
+def _delivery(store: Store, delivery: Delivery, verdict: Feedback | None) -> InspectedDelivery:
+    entry = store.lessons.get(delivery.asset_id)
+    inspected: InspectedDelivery = _stored_fields(delivery)
+    inspected["standing"] = summary.condition(standing(store, entry)) if entry else None
+    inspected["feedback"] = None
+    if verdict:
+        inspected["feedback"] = {"signal": verdict.signal, "source": verdict.source, "summary": verdict.summary}
+    return inspected
+
+
+def _episode(store: Store, event: Episode) -> InspectedEpisode:
+    inspected: InspectedEpisode = _event_fields(store, event)
+    inspected["candidate_ids"] = _candidates_from(store, event.trace_id)
+    return inspected
+
+
+def _candidates_from(store: Store, trace_id: str) -> list[str]:
+    return list(dict.fromkeys(proposal.candidate_id for proposal in store.ledger.about(Proposal, trace_id)))
+
+
+def _event_fields(store: Store, event: Event) -> Any:
     kind = "proposal" if isinstance(event, Proposal) else event.KIND
-    found = {"type": kind, f"{kind}_id": event.id, **event.to_json(), "path": ledger.path(event)}
-    if isinstance(event, Activation):
-        verdicts = {item.asset_id: item for item in ledger.about(Feedback, event.id)}
-        found["delivered"] = [_delivery(survey, item, verdicts.get(item.asset_id)) for item in event.delivered]
-        found["rendered_context"] = _injected(survey.store, event)
-        found["has_lessons"] = bool(survey.catalog.index.size()[0])
-    elif isinstance(event, (Trace, Episode)):
-        trace_id = event.trace_id if isinstance(event, Episode) else event.id
-        found["candidate_ids"] = list(dict.fromkeys(item.candidate_id for item in ledger.about(Proposal, trace_id)))
-        found.setdefault("episode_id", next((item.id for item in ledger.about(Episode, trace_id)), None))
-    return found
+    return {"type": kind, f"{kind}_id": event.id, **_stored_fields(event), "path": store.ledger.path(event)}
 
 
-def _delivery(survey: Survey, delivery: Delivery, verdict: Feedback | None) -> Json:
-    entry = survey.catalog.get(delivery.asset_id)
-    return {
-        **delivery.to_json(),
-        "standing": summary.condition(survey.of(entry).standing) if entry else None,
-        "feedback": verdict and {"signal": verdict.signal, "source": verdict.source, "summary": verdict.summary},
-    }
+def _stored_fields(record: Record) -> Any:
+    """Return every field, untyped, so that a new one shows in `inspect` without being listed here."""
+    return record.to_json()
 
 
 def _injected(store: Store, activation: Activation) -> str:

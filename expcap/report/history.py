@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Union
 
 from expcap.base.types import TypedDict
+from expcap.govern.candidates import TranscriptLine
 from expcap.model.events import Activation, Decision, Event, Feedback, Origin, Proposal, Trace, Verification
 from expcap.model.lesson import ROLES, Lesson
 from expcap.store.evidence import tally
@@ -46,11 +47,6 @@ class HistoryItem(TypedDict):
     pooled: bool
 
 
-class TranscriptLine(TypedDict):
-    transcript: str
-    line: int
-
-
 class EvidenceLink(TypedDict):
     """One proposal of a lesson, and the records that it came from."""
 
@@ -70,7 +66,7 @@ def history(ledger: Ledger, lesson: Lesson) -> list[HistoryItem]:
     events: list[Event] = [*ledger.about(Decision, *lesson.subjects)]
     for kind in (Proposal, Activation, Feedback, Verification):
         events += ledger.about(kind, *lesson.subjects)[-_MOST_EVENTS_OF_A_KIND:]
-    events.sort(key=lambda event: event.at)
+    events.sort(key=lambda event: event.sequence)
     return [describe(event) for event in events]
 
 

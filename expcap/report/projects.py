@@ -47,7 +47,7 @@ class ProjectsReport(TypedDict):
 
 
 def all_projects(store: Store) -> ProjectsReport:
-    """Report on each project, and total the inactive ones apart. One that cannot be opened is listed with the reason."""
+    """Report on each project, with inactive ones totalled apart. Say why one cannot be opened."""
     rows = [_row(store)]
     unreachable: list[UnreachableProject] = []
     project_ids = set(files.names(os.path.join(store.settings.home, "projects")))

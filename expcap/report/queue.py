@@ -5,19 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
+from typing import Union, final, overload
 
-from expcap.base.types import Json
+from expcap.base.types import Literal, TypedDict
 from expcap.govern import conflicts, summary
-from expcap.govern.candidates import Candidate, origin_records
+from expcap.govern.candidates import Candidate, CandidateView, origin_records
 from expcap.govern.health import health_of
 from expcap.govern.standing import in_force
 from expcap.model.events import Activation, Feedback, Proposal, Trace
 from expcap.model.lesson import Lesson
 from expcap.model.stances import stances
+from expcap.model.step import Step
 from expcap.recall import backtest
-from expcap.recall.backtest import Firing, PastTask
+from expcap.recall.backtest import Backtest, Firing, PastTask
 from expcap.recall.query import Query
 from expcap.report import history
+from expcap.report.history import Applies, EvidenceLink, HistoryItem
 from expcap.report.survey import Survey, Surveyed
 from expcap.shell.failure import has_failed
 from expcap.store.lessons.index import Entry, Index
@@ -28,13 +32,56 @@ from expcap.text.words import content_words, overlap
 
 TASKS_REPLAYED = 200
 _QUERIES_PER_TASK = 100
-_NEAR_DUPLICATE = 0.5
-_NEAR_DUPLICATE_FOR_ONE_ERROR = 0.2
+_MOST_LINKS = 3
+_MOST_HARMS = 3
+
+# Near-duplicates.
+_LEAST_OVERLAP = 0.5
+_LEAST_OVERLAP_WITH_SAME_ERROR = 0.2
 _MOST_NEIGHBOURS = 3
 _RAREST_WORDS = 12
-_MOST_SIGHTINGS = 3
-_MOST_COMPARED = 1000  # Characters of a hint.
+_MOST_HINT_COMPARED = 1000
+_MOST_HINT_SHOWN = 300
+
+# The order of candidates. Reach and precision together count for less than one more occasion.
+_VALUE_OF_OCCASION = 2
+_HELPS_PER_HARM = 3
+_MOST_VALUE_OF_REACH = 1.4
+_VALUE_OF_TOO_BROAD = -1
+_VALUE_OF_ERROR_TRIGGER = 0.5
+_VALUE_OF_PERSONS_WORDS = 0.25
 _FROM_A_PERSON = ("correction", "journal", "file")
+
+
+class Neighbour(TypedDict):
+    """A lesson or a candidate that is like the one under review, or contradicts it."""
+
+    id: str
+    authority: Literal["approved", "unreviewed"]
+    compact_hint: str
+
+
+@final
+class CandidateCard(CandidateView):
+    usage_count: int
+    helped_count: int
+    harmed_count: int
+    applies: Applies
+    evidence_chain: list[EvidenceLink]
+    backtest: Backtest
+    near_duplicates: list[Neighbour]
+    conflicts: list[Neighbour]
+
+
+@final
+class LessonCard(summary.LessonSummary):
+    applies: Applies
+    evidence_chain: list[EvidenceLink]
+    harms: list[HistoryItem]
+    conflicts: list[Neighbour]
+
+
+Card = Union[CandidateCard, LessonCard]
 
 
 class Queue:
@@ -44,10 +91,11 @@ class Queue:
         self._waiting = {candidate.id: candidate for candidate in survey.waiting}
 
     def items(self) -> list[Candidate | Surveyed]:
-        """Lessons that are out of use or doing harm, then candidates, then lessons whose cited files changed."""
+        """Return lessons that are out of use or doing harm, then candidates, then lessons whose cited files changed."""
         lessons = self.lessons()
         urgent = [item for item in lessons if _is_urgent(item)]
-        return [*urgent, *self.candidates(), *lessons[len(urgent) :]]
+        others = [item for item in lessons if not _is_urgent(item)]
+        return [*urgent, *self.candidates(), *others]
 
     def candidates(self) -> list[Candidate]:
         return sorted(self._waiting.values(), key=lambda candidate: -self._value(candidate))
@@ -58,7 +106,21 @@ class Queue:
 
         return sorted((item for item in self.survey.lessons if item.needs_person), key=order)
 
-    def describe(self, item: Candidate | Surveyed) -> Json:
+    def rivals(self, item: Surveyed) -> list[Entry]:
+        """Return the lessons that this one conflicts with."""
+        names: list[str] = []
+        for concern in item.standing.concerns:
+            if concern.code == "conflict":
+                names += concern.others
+        return list(filter(None, map(self._store.lessons.get, names)))
+
+    @overload
+    def describe(self, item: Candidate) -> CandidateCard: ...
+
+    @overload
+    def describe(self, item: Surveyed) -> LessonCard: ...
+
+    def describe(self, item: Candidate | Surveyed) -> Card:
         return self._candidate(item) if isinstance(item, Candidate) else self._lesson(item)
 
     def try_instead(self, candidate: Candidate) -> None:
@@ -73,7 +135,7 @@ class Queue:
 
     @cached_property
     def _trial(self) -> Index:
-        return backtest.trial_index(self.survey.catalog.index, list(map(_lesson_of, self._waiting.values())))
+        return backtest.trial_index(self._store.lessons.index, [_lesson_of(item) for item in self._waiting.values()])
 
     @cached_property
     def _tasks(self) -> list[PastTask]:
@@ -83,28 +145,21 @@ class Queue:
     def _firings(self) -> Mapping[str, list[Firing]]:
         return backtest.replay(self._store, self._trial, self._tasks) if self._tasks else {}
 
-    def _backtest(self, candidate: Candidate) -> Json:
+    def _backtest(self, candidate: Candidate) -> Backtest:
         replayed = {task.trace_id for task in self._tasks}
-        firings, origins = self._firings.get(candidate.id, []), set(origin_records(candidate.proposals))
+        firings = self._firings.get(candidate.id, [])
+        origins = set(origin_records(candidate.proposals))
         return backtest.summarize(_lesson_of(candidate), firings, replayed, origins, self._store.context_budget)
 
     def _value(self, candidate: Candidate) -> float:
-        """Support and outcomes count most, then the other tasks that its triggers would have reached."""
-        tested = self._backtest(candidate)
+        """Score a candidate. Support and outcomes count most, then the other tasks that its triggers reach."""
         health = health_of(self._store.ledger, _lesson_of(candidate))
-        # Shared words alone are as likely to be noise as reach.
-        triggered = sum(tested["fired_elsewhere_by"].get(by, 0) for by in backtest.EXACT)
-        reach = -1 if tested["too_broad"] else math.log2(1 + triggered)
-        outcomes = health.helped_count - 3 * health.harmed_count
-        precision = 0.0
-        if candidate.lesson.errors:
-            precision = 0.5
-        elif candidate.origin in _FROM_A_PERSON:
-            precision = 0.25
-        return 2 * (candidate.support_count + outcomes) + min(reach, 1.4) + precision
+        occasions = candidate.support_count + health.helped_count - _HELPS_PER_HARM * health.harmed_count
+        return _VALUE_OF_OCCASION * occasions + _reach(self._backtest(candidate)) + _precision(candidate)
 
-    def _candidate(self, candidate: Candidate) -> Json:
-        ledger, lesson = self._store.ledger, _lesson_of(candidate)
+    def _candidate(self, candidate: Candidate) -> CandidateCard:
+        ledger = self._store.ledger
+        lesson = _lesson_of(candidate)
         health = health_of(ledger, lesson)
         rivals = self._neighbours(conflicts.rivals(self._trial, lesson, stances(lesson)))
         alike = self._neighbours(_near_duplicates(self._trial, lesson))
@@ -114,41 +169,56 @@ class Queue:
             "helped_count": health.helped_count,
             "harmed_count": health.harmed_count,
             "applies": history.applies(lesson),
-            "evidence_chain": history.chain(ledger, candidate.proposals, _MOST_SIGHTINGS),
+            "evidence_chain": history.chain(ledger, candidate.proposals, _MOST_LINKS),
             "backtest": self._backtest(candidate),
             "near_duplicates": [other for other in alike if other not in rivals][:_MOST_NEIGHBOURS],
             "conflicts": rivals,
         }
 
-    def _lesson(self, item: Surveyed) -> Json:
-        ledger, catalog, lesson = self._store.ledger, self.survey.catalog, item.entry.lesson
-        harmed = item.standing.health.harmed_record_ids[-_MOST_SIGHTINGS:]
+    def _lesson(self, item: Surveyed) -> LessonCard:
+        ledger = self._store.ledger
+        lesson = item.entry.lesson
+        harms = [ledger.get(Feedback, name) for name in item.standing.health.harmed_record_ids[-_MOST_HARMS:]]
         return {
-            **summary.describe(ledger, lesson, item.standing, catalog.locate(item.entry)),
+            **summary.describe(ledger, lesson, item.standing, self._store.lessons.locate(item.entry)),
             "applies": history.applies(lesson),
-            "evidence_chain": history.chain(ledger, ledger.about(Proposal, *lesson.subjects), _MOST_SIGHTINGS),
-            "harms": [history.describe(event) for name in harmed if (event := ledger.get(Feedback, name))],
+            "evidence_chain": history.chain(ledger, ledger.about(Proposal, *lesson.subjects), _MOST_LINKS),
+            "harms": [history.describe(harm) for harm in harms if harm],
             "conflicts": self._neighbours(self.rivals(item)),
         }
 
-    def rivals(self, item: Surveyed) -> list[Entry]:
-        names = [name for concern in item.standing.concerns if concern.code == "conflict" for name in concern.others]
-        return [entry for name in names if (entry := self.survey.catalog.get(name))]
-
-    def _neighbours(self, entries: list[Entry]) -> list[Json]:
-        """Those that still count: lessons in force, and candidates that are still waiting."""
-        catalog = self.survey.catalog
+    def _neighbours(self, entries: list[Entry]) -> list[Neighbour]:
+        """Describe the entries that still count: lessons in force, and candidates that are still waiting."""
+        catalog = self._store.lessons
         found = {}
         for entry in entries:
             approved = catalog.get(entry.lesson.id)  # Perhaps since the trial began.
-            if in_force(catalog.index, approved) if approved else entry.lesson.id in self._waiting:
-                lesson = (approved or entry).lesson
-                found[lesson.id] = {
-                    "id": lesson.id,
-                    "authority": "approved" if approved else "unreviewed",
-                    "compact_hint": clip(one_line(lesson.compact_hint[:_MOST_COMPARED]), 300),
-                }
+            if approved and in_force(catalog.index, approved):
+                found[approved.lesson.id] = _neighbour(approved.lesson, "approved")
+            elif not approved and entry.lesson.id in self._waiting:
+                found[entry.lesson.id] = _neighbour(entry.lesson, "unreviewed")
         return list(found.values())
+
+
+def _neighbour(lesson: Lesson, authority: Literal["approved", "unreviewed"]) -> Neighbour:
+    hint = clip(one_line(_start_of_hint(lesson)), _MOST_HINT_SHOWN)
+    return {"id": lesson.id, "authority": authority, "compact_hint": hint}
+
+
+def _reach(tested: Backtest) -> float:
+    if tested["too_broad"]:
+        return _VALUE_OF_TOO_BROAD
+    # Shared words alone are as likely to be noise as reach.
+    triggered = sum(tested["fired_elsewhere_by"].get(by, 0) for by in backtest.EXACT)
+    return min(math.log2(1 + triggered), _MOST_VALUE_OF_REACH)
+
+
+def _precision(candidate: Candidate) -> float:
+    if candidate.lesson.errors:
+        return _VALUE_OF_ERROR_TRIGGER
+    if candidate.origin in _FROM_A_PERSON:
+        return _VALUE_OF_PERSONS_WORDS
+    return 0
 
 
 def _lesson_of(candidate: Candidate) -> Lesson:
@@ -159,38 +229,52 @@ def _is_urgent(item: Surveyed) -> bool:
     return any(concern.needs_person and concern.code != "cited_file_changed" for concern in item.standing.concerns)
 
 
-def _near_duplicates(index: Index, lesson: Lesson) -> list[Entry]:
-    def gist(of: Lesson) -> tuple[set[str], set[str]]:
-        return set(content_words(of.compact_hint[:_MOST_COMPARED])), set(map(normalize, of.errors))
+def _start_of_hint(lesson: Lesson) -> str:
+    return lesson.compact_hint[:_MOST_HINT_COMPARED]
 
-    words, errors = gist(lesson)
-    # A near-duplicate shares its rarest words, after those that only its own text holds.
-    held = index.frequencies(terms(lesson.compact_hint[:_MOST_COMPARED]))
-    rarest = dict.fromkeys(sorted(held, key=lambda term: (held[term] == 1, held[term], term))[:_RAREST_WORDS], 1.0)
-    holders = index.holders(index.shortlist(rarest, _MOST_NEIGHBOURS + 2), _MOST_NEIGHBOURS + 1)
+
+def _near_duplicates(index: Index, lesson: Lesson) -> list[Entry]:
+    """Return the entries that say much the same as the lesson, most alike first."""
+    words = set(content_words(_start_of_hint(lesson)))
+    errors = {normalize(error) for error in lesson.errors}
     scored = []
-    for entry in index.entries(key for keys in holders.values() for key in keys).values():
-        other_words, other_errors = gist(entry.lesson)
-        least = _NEAR_DUPLICATE_FOR_ONE_ERROR if errors & other_errors else _NEAR_DUPLICATE
-        if entry.lesson.id != lesson.id and (shared := overlap(words, other_words)) >= least:
+    for entry in _sharing_rare_words(index, lesson):
+        shares_error = any(normalize(error) in errors for error in entry.lesson.errors)
+        least = _LEAST_OVERLAP_WITH_SAME_ERROR if shares_error else _LEAST_OVERLAP
+        shared = overlap(words, set(content_words(_start_of_hint(entry.lesson))))
+        if entry.lesson.id != lesson.id and shared >= least:
             scored.append((-shared, entry.key, entry))
     return [entry for _, _, entry in sorted(scored)]
 
 
+def _sharing_rare_words(index: Index, lesson: Lesson) -> list[Entry]:
+    frequencies = index.frequencies(terms(_start_of_hint(lesson)))
+    # A term that occurs once is in this lesson alone, so it comes last.
+    by_rarity = sorted(frequencies, key=lambda term: (frequencies[term] == 1, frequencies[term], term))
+    weights = dict.fromkeys(by_rarity[:_RAREST_WORDS], 1.0)
+    # Ask for a few more than are shown, since the lesson finds itself.
+    holders = index.holders(index.shortlist(weights, _MOST_NEIGHBOURS + 2), _MOST_NEIGHBOURS + 1)
+    return list(index.entries(chain.from_iterable(holders.values())).values())
+
+
 def _past_task(trace: Trace) -> PastTask:
-    """The questions that hooks, or an agent that calls expcap itself, would have put to recall."""
-    queries = [Query(task=trace.task), *(Query(errors=(error,), with_priors=False) for error in trace.errors)]
-    for step in trace.steps:
-        if step.kind == "command":
-            errors = (step.output,) if step.output and has_failed(step) else ()
-            queries.append(Query(commands=(step.text,), errors=errors, with_priors=False))
-        elif step.kind == "prompt":
-            queries.append(Query(task=step.text))
-        elif step.paths:
-            queries.append(Query(files=step.paths, with_priors=False))
+    """Work out the queries that hooks, or an agent that calls expcap itself, would have put to recall."""
+    queries = [Query(task=trace.task)]
+    queries += [Query(errors=(error,), with_priors=False) for error in trace.errors]
+    queries += filter(None, map(_query_after, trace.steps))
     queries.append(Query(files=trace.files_changed, with_priors=False))
     # In a very long task, failures and prompts are kept first.
-    kept = sorted(dict.fromkeys(queries), key=lambda query: not (query.task or query.errors))[:_QUERIES_PER_TASK]
-    return PastTask(
-        trace_id=trace.id, at=trace.at, task=trace.task, conversation=trace.conversation, queries=tuple(kept)
-    )
+    distinct = sorted(dict.fromkeys(queries), key=lambda query: not (query.task or query.errors))
+    kept = tuple(distinct[:_QUERIES_PER_TASK])
+    return PastTask(trace_id=trace.id, at=trace.at, task=trace.task, conversation=trace.conversation, queries=kept)
+
+
+def _query_after(step: Step) -> Query | None:
+    if step.kind == "command":
+        errors = (step.output,) if step.output and has_failed(step) else ()
+        return Query(commands=(step.text,), errors=errors, with_priors=False)
+    if step.kind == "prompt":
+        return Query(task=step.text)
+    if step.paths:
+        return Query(files=step.paths, with_priors=False)
+    return None

@@ -10,6 +10,8 @@ from expcap.base import clock
 from expcap.base.errors import ExpcapError
 from expcap.base.types import Literal, TypedDict, get_args
 from expcap.govern import candidates, feedback
+from expcap.govern.health import ReviewStatus, Temperature
+from expcap.govern.standing import LessonState
 from expcap.govern.summary import BANDS, condition
 from expcap.model.events import Activation, Episode, FeedbackSource, Route, Trace
 from expcap.report import backends
@@ -22,6 +24,10 @@ from expcap.text.strings import plural
 Stage = Literal["inactive", "helping", "not_installed", "waiting", "learning"]
 RECENT_DAYS = 7
 _MOST_LISTED = 5
+# In the order in which they are counted.
+_STATES: tuple[LessonState, ...] = ("active", "cooling", "retired", "quarantined")
+_TEMPERATURES: tuple[Temperature, ...] = ("hot", "warm", "neutral", "cool")
+_REVIEW_STATUSES: tuple[ReviewStatus, ...] = ("healthy", "watch", "needs_review", "unproven")
 
 
 class RecordCounts(TypedDict):
@@ -210,11 +216,9 @@ def _queue(survey: Survey) -> QueueSummary:
 def _effectiveness(survey: Survey) -> Effectiveness:
     conditions = [condition(item.standing) for item in survey.lessons]
     return {
-        "state": _count_each((item["state"] for item in conditions), ("active", "cooling", "retired", "quarantined")),
-        "temperature": _count_each((item["temperature"] for item in conditions), ("hot", "warm", "neutral", "cool")),
-        "review_status": _count_each(
-            (item["review_status"] for item in conditions), ("healthy", "watch", "needs_review", "unproven")
-        ),
+        "state": _count_each((item["state"] for item in conditions), _STATES),
+        "temperature": _count_each((item["temperature"] for item in conditions), _TEMPERATURES),
+        "review_status": _count_each((item["review_status"] for item in conditions), _REVIEW_STATUSES),
         "quality_band": _count_each((item["quality_band"] for item in conditions), BANDS),
         "most_helpful": _most_helpful(survey),
         "errors": recurrence(survey),

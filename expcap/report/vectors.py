@@ -15,7 +15,11 @@ from expcap.store.vectors.milvus import Location
 from expcap.text.strings import plural
 
 
-class VectorStatus(TypedDict):
+class _LastBenchmark(TypedDict, total=False):
+    benchmark: Json | None  # `status` takes it out, to show it under a key of its own.
+
+
+class VectorStatus(_LastBenchmark):
     configured: str
     location: str
     collection: str
@@ -37,6 +41,7 @@ def describe(store: Store) -> VectorStatus:
         "embedding_profile": embeddings.profile,
         "synced_at": saved.synced_at,
         "fallback": problem,
+        "benchmark": benchmark.summary(saved.benchmark) if saved.benchmark.at else None,
     }
     if _is_on(store, saved):
         location = Location.of(store, embeddings.profile)
@@ -45,11 +50,6 @@ def describe(store: Store) -> VectorStatus:
         status["collection"] = location.collection
         status["fallback"] = problem or _why_falling_back(location, saved, embeddings.fallback)
     return status
-
-
-def last_benchmark(store: Store) -> Json | None:
-    saved, _ = _read_state(store)
-    return benchmark.summary(saved.benchmark) if saved.benchmark.at else None
 
 
 def probe(store: Store) -> list[Check]:

@@ -3,77 +3,84 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Callable
 
-from expcap.base.types import Json
-from expcap.cli.views.inspection import advice, applies, sections, sighting, track_record
-from expcap.cli.views.layout import blocks, fitted, heading, row, rows, when, wrap
+from expcap.cli.views.inspection import advice, applies, sections, track_record, where_seen
+from expcap.cli.views.layout import blocks, day, fitted, heading, row, rows, wrap
 from expcap.cli.views.terminal import cyan, dim, red, yellow
+from expcap.recall.backtest import Backtest
+from expcap.report.queue import CandidateCard, Card, LessonCard, Neighbour
 from expcap.text.strings import clip, one_line, plural
 
 _MOST_FIRINGS = 3
+_LONGEST_TEXT = 300
+_LONGEST_NEIGHBOUR = 160
 
 
-def card(data: Json) -> str:
-    return blocks(advice(data), _candidate(data) if "candidate_id" in data else _lesson(data))
+def card(data: Card) -> str:
+    details = _candidate(data) if "candidate_id" in data else _lesson(data)
+    return blocks(advice(data), details)
 
 
-def listing(candidates: list[Json], lessons: list[Json]) -> str:
-    """The whole queue in brief, for when nobody is at the keyboard."""
-    if not (candidates or lessons):
-        return "Nothing is waiting for review."
+def listing(candidates: list[CandidateCard], lessons: list[LessonCard]) -> str:
+    """Show the whole queue in brief, for when nobody is at the keyboard."""
     parts = []
     if lessons:
-        reasons = [(item, "; ".join(concern["reason"] for concern in item["concerns"])) for item in lessons]
-        lines = [_brief(item, item["asset_id"], yellow(reason)) for item, reason in reasons]
-        parts.append(rows(heading(f"{plural(len(lessons), 'lesson')} to decide on"), *lines))
+        parts.append(rows(heading(f"{plural(len(lessons), 'lesson')} to decide on"), *map(_listed_lesson, lessons)))
     if candidates:
-        lines = [_brief(item, item["candidate_id"], _in_short(item)) for item in candidates]
-        command = (
-            f"expcap review-candidates --action approve --candidate-id {shlex.quote(candidates[0]['candidate_id'])}"
-        )
-        parts += [
-            rows(heading(plural(len(candidates), "candidate")), *lines),
-            f"A person approves with: {cyan(command)}",
-        ]
-    return blocks(*parts)
+        parts.append(rows(heading(plural(len(candidates), "candidate")), *map(_listed_candidate, candidates)))
+        first = shlex.quote(candidates[0]["candidate_id"])
+        command = f"expcap review-candidates --action approve --candidate-id {first}"
+        parts.append(f"A person approves with: {cyan(command)}")
+    return blocks(*parts) or "Nothing is waiting for review."
 
 
-def _brief(data: Json, name: str, note: str) -> str:
-    return rows(wrap(clip(one_line(data["compact_hint"]), 300), "- "), wrap(f"{dim(name)}  {note}", "  "))
+def _listed_lesson(data: LessonCard) -> str:
+    reasons = "; ".join(concern["reason"] for concern in data["concerns"])
+    return _list_item(data["compact_hint"], data["asset_id"], yellow(reasons))
 
 
-def _in_short(data: Json) -> str:
-    tested = data["backtest"]
-    notes = (
-        f"seen {plural(data['support_count'], 'time')}",
-        tested["tasks_replayed"] and f"fires in {tested['fired']:,} of {plural(tested['tasks_replayed'], 'past task')}",
-        tested["too_broad"] and yellow("too broad"),
-        data["near_duplicates"] and yellow("has a near-duplicate"),
-        data["conflicts"] and red("in conflict"),
-    )
-    return ", ".join(filter(None, notes))
+def _listed_candidate(data: CandidateCard) -> str:
+    backtest = data["backtest"]
+    notes = [f"seen {plural(data['support_count'], 'time')}"]
+    if backtest["tasks_replayed"]:
+        notes.append(f"fires in {backtest['fired']:,} of {plural(backtest['tasks_replayed'], 'past task')}")
+    if backtest["too_broad"]:
+        notes.append(yellow("too broad"))
+    if data["near_duplicates"]:
+        notes.append(yellow("has a near-duplicate"))
+    if data["conflicts"]:
+        notes.append(red("in conflict"))
+    return _list_item(data["compact_hint"], data["candidate_id"], ", ".join(notes))
 
 
-def _candidate(data: Json) -> str:
-    occasions = plural(data["support_count"], "occasion")
+def _list_item(hint: str, name: str, note: str) -> str:
+    return rows(wrap(clip(one_line(hint), _LONGEST_TEXT), "- "), wrap(f"{dim(name)}  {note}", "  "))
+
+
+def _candidate(data: CandidateCard) -> str:
+    support = f"Seen on {plural(data['support_count'], 'occasion')}."
+    if data["usage_count"]:
+        support += f" {track_record(data)}"
+    warnings = [yellow(f"{text[0].upper()}{text[1:]}.") for text in data["backtest"]["warnings"]]
     return rows(
         applies(data["applies"]),
         sections(data),
         _evidence(data),
-        row("Support", f"Seen on {occasions}. {track_record(data) if data['usage_count'] else ''}"),
+        row("Support", support),
         row("Backtest", *_backtest(data["backtest"])),
-        row("Too broad", *(yellow(f"{text[0].upper()}{text[1:]}.") for text in data["backtest"]["warnings"])),
-        row("Similar", *(_neighbour(other) for other in data["near_duplicates"])),
-        row("Conflicts", *(_neighbour(other, alarming=True) for other in data["conflicts"])),
+        row("Too broad", *warnings),
+        _neighbours("Similar", data["near_duplicates"]),
+        _neighbours("Conflicts", data["conflicts"], red),
     )
 
 
-def _lesson(data: Json) -> str:
+def _lesson(data: LessonCard) -> str:
     effect = "It is withheld until you decide." if data["withheld"] else "It is still delivered, with a caution."
-    harms = [f"{dim(when(item['at'])[:10])}  {item['detail'] or 'no reason given'}" for item in data["harms"]]
+    harms = [f"{dim(day(harm['at']))}  {harm['detail'] or 'no reason given'}" for harm in data["harms"]]
     return rows(
         row("Problem", *(yellow(concern["reason"]) for concern in data["concerns"]), effect),
-        row("Conflicts", *(_neighbour(other, alarming=True) for other in data["conflicts"])),
+        _neighbours("Conflicts", data["conflicts"], red),
         row("Use", track_record(data)),
         row("Harm", *harms),
         applies(data["applies"]),
@@ -83,29 +90,31 @@ def _lesson(data: Json) -> str:
     )
 
 
-def _evidence(data: Json) -> str:
-    sightings = dict.fromkeys(map(sighting, data["evidence_chain"]))
-    return row("Evidence", clip(data["evidence_summary"], 300), *map(dim, sightings))
+def _evidence(data: Card) -> str:
+    places = dict.fromkeys(where_seen(link) for link in data["evidence_chain"])
+    return row("Evidence", clip(data["evidence_summary"], _LONGEST_TEXT), *map(dim, places))
 
 
-def _backtest(tested: Json) -> list[str]:
-    if not tested["tasks_replayed"]:
-        return [f"No past tasks to replay. A delivery costs about {tested['characters_each']:,} characters."]
-    tasks = plural(tested["tasks_replayed"], "past task")
-    if not tested["fired"]:
+def _backtest(backtest: Backtest) -> list[str]:
+    if not backtest["tasks_replayed"]:
+        return [f"No past tasks to replay. A delivery costs about {backtest['characters_each']:,} characters."]
+    tasks = plural(backtest["tasks_replayed"], "past task")
+    if not backtest["fired"]:
         return [f"Would have fired in none of {tasks}."]
-    others = ", ".join(f"{count:,} by {by}" for by, count in tested["fired_elsewhere_by"].items())
-    return [
-        f"Would have fired in {tested['fired']:,} of {tasks}, for {tested['characters']:,} characters.",
-        f"Besides where it was learned: {others}." if others else "That is only where it was learned.",
-        *(
-            dim(fitted(f"{when(item['at'])[:10]} by {item['matched_by']}, in: {item['task']}"))
-            for item in tested["firings"][:_MOST_FIRINGS]
-            if not item["is_origin"]
-        ),
-    ]
+    lines = [f"Would have fired in {backtest['fired']:,} of {tasks}, for {backtest['characters']:,} characters."]
+    if elsewhere := ", ".join(f"{count:,} by {by}" for by, count in backtest["fired_elsewhere_by"].items()):
+        lines.append(f"Besides where it was learned: {elsewhere}.")
+    else:
+        lines.append("That is only where it was learned.")
+    for firing in backtest["firings"][:_MOST_FIRINGS]:
+        if not firing["is_origin"]:
+            lines.append(dim(fitted(f"{day(firing['at'])} by {firing['matched_by']}, in: {firing['task']}")))
+    return lines
 
 
-def _neighbour(other: Json, *, alarming: bool = False) -> str:
-    hint = clip(other["compact_hint"], 160)
-    return f"{red(hint) if alarming else hint}\n{dim(other['authority'] + ' · ' + other['id'])}"
+def _neighbours(label: str, neighbours: list[Neighbour], style: Callable[[str], str] = str) -> str:
+    lines = []
+    for neighbour in neighbours:
+        lines.append(style(clip(neighbour["compact_hint"], _LONGEST_NEIGHBOUR)))
+        lines.append(dim(f"{neighbour['authority']} · {neighbour['id']}"))
+    return row(label, *lines)

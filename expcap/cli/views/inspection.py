@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from expcap.base.types import Json
-from expcap.cli.views.layout import blocks, coded, fitted, heading, row, rows, when, wrap
+from expcap.base.types import TypedDict
+from expcap.cli.views.layout import blocks, coded, day, fitted, heading, row, rows, when, wrap
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, width, yellow
-from expcap.govern.summary import BANDS
-from expcap.report.history import ORIGINS, SIGNALS
+from expcap.govern.candidates import TranscriptLine
+from expcap.govern.summary import BANDS, Condition
+from expcap.model.lesson import ROLES, LessonView
+from expcap.recall.backtest import EXACT
+from expcap.report.explain import (
+    InspectedActivation,
+    InspectedCandidate,
+    InspectedDelivery,
+    InspectedEpisode,
+    InspectedLesson,
+    InspectedOtherEvent,
+    InspectedProposal,
+    InspectedStep,
+    InspectedTrace,
+    InspectedWithheld,
+    Inspection,
+)
+from expcap.report.history import ORIGINS, SIGNALS, Applies, EvidenceLink, HistoryItem
 from expcap.store.store import CONTEXT_BUDGET_RANGE
 from expcap.text.signature import signature
 from expcap.text.strings import CUT, clip, one_line, plural
 
 _BAND_STYLES = {"proven": green, "promising": green, "untested": bold, "doubtful": yellow, "withheld": red}
-_TRIGGERS = {
+_MOMENTS = {
     "task": "at the start of a task",
     "progressive": "when the task took a turn",
     "start": "when a conversation began",
@@ -32,197 +46,255 @@ _RISKS = {
     "check_failed": "its check had failed",
 }
 _SOURCES = {"reported": "as reported", "observed": "as a hook saw it", "timeout": "nobody answered in time"}
-_APPLIES = {
-    "priority": "priority",
-    "errors": "on the error",
-    "commands": "on the command",
-    "paths": "in the files",
-    "languages": "only for",
-    "frameworks": "only for",
-    "task_types": "only in tasks of type",
-    "applies_when": "only when",
-    "counterexamples": "not for",
-    "deny": "refuses the command",
-    "check": "`verify` runs",
-}
+_FULL_STOPS = (".", "。")
+_TITLE_ENDINGS = tuple(".!?:。！？")
+
+# How many of each are shown.
+_MOST_LINKS = 5
+_MOST_EVENTS = 12
+_MOST_FILES = 8
 _MOST_STEPS = 60
+_STEPS_BEFORE = 2
+_STEPS_AFTER = 10
+
+# Lengths, in characters.
+_LONGEST_HINT = max(CONTEXT_BUDGET_RANGE)  # No more is ever delivered.
+_LONGEST_QUERY = 240
+_LONGEST_TASK = 400
+_LONGEST_ERROR = 200
+_LONGEST_STEP = 160
+_BEFORE_DETAIL = 50  # A line of history starts with a label, a time and what happened.
+_SHORTEST_DETAIL = 20
 
 
-def describe(data: Json) -> str:
+class TrackRecord(TypedDict):
+    usage_count: int
+    helped_count: int
+    harmed_count: int
+
+
+def describe(data: Inspection) -> str:
     if data["type"] == "nothing":
         return wrap(data["reason"])
-    views: dict[str, Callable[[Json], str]] = {
-        "lesson": _lesson,
-        "candidate": _lesson,
-        "activation": _activation,
-        "trace": trace,
-    }
-    return views.get(data["type"], _record)(data)
+    if data["type"] == "lesson" or data["type"] == "candidate":
+        return _lesson(data)
+    if data["type"] == "activation":
+        return _activation(data)
+    if data["type"] == "trace":
+        return trace(data)
+    return _field_by_field(data)
 
 
-def advice(data: Json) -> str:
-    """The title and the hint, which are what an agent is given."""
-    title, hint = data["title"], clip(data["compact_hint"], CONTEXT_BUDGET_RANGE[1], CUT)  # No more is ever delivered.
+def advice(lesson: LessonView) -> str:
+    """Show the title and the hint, which are what an agent is given."""
+    title = lesson["title"]
+    hint = clip(lesson["compact_hint"], _LONGEST_HINT, CUT)
     rest = hint.removeprefix(title)
-    if rest == hint or not (rest[:1] in ("", ".", "。") or title.endswith(tuple(".!?:。！？"))):
+    is_whole_sentence = not rest or rest.startswith(_FULL_STOPS) or title.endswith(_TITLE_ENDINGS)
+    if rest == hint or not is_whole_sentence:
         return wrap(bold(coded(hint)))  # The title is only the start of the hint.
-    return rows(heading(coded(title)), wrap(coded(rest.removeprefix(".").removeprefix("。").strip())))
+    for stop in _FULL_STOPS:
+        rest = rest.removeprefix(stop)
+    return rows(heading(coded(title)), wrap(coded(rest.strip())))
 
 
-def sections(data: Json) -> str:
-    """The body, without what the hint has already said."""
+def sections(lesson: LessonView) -> str:
+    """Show the body, without what the hint has already said."""
 
-    def new(texts: list[str]) -> list[str]:
-        return [coded(text) for text in texts if text not in data["compact_hint"]]
+    def not_in_hint(texts: list[str]) -> list[str]:
+        return [coded(text) for text in texts if text not in lesson["compact_hint"]]
 
     return rows(
-        row("Goal", data["goal"]),
-        row("Steps", *new(data["recommended_steps"])),
-        row("Avoid", *new(data["avoid_steps"])),
-        row("Success", data["success_signal"]),
+        row("Goal", lesson["goal"]),
+        row("Steps", *not_in_hint(lesson["recommended_steps"])),
+        row("Avoid", *not_in_hint(lesson["avoid_steps"])),
+        row("Success", lesson["success_signal"]),
     )
 
 
-def applies(given: Json) -> str:
-    lines = [
-        f"{_APPLIES.get(key, key.replace('_', ' '))} {(yellow if key in ('deny', 'check') else cyan)(value)}"
-        for key, values in given.items()
-        for value in (values if isinstance(values, list) else [values])
-    ]
-    by_trigger = given.keys() & {"errors", "commands", "paths"} or given.get("priority") == "high"
-    return row("Applies", "" if by_trigger else "when a task's words match it", *lines)
+def applies(given: Applies) -> str:
+    lines = []
+    has_trigger = any(f"{kind}s" in given for kind in EXACT)  # A trigger's key is the plural of what it matches.
+    if not has_trigger and given.get("priority") != "high":
+        lines.append("when a task's words match it")
+    for key, value in given.items():
+        role = ROLES[key]
+        label = role.label or key.replace("_", " ")
+        style = cyan if role.unreviewed else yellow  # What only an approval can grant stands out.
+        values = value if isinstance(value, list) else [value]
+        lines += [f"{label} {style(text)}" for text in values]
+    return row("Applies", *lines)
 
 
-def trust(standing: Json) -> str:
-    band = standing["quality_band"]
-    return f"{_BAND_STYLES[band](band.capitalize())}: {BANDS[band]}."
-
-
-def track_record(data: Json) -> str:
-    if not data["usage_count"]:
+def track_record(record: TrackRecord) -> str:
+    if not record["usage_count"]:
         return "Never delivered."
-    outcomes = f"helped {data['helped_count']:,}, harmed {data['harmed_count']:,}"
-    return f"Delivered {plural(data['usage_count'], 'time')}: {outcomes}."
+    outcomes = f"helped {record['helped_count']:,}, harmed {record['harmed_count']:,}"
+    return f"Delivered {plural(record['usage_count'], 'time')}: {outcomes}."
 
 
-def sighting(link: Json) -> str:
-    origin = (ORIGINS.get(link["origin"]) or link["origin"]) + (", from a teammate" if link["pooled"] else "")
-    return fitted(f"{when(link['at'])[:10]} {origin}" + (f", in: {link['task']}" if link["task"] else ""))
+def where_seen(link: EvidenceLink) -> str:
+    text = f"{day(link['at'])} {ORIGINS.get(link['origin'], link['origin'])}"
+    if link["pooled"]:
+        text += ", from a teammate"
+    if link["task"]:
+        text += f", in: {link['task']}"
+    return fitted(text)
 
 
-def _lesson(data: Json) -> str:
-    name = data.get("asset_id") or data["candidate_id"]
-    status = f"{data['level']} lesson" if data["type"] == "lesson" else f"{data['authority']} candidate"
-    evidence = [
-        rows(
-            sighting(link),
-            dim(" ← ".join(filter(None, (link["candidate_id"], link["episode_id"], link["trace_id"])))),
-            *(dim(f"{pointer['transcript']}:{pointer['line']}") for pointer in link["transcripts"]),
-            dim(link["path"]),
-        )
-        for link in data["evidence_chain"][:5]
-    ]
-    if not evidence:
-        sources = ", ".join(data.get("sources", ()))
-        evidence = [f"Not on this machine: {sources}" if sources else "None recorded; it was written as a file."]
-    events = [
-        f"{dim(when(item['at']))}  {item['what']:10} {clip(item['detail'], max(20, width() - 50))}"
-        for item in data["history"][-12:]
-    ]
+def trace(data: InspectedTrace, around: int = 0) -> str:
+    """Show a trace. Given a transcript line to look `around`, show only the steps near it."""
+    steps = [step for step in data["steps"] if step["kind"] != "delivery"]
+    shown = _steps_around(steps, around) if around else steps[:_MOST_STEPS]
+    lines = [_step(step) for step in shown]
+    if more := len(steps) - len(shown):
+        lines.append(row("", dim(f"{plural(more, 'more step')} in the file")))
+    outcome = (data["result_status"], data["result_summary"], data["verification_summary"])
+    overview = rows(
+        heading("Trace", f"{when(data['at'])} · {data['id']}"),
+        row("Task", clip(one_line(data["task"]), _LONGEST_TASK)),
+        row("Lesson", data["lesson"]),
+        row("Errors", *(clip(one_line(error), _LONGEST_ERROR) for error in data["errors"])),
+        row("Changed", ", ".join(data["files_changed"])),
+        row("Result", f"verification {data['verification_status']}", *outcome),
+        row("Led to", data["episode_id"] or "", *data["candidate_ids"]),
+        row("Transcript", data["transcript"]),
+        row("File", data["path"]),
+    )
+    return blocks(overview, rows(*lines))
+
+
+def _steps_around(steps: list[InspectedStep], line: int) -> list[InspectedStep]:
+    for position, step in enumerate(steps):
+        if step["line"] >= line:
+            return steps[max(0, position - _STEPS_BEFORE) : position + _STEPS_AFTER]
+    return steps[:_STEPS_AFTER]
+
+
+def _step(step: InspectedStep) -> str:
+    lines = [clip(one_line(step["text"] or ", ".join(step["paths"])), _LONGEST_STEP)]
+    if step["status"] == "failed":
+        lines.append(red(signature(step["output"]) or "failed"))
+    return row(step["kind"], *lines)
+
+
+def _lesson(data: InspectedLesson | InspectedCandidate) -> str:
+    if data["type"] == "lesson":
+        identity = f"{data['asset_id']} · {data['level']} lesson"
+        path = data["path"]
+        sources = data["sources"]
+    else:
+        identity = f"{data['candidate_id']} · {data['authority']} candidate"
+        path = ""
+        sources = []
+    health = f"{data['state']}, {data['temperature']}, {data['review_status']}"
     return blocks(
-        rows(advice(data), wrap(dim(f"{name} · {status} · {data['knowledge_kind']}"))),
+        rows(advice(data), wrap(dim(f"{identity} · {data['knowledge_kind']}"))),
         rows(
-            row("Quality", trust(data), *(yellow(concern["reason"]) for concern in data["concerns"])),
-            row("Health", ", ".join(data[key] for key in ("state", "temperature", "review_status")).replace("_", " ")),
+            row("Quality", _trust(data), *(yellow(concern["reason"]) for concern in data["concerns"])),
+            row("Health", health.replace("_", " ")),
             row("Use", track_record(data)),
             applies(data["applies"]),
             sections(data),
-            row("File", data.get("path", "")),
+            row("File", path),
         ),
-        row("History", *events),
-        row("Evidence", data["evidence_summary"], *evidence),
+        row("History", *map(_history_line, data["history"][-_MOST_EVENTS:])),
+        row("Evidence", data["evidence_summary"], *_evidence(data["evidence_chain"], sources)),
     )
 
 
-def _activation(data: Json) -> str:
-    delivered, occasion = data["delivered"], _TRIGGERS.get(data["trigger"], data["trigger"])
-    did = f"Delivered {plural(len(delivered), 'lesson')}" if delivered else "Stayed silent"
-    none_approved = not (delivered or data["withheld"] or data["has_lessons"])
-    note = "This project has no approved lessons." if none_approved else ""
-    earlier = data.get("last_delivery") if not delivered else ""
-    return blocks(
-        rows(
-            heading(f"{did} {occasion}", f"{when(data['at'])} · {data['id']}"),
-            row("Task", clip(one_line(data["task"]), 240)),
-            row("Errors", *data["errors"]),
-            row("Files", ", ".join(data["files"][:8])),
-            row("Why", "" if delivered else data["reason"], note),
-            row("Cost", f"{data['characters']:,} characters of context" if data["characters"] else ""),
-            row("Fallback", data["fallback"] and yellow(data["fallback"])),
-        ),
-        *map(_delivery, delivered),
-        *(
-            rows(wrap(f"{yellow('Withheld:')} {item['title']}  {dim(item['asset_id'])}"), row("Why", item["reason"]))
-            for item in data["withheld"]
-        ),
-        f"The last delivery: {cyan(f'expcap inspect {earlier}')}" if earlier else "",
-    )
+def _trust(condition: Condition) -> str:
+    band = condition["quality_band"]
+    return f"{_BAND_STYLES[band](band.capitalize())}: {BANDS[band]}."
 
 
-def _delivery(item: Json) -> str:
-    risks = [_RISKS.get(code, code.replace("_", " ")) for code in item["risk_flags"]]
-    verdict = item["feedback"]
-    gone = "Unreviewed: no person has approved it." if item["level"] == "candidate" else "It has since been removed."
+def _history_line(item: HistoryItem) -> str:
+    room = max(_SHORTEST_DETAIL, width() - _BEFORE_DETAIL)
+    return f"{dim(when(item['at']))}  {item['what']:10} {clip(item['detail'], room)}"
+
+
+def _evidence(links: list[EvidenceLink], sources: list[str]) -> list[str]:
+    if links:
+        return [_link(link) for link in links[:_MOST_LINKS]]
+    if sources:
+        return [f"Not on this machine: {', '.join(sources)}"]
+    return ["None recorded; it was written as a file."]
+
+
+def _link(link: EvidenceLink) -> str:
+    ids = filter(None, (link["candidate_id"], link["episode_id"], link["trace_id"]))
+    places = [dim(_transcript_line(pointer)) for pointer in link["transcripts"]]
+    return rows(where_seen(link), dim(" ← ".join(ids)), *places, dim(link["path"]))
+
+
+def _transcript_line(pointer: TranscriptLine) -> str:
+    return f"{pointer['transcript']}:{pointer['line']}"
+
+
+def _activation(data: InspectedActivation) -> str:
+    parts = [_activation_overview(data), *map(_delivery, data["delivered"]), *map(_withheld, data["withheld"])]
+    earlier = data.get("last_delivery")
+    if earlier and not data["delivered"]:
+        parts.append(f"The last delivery: {cyan(f'expcap inspect {earlier}')}")
+    return blocks(*parts)
+
+
+def _activation_overview(data: InspectedActivation) -> str:
+    delivered = data["delivered"]
+    outcome = f"Delivered {plural(len(delivered), 'lesson')}" if delivered else "Stayed silent"
+    moment = _MOMENTS.get(data["trigger"], data["trigger"])
+    lines = [
+        heading(f"{outcome} {moment}", f"{when(data['at'])} · {data['id']}"),
+        row("Task", clip(one_line(data["task"]), _LONGEST_QUERY)),
+        row("Errors", *data["errors"]),
+        row("Files", ", ".join(data["files"][:_MOST_FILES])),
+    ]
+    if not delivered:
+        reasons = [data["reason"]]
+        if not data["withheld"] and not data["has_lessons"]:
+            reasons.append("This project has no approved lessons.")
+        lines.append(row("Why", *reasons))
+    if data["characters"]:
+        lines.append(row("Cost", f"{data['characters']:,} characters of context"))
+    if data["fallback"]:
+        lines.append(row("Fallback", yellow(data["fallback"])))
+    return rows(*lines)
+
+
+def _delivery(item: InspectedDelivery) -> str:
+    if item["standing"]:
+        trust = _trust(item["standing"])
+    elif item["level"] == "candidate":
+        trust = "Unreviewed: no person has approved it."
+    else:
+        trust = "It has since been removed."
+    outcome = ["none yet"]
+    if verdict := item["feedback"]:
+        outcome = [f"{SIGNALS[verdict['signal']]} ({_SOURCES.get(verdict['source'], '')})", verdict["summary"]]
+    risks = [yellow(_RISKS.get(code, code.replace("_", " "))) for code in item["risk_flags"]]
     return rows(
         heading(item["title"], item["asset_id"]),
         row("Why", *item["match_evidence"]),
-        row("Route", f"{item['route']}: {_ROUTES.get(item['route'], '')}", *map(yellow, risks)),
-        row("Trust", trust(item["standing"]) if item["standing"] else gone),
-        row(
-            "Outcome",
-            f"{SIGNALS[verdict['signal']]} ({_SOURCES.get(verdict['source'], '')})" if verdict else "none yet",
-            verdict["summary"] if verdict else "",
-        ),
+        row("Route", f"{item['route']}: {_ROUTES.get(item['route'], '')}", *risks),
+        row("Trust", trust),
+        row("Outcome", *outcome),
     )
 
 
-def trace(data: Json, around: int = 0) -> str:
-    """Given a transcript line to look `around`, only the steps near it are shown."""
-    steps = [step for step in data["steps"] if step["kind"] != "delivery"]
-    at = next((number for number, step in enumerate(steps) if step["line"] >= around), 0)
-    shown = steps[max(0, at - 2) : at + 10] if around else steps[:_MOST_STEPS]
-    more = len(steps) - len(shown)
-    outcome = (data["result_status"], data["result_summary"], data["verification_summary"])
-    return blocks(
-        rows(
-            heading("Trace", f"{when(data['at'])} · {data['id']}"),
-            row("Task", clip(one_line(data["task"]), 400)),
-            row("Lesson", data["lesson"]),
-            row("Errors", *(clip(one_line(error), 200) for error in data["errors"])),
-            row("Changed", ", ".join(data["files_changed"])),
-            row("Result", f"verification {data['verification_status']}", *outcome),
-            row("Led to", data["episode_id"] or "", *data["candidate_ids"]),
-            row("Transcript", data["transcript"]),
-            row("File", data["path"]),
-        ),
-        rows(*map(_step, shown), row("", dim(f"{plural(more, 'more step')} in the file") if more else "")),
-    )
+def _withheld(item: InspectedWithheld) -> str:
+    return rows(wrap(f"{yellow('Withheld:')} {item['title']}  {dim(item['asset_id'])}"), row("Why", item["reason"]))
 
 
-def _step(step: Json) -> str:
-    text = clip(one_line(step["text"] or ", ".join(step["paths"])), 160)
-    return row(step["kind"], text, red(signature(step["output"]) or "failed") if step["status"] == "failed" else "")
-
-
-def _record(data: Json) -> str:
-    """Any other event, field by field."""
-    shown = {key: value for key, value in data.items() if key not in ("type", "id", "at", f"{data['type']}_id")}
+def _field_by_field(data: InspectedEpisode | InspectedProposal | InspectedOtherEvent) -> str:
+    hidden = ("type", "id", "at", f"{data['type']}_id", "sequence", "wording")  # In the heading, or not for people.
+    fields = {key: value for key, value in data.items() if key not in hidden}
     if data["type"] == "proposal":
-        shown["lesson"] = data["lesson"]["title"]
-        shown["evidence"] = [f"{pointer['transcript']}:{pointer['line']}" for pointer in data["evidence"]]
-    fields = [
-        row(key.removesuffix("_id").removesuffix("_ids").partition("_")[0].capitalize(), *map(str, values))
-        for key, value in shown.items()
-        if (value or key == "passed") and (values := value if isinstance(value, list) else [value])
-    ]
-    return rows(heading(data["type"].capitalize(), f"{when(data['at'])} · {data['id']}"), *fields)
+        fields["lesson"] = data["lesson"]["title"]
+        fields["evidence"] = [_transcript_line(pointer) for pointer in data["evidence"]]
+    lines = [heading(data["type"].capitalize(), f"{when(data['at'])} · {data['id']}")]
+    for key, value in fields.items():
+        if value or key == "passed":  # A check that did not pass is worth a line.
+            first_word = key.partition("_")[0]
+            values = value if isinstance(value, list) else [value]
+            lines.append(row(first_word.capitalize(), *map(str, values)))
+    return rows(*lines)

@@ -14,18 +14,28 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TextIO
 
-# Lone surrogates, which neither UTF-8 files nor arguments can produce.
+_DEFAULT_WIDTH = 100
+_WIDEST = 120
+# Marks are lone surrogates, which neither UTF-8 files nor arguments can produce.
 _FIRST_MARK = 0xDB00
-_CODES = {chr(_FIRST_MARK + code): code for code in (0, 1, 2, 31, 32, 33, 36)}
+_RESET = chr(_FIRST_MARK)
+_ESCAPES = {_RESET: "\x1b[0m"}  # Each mark's escape sequence.
 _PLAIN_PUNCTUATION = str.maketrans({"─": "-", "·": "-", "“": '"', "”": '"', "…": "...", "←": "<-"})
 
 
 def _style(code: int) -> Callable[[str], str]:
-    start, reset = chr(_FIRST_MARK + code), chr(_FIRST_MARK)
-    return lambda text: start + text.replace(reset, reset + start) + reset  # Styles may nest.
+    """Give an ANSI code a mark, and return a function that styles text with it."""
+    mark = chr(_FIRST_MARK + code)
+    _ESCAPES[mark] = f"\x1b[{code}m"
+    return lambda text: mark + text.replace(_RESET, _RESET + mark) + _RESET  # Styles may nest.
 
 
-bold, dim, red, green, yellow, cyan = map(_style, (1, 2, 31, 32, 33, 36))
+bold = _style(1)
+dim = _style(2)
+red = _style(31)
+green = _style(32)
+yellow = _style(33)
+cyan = _style(36)
 
 
 def say(text: str = "", end: str = "\n") -> None:
@@ -37,7 +47,7 @@ def notice(text: str, end: str = "\n") -> None:
 
 
 def progress(text: str) -> None:
-    """One line on a terminal, which the next call replaces and an empty text clears."""
+    """Show one line on a terminal, which the next call replaces and an empty text clears."""
     if sys.stderr.isatty():
         columns = width()
         sys.stderr.write(f"\r{' ' * (columns - 1)}\r")
@@ -45,7 +55,7 @@ def progress(text: str) -> None:
 
 
 def print_json(value: object, *, one_line: bool = False) -> None:
-    """Always UTF-8, whatever the locale."""
+    """Print JSON in UTF-8, whatever the locale."""
     indent = 2 if sys.stdout.isatty() and not one_line else None
     text = json.dumps(value, ensure_ascii=False, indent=indent)
     sys.stdout.buffer.write(printable(text).encode() + b"\n")
@@ -54,21 +64,32 @@ def print_json(value: object, *, one_line: bool = False) -> None:
 
 def width() -> int:
     try:
-        return min(120, os.get_terminal_size().columns or 100)
+        return min(_WIDEST, os.get_terminal_size().columns or _DEFAULT_WIDTH)
     except OSError:
-        return 100
+        return _DEFAULT_WIDTH
 
 
 def _shows_colour() -> bool:
-    kind = os.environ.get("TERM") or os.environ.get("WT_SESSION")  # The old Windows console sets neither.
-    return not os.environ.get("NO_COLOR") and kind != "dumb" and bool(kind or sys.platform != "win32")
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    if sys.platform == "win32":
+        return bool(os.environ.get("TERM") or os.environ.get("WT_SESSION"))  # The old console sets neither.
+    return True
+
+
+def _render(text: str, *, coloured: bool) -> str:
+    """Turn the marks into escape sequences or drop them, and make all other text safe to print."""
+    pieces = []
+    for piece in re.split(f"([{''.join(_ESCAPES)}])", text):
+        if piece not in _ESCAPES:
+            pieces.append(printable(piece))
+        elif coloured:
+            pieces.append(_ESCAPES[piece])
+    return "".join(pieces)
 
 
 def _write(stream: TextIO, text: str) -> None:
-    coloured = stream.isatty() and _shows_colour()
-    escapes = {mark: f"\x1b[{code}m" if coloured else "" for mark, code in _CODES.items()}
-    pieces = re.split(f"([{''.join(_CODES)}])", text)
-    shown = "".join(escapes[piece] if piece in _CODES else printable(piece) for piece in pieces)
+    shown = _render(text, coloured=stream.isatty() and _shows_colour())
     encoding = stream.encoding or "utf-8"
     if not encoding.lower().startswith("utf"):
         shown = shown.translate(_PLAIN_PUNCTUATION)

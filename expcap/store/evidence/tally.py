@@ -56,7 +56,7 @@ class TracedTask(NamedTuple):
 
 
 def recalls(ledger: Ledger, since: str = "") -> list[Recalled]:
-    """Return every activation, oldest first."""
+    """Return every activation, in order."""
     verdicts = {}
     for feedback in _documents(ledger, Feedback, since):
         pair = (feedback["activation_id"], feedback["asset_id"])
@@ -86,7 +86,7 @@ def task_errors(ledger: Ledger) -> list[TaskErrors]:
     trace_times = dict(_rows(ledger, "SELECT id, at FROM events WHERE kind = ?", Trace.KIND))
     found = []
     for episode in _documents(ledger, Episode):
-        at = trace_times.get(episode["trace_id"], episode["at"])
+        at = trace_times.get(episode["trace_id"]) or episode["at"]
         found.append(TaskErrors(at, episode.get("errors", [])))
     return sorted(found)
 
@@ -130,7 +130,7 @@ def pooled(ledger: Ledger) -> int:
 
 
 def _documents(ledger: Ledger, kind: type[Event], since: str = "") -> Iterator[Json]:
-    sql = "SELECT id, body FROM events WHERE kind = ? AND at >= ? ORDER BY at"
+    sql = "SELECT id, body FROM events WHERE kind = ? AND at >= ? ORDER BY sequence, id"
     bodies = [body for _, body in _rows(ledger, sql, kind.KIND, since)]
     for start in range(0, len(bodies), _PARSED_AT_ONCE):
         batch = ",".join(bodies[start : start + _PARSED_AT_ONCE])
