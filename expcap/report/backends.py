@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from expcap.base.types import Json, Literal, TypedDict
+from expcap.base.types import Literal, TypedDict
+from expcap.recall.vectors.benchmark import BenchmarkSummary
 from expcap.report import team, vectors
 from expcap.store import incidents
 from expcap.store.store import Store
@@ -20,7 +21,7 @@ class StorageStatus(team.TeamStatus):
 
 class BackendStatus(TypedDict):
     retrieval_backends: RetrievalStatus
-    milvus_benchmark: Json | None
+    milvus_benchmark: BenchmarkSummary | None
     backend_configuration: StorageStatus
     problems: list[str]
 

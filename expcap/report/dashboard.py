@@ -12,9 +12,9 @@ from string import Template
 from expcap.base import clock
 from expcap.base.types import Literal, TypedDict
 from expcap.base.versions import VERSION
-from expcap.govern.health import Health
 from expcap.govern import summary
 from expcap.govern.candidates import Candidate, CandidateOrigin, support
+from expcap.govern.health import Health
 from expcap.model.events import Activation, Decision, Feedback, MatchedBy, Proposal, Trace
 from expcap.model.lesson import Kind, Level
 from expcap.recall.backtest import Backtest

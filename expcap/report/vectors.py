@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from expcap.base.errors import ExpcapError
-from expcap.base.types import Json, TypedDict
-from expcap.recall.vectors import benchmark
+from expcap.base.types import TypedDict
+from expcap.recall.vectors.benchmark import BenchmarkSummary, summary
 from expcap.recall.vectors.index import VectorIndex
 from expcap.report.check import Check, ok, warn
 from expcap.store.store import Store
@@ -16,7 +16,7 @@ from expcap.text.strings import plural
 
 
 class _LastBenchmark(TypedDict, total=False):
-    benchmark: Json | None  # `status` takes it out, to show it under a key of its own.
+    benchmark: BenchmarkSummary | None  # `status` takes it out, to show it under a key of its own.
 
 
 class VectorStatus(_LastBenchmark):
@@ -41,7 +41,7 @@ def describe(store: Store) -> VectorStatus:
         "embedding_profile": embeddings.profile,
         "synced_at": saved.synced_at,
         "fallback": problem,
-        "benchmark": benchmark.summary(saved.benchmark) if saved.benchmark.at else None,
+        "benchmark": summary(saved.benchmark) if saved.benchmark.at else None,
     }
     if _is_on(store, saved):
         location = Location.of(store, embeddings.profile)

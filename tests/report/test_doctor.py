@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from expcap.base.errors import ExpcapError
 from expcap.hosts import load_adapter
+from expcap.report.doctor import Check, examine
+from expcap.store.store import Store
 
 
 def findings(repo, *arguments, code=1, **options):
@@ -73,3 +76,19 @@ def test_a_corrupt_database_and_an_unreadable_lesson_are_named(installed):
 def test_bad_settings_and_a_missing_embedding_key_are_named(installed):
     assert "EXPCAP_STORAGE_PROFILE" in findings(installed, env={"EXPCAP_STORAGE_PROFILE": "cloud"})
     assert "OPENAI_API_KEY" in installed.run("doctor", env={"EXPCAP_EMBEDDING_PROVIDER": "openai"}, code=None).stdout
+
+
+@pytest.mark.parametrize(
+    ("error", "cause", "cure"),
+    [
+        (ExpcapError("the disk is full; free some space"), "the disk is full", "free some space"),
+        (ExpcapError("the disk is full"), "the disk is full", "correct that"),
+        (OSError("the disk is full"), "the disk is full", "correct that"),
+    ],
+)
+def test_a_check_that_raises_shows_its_cause_with_or_without_a_cure(repo, error, cause, cure):
+    def disk_space(store):
+        raise error
+
+    with Store(str(repo.path), repo.machine.env) as store:
+        assert examine(store, disk_space)[-1] == Check("disk space", "fail", cause, cure)

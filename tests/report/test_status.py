@@ -8,6 +8,8 @@ import pytest
 from support.example import days_ago
 
 from expcap.cli.views import layout
+from expcap.model.step import Step
+from expcap.report import explain
 from expcap.report.status import status
 from expcap.store.lessons import index
 from expcap.store.store import Store
@@ -173,6 +175,34 @@ def test_inspect_leads_from_a_lesson_to_every_record_behind_it(repo):
     for name, kind in zip(names, kinds):
         assert repo.json("inspect", name[:11])["type"] == kind
         assert name in text(repo, "inspect", name)
+
+
+def test_inspect_gives_every_key_that_its_types_declare(repo):
+    """Stored fields reach `inspect` untyped, so mypy cannot see one being renamed."""
+    learned = learn(repo)
+    repo.lesson("old", "Restart the fraud service", errors=[ERROR], cites=["fraud.py"])
+    repo.api().auto_start(TASK, errors=[ERROR])
+    activation = repo.json("inspect", "--last")
+    lesson = repo.json("inspect", learned["asset_id"])
+    (link,) = lesson["evidence_chain"]
+    proposal = repo.json("inspect", lesson["history"][0]["id"])
+    for shape, found in [
+        (explain.InspectedActivation, activation),
+        (explain.InspectedDelivery, activation["delivered"][0]),
+        (explain.InspectedWithheld, activation["withheld"][0]),
+        (explain.InspectedTrace, repo.json("inspect", link["trace_id"])),
+        (explain.InspectedStep, Step(kind="prompt").to_json()),
+        (explain.InspectedEpisode, repo.json("inspect", link["episode_id"])),
+        (explain.InspectedProposal, proposal),
+        (explain.InspectedWording, proposal["lesson"]),
+    ]:
+        assert set(shape.__annotations__) <= set(found), shape.__name__
+
+
+def test_status_does_not_load_the_dashboard(repo):
+    loaded = repo.run("status", "--line", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "expcap.report.status" in loaded
+    assert "dashboard" not in loaded
 
 
 def test_inspect_a_rejected_candidate_an_unknown_id_and_an_ambiguous_one(repo):

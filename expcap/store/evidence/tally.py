@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
+from expcap.base import clock
 from expcap.base.types import Json
 from expcap.model.events import (
     Activation,
@@ -130,13 +131,15 @@ def pooled(ledger: Ledger) -> int:
 
 
 def _documents(ledger: Ledger, kind: type[Event], since: str = "") -> Iterator[Json]:
-    sql = "SELECT id, body FROM events WHERE kind = ? AND at >= ? ORDER BY sequence, id"
-    bodies = [body for _, body in _rows(ledger, sql, kind.KIND, since)]
+    # No event is given a sequence below its time, so the index of sequences can skip the old ones.
+    least_sequence = clock.microseconds(since) if since else 0
+    sql = "SELECT body FROM events WHERE kind = ? AND sequence >= ? AND at >= ? ORDER BY sequence, id"
+    bodies = [body for (body,) in _rows(ledger, sql, kind.KIND, least_sequence, since)]
     for start in range(0, len(bodies), _PARSED_AT_ONCE):
         batch = ",".join(bodies[start : start + _PARSED_AT_ONCE])
         yield from json.loads(f"[{batch}]")
 
 
-def _rows(ledger: Ledger, sql: str, *parameters: str) -> list[Any]:
+def _rows(ledger: Ledger, sql: str, *parameters: object) -> list[Any]:
     ledger.catch_up()
     return ledger.database.rows(sql, parameters)
