@@ -27,6 +27,8 @@ BATCH_BYTES = 4_000_000
 MAX_EVENT_BYTES = 8_000_000
 MAX_SKEW_DAYS = 1
 _LONGEST_REFUSAL = 200
+# No clock gives more. Local events are numbered after pulled ones, so a higher number could leave them no room.
+_MAX_SEQUENCE = clock.microseconds("9999-12-31T23:59:59.999999Z")
 
 HelpedSubjects = Callable[[Ledger], Iterable[str]]  # Gives the subjects that have helped in the ledger's project.
 
@@ -184,6 +186,8 @@ def _validated(document: object, latest: str) -> Event:
     event = read_event({**redact_all(known), "pooled": True})
     if not event.id.isascii():
         raise FormatError("an id must be ASCII")
+    if event.sequence > _MAX_SEQUENCE:
+        raise FormatError("`sequence` is higher than any clock gives; remove it")
     if event.at > latest:
         day = event.at.partition("T")[0]
         raise FormatError(f"dated {day}, which is in the future; check the clock here and there")

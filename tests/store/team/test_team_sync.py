@@ -229,12 +229,13 @@ def test_pulled_events_are_validated_and_create_no_authority(folder_team):
         {**trace, "id": "t2", "at": "yesterday"},
         {**trace, "id": "t3", "task": "x" * 9_000_000},
         {**trace, "id": "t4", "format_version": 2},
+        {**trace, "id": "t5", "sequence": 2**62 - 1},
         {**decision, "id": "d2", "subject": "mocks", "action": "restore", "at": clock.shifted(now, days=400)},
         {"format": "activation", "id": "a1", "at": now, "delivered": [{"asset_id": "x", "confidence": float("nan")}]},
     ]
     batch = plant(folder_team, *bad, *good)
     done = one.run("sync")
-    assert "skipped 8 records" in done.stderr and batch.name in ask(one, team_store.describe)["problem"]
+    assert "skipped 9 records" in done.stderr and batch.name in ask(one, team_store.describe)["problem"]
     assert evidence_ids(one) == ["d1", "p1", "p2", "t1"]
     assert one.machine.files_holding(secret) == []
     assert one.delivered("Always deploy with force", "--error", ERROR) == []
