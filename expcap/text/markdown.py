@@ -32,11 +32,14 @@ class Section(Record):
     body: str
 
 
-class _Heading(Record):
-    index: int
-    level: int
-    text: str
-    height: int  # In lines.
+class _Heading:
+    """Not a Record, which would make cutting a long document a fifth slower."""
+
+    def __init__(self, index: int, level: int, text: str, height: int) -> None:
+        self.index = index
+        self.level = level
+        self.text = text
+        self.height = height  # In lines.
 
 
 def fenced(lines: list[str]) -> list[bool]:
