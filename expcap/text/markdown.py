@@ -13,7 +13,6 @@ END = "<!-- expcap:end -->"
 
 _FENCES = ("```", "~~~")
 _DEEPEST_HEADING = 6
-_SHORTEST_UNDERLINE = 3
 _FRONT_MATTER_KEY = r"""\s*["']?[\w$][\w .-]*["']?[ \t]?:(?!//)"""
 # An escaped character and a code span are matched only to be passed over.
 _COMMENT_START = r"\\.|(?P<ticks>`+)(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|`+|(?P<comment><!(?=--))"
@@ -33,7 +32,7 @@ class Section(Record):
 
 
 class _Heading:
-    """Not a Record, which would make cutting a long document a fifth slower."""
+    """Not a Record, because one is built for every heading and a Record is slower to build."""
 
     def __init__(self, index: int, level: int, text: str, height: int) -> None:
         self.index = index
@@ -99,7 +98,7 @@ def _headings(lines: list[str]) -> list[_Heading]:
         text = line.strip()
         if text.startswith("#"):
             heading = _hash_heading(text, index)
-        elif text.startswith(("=", "-")):
+        elif text.startswith(("===", "---")):
             heading = _underlined_heading(lines, index)
         else:
             continue
@@ -122,7 +121,7 @@ def _hash_heading(text: str, index: int) -> _Heading | None:
 def _underlined_heading(lines: list[str], index: int) -> _Heading | None:
     """Return the heading that line `index` underlines: one line of words, with a blank line before it."""
     underline = lines[index].strip()
-    if index == 0 or len(underline) < _SHORTEST_UNDERLINE or underline.strip(underline[0]):
+    if index == 0 or underline.strip(underline[0]):
         return None
     title = lines[index - 1].strip()
     stands_alone = index == 1 or not lines[index - 2].strip()
