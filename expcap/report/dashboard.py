@@ -155,7 +155,7 @@ def _hash_source(code: str) -> str:
 def _outcomes(deliveries: list[tally.Delivered]) -> OutcomeCounts:
     signals = Counter(delivery.signal for delivery in deliveries)
     return {
-        "helped": signals["supported_strong"] + signals["supported_weak"],
+        "helped": tally.helped(deliveries),
         "unclear": signals["unclear"],
         "pending": signals["pending"],
         "harmed": signals["harmed"],

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from expcap.base import clock
 from expcap.base.errors import ExpcapError
 from expcap.base.types import Literal, TypedDict, get_args
-from expcap.govern import candidates, feedback
+from expcap.govern import feedback
 from expcap.govern.health import ReviewStatus, Temperature
 from expcap.govern.standing import LessonState
 from expcap.govern.summary import BANDS, condition
@@ -18,7 +18,7 @@ from expcap.report import backends
 from expcap.report.recurrence import Recurrence, recurrence
 from expcap.report.survey import Survey, project_status
 from expcap.store.evidence import tally
-from expcap.store.store import RESCAN_IN_HOOKS, Store
+from expcap.store.store import Store
 from expcap.text.strings import plural
 
 Stage = Literal["inactive", "helping", "not_installed", "waiting", "learning"]
@@ -145,23 +145,6 @@ def of_survey(survey: Survey) -> StatusReport:
     return {"stage": stage, "summary": summary, "next_action": _next_action(facts, stage), **facts}
 
 
-def line(store: Store) -> str:
-    """Return the text for a host's status line. That redraws often, so this judges no lesson and closes no feedback."""
-    if project_status(store) == "inactive":
-        return "expcap: inactive"
-    lessons = store.open_lessons(RESCAN_IN_HOOKS).index.lesson_count()
-    waiting = len(candidates.pending(store))
-    if not (lessons or waiting):
-        return "expcap: no lessons yet" if store.workspace.is_installed else "expcap: not installed"
-    parts = [plural(lessons, "lesson")]
-    if waiting:
-        parts.append(f"{waiting:,} to review")
-    recent = tally.recalls(store.ledger, since=clock.shifted(clock.now(), days=-1))
-    if helped := _feedback(tally.deliveries(recent))["helped"]:
-        parts.append(f"helped {helped:,}x in 24h")
-    return f"expcap: {', '.join(parts)}"
-
-
 def _close_overdue(store: Store) -> FeedbackCleanup:
     closed = 0
     try:
@@ -187,7 +170,7 @@ def _feedback(deliveries: Sequence[tally.Delivered]) -> FeedbackSummary:
     sources = Counter(delivery.source for delivery in deliveries)
     return {
         "deliveries": len(deliveries),
-        "helped": signals["supported_strong"] + signals["supported_weak"],
+        "helped": tally.helped(deliveries),
         "supported_strong": signals["supported_strong"],
         "supported_weak": signals["supported_weak"],
         "unclear": signals["unclear"],

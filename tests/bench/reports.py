@@ -18,7 +18,10 @@ from expcap.base import clock
 from expcap.model.events import Activation, Delivery, Episode, Feedback, Proposal, Trace
 from expcap.model.lesson import Lesson
 
-LESSONS, TASKS, ACTIVATIONS, CANDIDATES = 10_000, 10_000, 53_000, 500
+LESSONS = 10_000
+TASKS = 10_000
+ACTIVATIONS = 53_000
+CANDIDATES = 500
 COMMANDS = ("status --line", "status", "inspect --last", "inspect lesson-1", "review-candidates", "dashboard")
 
 draw = random.Random(1)
@@ -34,11 +37,15 @@ def events(errors):
         return clock.shifted(clock.now(), days=-150 * draw.random())
 
     for number in range(TASKS):
-        at, task, met = moment(), phrase(8), (draw.choice(errors),) * (number % 3 == 0)
+        at = moment()
+        task = phrase(8)
+        error = draw.choice(errors)
+        met = (error,) if number % 3 == 0 else ()
         yield Trace(id=f"tr-{number}", at=at, task=task, errors=met)
         yield Episode(id=f"ep-{number}", at=at, trace_id=f"tr-{number}", goal=task, errors=met)
     for number in range(CANDIDATES):
-        lesson, trace = Lesson(title=phrase(8), hint=phrase(25)), f"tr-{number}"
+        lesson = Lesson(title=phrase(8), hint=phrase(25))
+        trace = f"tr-{number}"
         names = {"id": f"prop-{number}", "candidate_id": f"cand-{number}", "occasion": trace, "trace_id": trace}
         yield Proposal(at=moment(), lesson=lesson, origin="lesson", **names)
     for number in range(ACTIVATIONS):
@@ -67,10 +74,15 @@ def build(machine):
     return repo
 
 
+def cpu_of_children():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def cpu_seconds(repo, command):
-    before = sum(os.times()[2:4])
+    before = cpu_of_children()
     repo.run(*command.split())
-    return sum(os.times()[2:4]) - before
+    return cpu_of_children() - before
 
 
 def time_page(repo, profile):

@@ -199,10 +199,11 @@ def test_inspect_gives_every_key_that_its_types_declare(repo):
         assert set(shape.__annotations__) <= set(found), shape.__name__
 
 
-def test_status_does_not_load_the_dashboard(repo):
-    loaded = repo.run("status", "--line", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "expcap.report.status" in loaded
-    assert "dashboard" not in loaded
+@pytest.mark.parametrize(("options", "unneeded"), [([], "report.dashboard"), (["--line"], "report.backends")])
+def test_status_loads_only_what_it_shows(repo, options, unneeded):
+    loaded = repo.run("status", *options, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "report.survey" in loaded
+    assert unneeded not in loaded
 
 
 def test_inspect_a_rejected_candidate_an_unknown_id_and_an_ambiguous_one(repo):

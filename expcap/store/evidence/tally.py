@@ -82,6 +82,10 @@ def deliveries(recalls: Iterable[Recalled]) -> list[Delivered]:
     return [delivery for recall in recalls for delivery in recall.delivered]
 
 
+def helped(deliveries: Iterable[Delivered]) -> int:
+    return sum(1 for delivery in deliveries if delivery.signal in ("supported_strong", "supported_weak"))
+
+
 def task_errors(ledger: Ledger) -> list[TaskErrors]:
     """Return when each reviewed task ran and the errors that it met, oldest first."""
     trace_times = dict(_rows(ledger, "SELECT id, at FROM events WHERE kind = ?", Trace.KIND))

@@ -1,0 +1,26 @@
+"""`status --line`. A host redraws it often, so this loads little, judges no lesson and closes no feedback."""
+
+from __future__ import annotations
+
+from expcap.base import clock
+from expcap.govern import candidates
+from expcap.report.survey import project_status
+from expcap.store.evidence import tally
+from expcap.store.store import RESCAN_IN_HOOKS, Store
+from expcap.text.strings import plural
+
+
+def status_line(store: Store) -> str:
+    if project_status(store) == "inactive":
+        return "expcap: inactive"
+    lessons = store.open_lessons(RESCAN_IN_HOOKS).index.lesson_count()
+    waiting = len(candidates.pending(store))
+    if not (lessons or waiting):
+        return "expcap: no lessons yet" if store.workspace.is_installed else "expcap: not installed"
+    parts = [plural(lessons, "lesson")]
+    if waiting:
+        parts.append(f"{waiting:,} to review")
+    recent = tally.recalls(store.ledger, since=clock.shifted(clock.now(), days=-1))
+    if helped := tally.helped(tally.deliveries(recent)):
+        parts.append(f"helped {helped:,}x in 24h")
+    return f"expcap: {', '.join(parts)}"
