@@ -9,7 +9,6 @@ from functools import partial
 from typing import Literal, NamedTuple, NoReturn, Optional
 
 from expcap.base.errors import ExpcapError
-from expcap.base.types import Json
 from expcap.cli.views import cards, inspection, keyboard, terminal
 from expcap.cli.views.layout import blocks, columns, counted, rows, wrap
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, say
@@ -17,15 +16,17 @@ from expcap.govern import approval, candidates
 from expcap.govern.candidates import Candidate
 from expcap.govern.standing import ConcernCode
 from expcap.model import lessonfile
+from expcap.model.events import Trace
 from expcap.report import explain
-from expcap.report.queue import Queue
+from expcap.report.history import EvidenceLink
+from expcap.report.queue import Card, Queue
 from expcap.report.survey import Surveyed
 from expcap.store import files
 from expcap.store.drafts import DraftFile
 from expcap.store.workspace import LESSONS
 
 # What became of an item. None means that it is to be shown again.
-Verdict = Optional[Literal["approved", "rejected", "retired", "kept", "edited", "skipped", "settled meanwhile"]]
+Disposition = Optional[Literal["approved", "rejected", "retired", "kept", "edited", "skipped", "settled meanwhile"]]
 
 _CHANGES_A_FILE = ("approved", "retired", "kept", "edited")
 _CURED_BY_KEEPING: set[ConcernCode] = {"retired", "cooling", "watch", "stale", "cited_file_changed"}
@@ -36,7 +37,7 @@ class KeyBinding(NamedTuple):
     key: str
     label: str
     meaning: str
-    act: Callable[[], Verdict]
+    act: Callable[[], Disposition]
     keeps_card: bool = False  # Afterwards, ask again without showing the item again.
 
 
@@ -56,21 +57,21 @@ class Review:
         """Go through the queue, and return the closing summary. Each decision is saved as it is made."""
         if not self._items:
             return "Nothing is waiting for review."
-        verdicts: Counter[str] = Counter()
+        dispositions: Counter[str] = Counter()
         with suppress(_Quit):
             while self._position < len(self._items):
-                if verdict := self._visit(self._items[self._position]):
-                    verdicts[verdict] += 1
+                if disposition := self._visit(self._items[self._position]):
+                    dispositions[disposition] += 1
                     self._position += 1
-        verdicts["not seen"] = len(self._items) - self._position
-        summary = "\n" + bold(f"Done: {counted(verdicts)}.")
-        if not any(verdicts[name] for name in _CHANGES_A_FILE):
+        dispositions["not seen"] = len(self._items) - self._position
+        summary = "\n" + bold(f"Done: {counted(dispositions)}.")
+        if not any(dispositions[name] for name in _CHANGES_A_FILE):
             return summary
         ref = self._store.workspace.trusted_ref
         goal = f"on {ref}; until then they have no authority" if ref else "to share them"
         return rows(summary, f"Commit the changes in {LESSONS} {goal}.")
 
-    def _visit(self, item: Candidate | Surveyed) -> Verdict:
+    def _visit(self, item: Candidate | Surveyed) -> Disposition:
         """Look at the item afresh: an earlier decision, or another terminal, may have settled it."""
         self._store.ledger.expire()
         self._store.expire_lessons()
@@ -89,7 +90,7 @@ class Review:
         current = self._queue.survey.of(entry)
         return current if current.needs_person else None
 
-    def _review_candidate(self, original: Candidate) -> Verdict:
+    def _review_candidate(self, original: Candidate) -> Disposition:
         draft = DraftFile(self._store, original.id)
         candidate = original
         problem = ""
@@ -108,11 +109,11 @@ class Review:
         choices.append(KeyBinding("e", "edit", "open it in your editor, then see it again with a new backtest", edit))
         choices.append(KeyBinding("r", "reject", "never deliver it or propose it again", reject))
         noun = "candidate" if candidate is original else "edited candidate"
-        data = self._queue.describe(candidate)
-        self._show(f"{noun} · {candidate.lesson.kind} · {candidate.id}", data, problem)
-        return _ask([*choices, *self._common_choices(data, draft)])
+        card = self._queue.describe(candidate)
+        self._show(f"{noun} · {candidate.lesson.kind} · {candidate.id}", card, problem)
+        return _ask([*choices, *self._common_choices(card, draft)])
 
-    def _review_lesson(self, item: Surveyed) -> Verdict:
+    def _review_lesson(self, item: Surveyed) -> Disposition:
         draft = DraftFile(self._store, item.entry.lesson.id)
         choices = []
         if item.standing.conflicts:
@@ -126,33 +127,36 @@ class Review:
         choices.append(KeyBinding("e", "edit", "change its file in your editor", partial(self._rewrite, item, draft)))
         choices.append(KeyBinding("r", "retire", "take it out of use for everyone", partial(self._retire, item, draft)))
         problem = f"{draft.path} has not been applied" if draft.exists() else ""
-        data = self._queue.describe(item)
-        self._show(f"lesson · {item.entry.lesson.id}", data, problem)
-        return _ask([*choices, *self._common_choices(data, draft)])
+        card = self._queue.describe(item)
+        self._show(f"lesson · {item.entry.lesson.id}", card, problem)
+        return _ask([*choices, *self._common_choices(card, draft)])
 
-    def _show(self, what: str, data: Json, draft_problem: str) -> None:
+    def _show(self, what: str, card: Card, draft_problem: str) -> None:
         title = f"── {self._position + 1} of {len(self._items)} ── {what} "
-        parts = [cyan(title + "─" * (terminal.width() - 1 - columns(title))), cards.card(data)]
+        parts = [cyan(title + "─" * (terminal.width() - 1 - columns(title))), cards.card(card)]
         if draft_problem:
             parts.append(wrap(f"{red('Your edit is kept, but is not in use:')} {draft_problem}"))
         say("\n" + blocks(*parts))
 
-    def _common_choices(self, data: Json, draft: DraftFile) -> list[KeyBinding]:
+    def _common_choices(self, card: Card, draft: DraftFile) -> list[KeyBinding]:
         choices = []
         if draft.exists():
             choices.append(KeyBinding("d", "drop edit", "throw your edit away", draft.discard))
         choices.append(KeyBinding("s", "skip", "leave it in the queue", lambda: "skipped"))
-        if links := [link for link in data["evidence_chain"] if link["task"]]:
+        if links := [link for link in card["evidence_chain"] if link["task"]]:
             view = partial(self._view_trace, links[0])
             choices.append(KeyBinding("v", "view trace", "show the task that it came from", view, keeps_card=True))
         choices.append(KeyBinding("q", "quit", "stop here; what you have decided is saved", _quit))
         return choices
 
-    def _view_trace(self, link: Json) -> None:
+    def _view_trace(self, link: EvidenceLink) -> None:
+        trace = self._store.ledger.get(Trace, link["trace_id"])
+        if not trace:
+            raise ExpcapError(f"{link['trace_id']} has been erased meanwhile; decide without it, or skip")
         line = link["transcripts"][0]["line"] if link["transcripts"] else 0
-        say("\n" + inspection.trace(explain.inspect(self._store, link["trace_id"]), around=line))
+        say("\n" + inspection.trace(explain.trace(self._store, trace), around=line))
 
-    def _approve(self, candidate: Candidate, draft: DraftFile) -> Verdict:
+    def _approve(self, candidate: Candidate, draft: DraftFile) -> Disposition:
         lesson = approval.approve(self._store, candidate, self._reason)
         draft.discard()
         self._queue.drop(candidate)
@@ -161,7 +165,7 @@ class Review:
             self._items.insert(self._position + 1, troubled)  # A conflict is best settled while it is fresh.
         return "approved"
 
-    def _reject(self, candidate: Candidate, draft: DraftFile) -> Verdict:
+    def _reject(self, candidate: Candidate, draft: DraftFile) -> Disposition:
         approval.reject(self._store, candidate, self._reason)
         draft.discard()
         self._queue.drop(candidate)
@@ -169,29 +173,29 @@ class Review:
         say(f"{red('Rejected.')} {dim(undo)}")
         return "rejected"
 
-    def _retire(self, item: Surveyed, draft: DraftFile) -> Verdict:
+    def _retire(self, item: Surveyed, draft: DraftFile) -> Disposition:
         problems = "; ".join(concern.reason for concern in item.standing.concerns)
         approval.set_status(self._store, item.entry, "retired", self._reason or problems)
         draft.discard()
         say(f"{red('Retired.')} {dim(f'To undo: expcap restore {item.entry.lesson.id}')}")
         return "retired"
 
-    def _keep(self, item: Surveyed) -> Verdict:
+    def _keep(self, item: Surveyed) -> Disposition:
         if gone := approval.keep(self._store, item.entry, self._reason):
             say(f"It no longer cites {', '.join(gone)}.")
         return self._conclude(item, "kept")
 
-    def _prefer(self, item: Surveyed) -> Verdict:
+    def _prefer(self, item: Surveyed) -> Disposition:
         for rival in self._queue.rivals(item):
             approval.prefer(self._store, item.entry, rival, self._reason)
             say(f"{red('Retired')} {rival.lesson.id}.")
         return self._conclude(item, "kept")
 
-    def _reconcile(self, item: Surveyed) -> Verdict:
+    def _reconcile(self, item: Surveyed) -> Disposition:
         approval.reconcile(self._store, item.entry, item.standing.conflicts)
         return self._conclude(item, "kept")
 
-    def _rewrite(self, item: Surveyed, draft: DraftFile) -> Verdict:
+    def _rewrite(self, item: Surveyed, draft: DraftFile) -> Disposition:
         self._edit(draft, files.read_bytes(approval.path_of(self._store, item.entry)))
         if not draft.exists():
             return None
@@ -208,29 +212,29 @@ class Review:
             if draft.exists() and files.read_bytes(draft.path) == original:
                 draft.discard()
 
-    def _conclude(self, item: Surveyed, verdict: Literal["kept", "edited"]) -> Verdict:
-        """Announce the verdict and return it, or None if the lesson has another problem."""
-        say(green(f"{verdict.capitalize()}."))
+    def _conclude(self, item: Surveyed, disposition: Literal["kept", "edited"]) -> Disposition:
+        """Announce the disposition and return it, or None if the lesson has another problem."""
+        say(green(f"{disposition.capitalize()}."))
         if self._store.workspace.trusted_ref:
-            return verdict  # Only a commit can tell.
-        return None if self._needing_review(item.entry.lesson.id) else verdict
+            return disposition  # Only a commit can tell.
+        return None if self._needing_review(item.entry.lesson.id) else disposition
 
 
 def _quit() -> NoReturn:
     raise _Quit
 
 
-def _ask(choices: list[KeyBinding]) -> Verdict:
+def _ask(choices: list[KeyBinding]) -> Disposition:
     """Carry out the person's choice. After an error, the item is to be shown again."""
     while True:
         choice = _choose(choices)
         try:
-            verdict = choice.act()
+            disposition = choice.act()
         except (ExpcapError, OSError) as error:
             say(wrap(red(str(error))))
             return None
         if not choice.keeps_card:
-            return verdict
+            return disposition
 
 
 def _choose(choices: list[KeyBinding]) -> KeyBinding:
