@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from support.harness import PROGRAM, ROOT
@@ -17,7 +18,7 @@ LAYERS = (
 )
 EXTRAS = {"boto3", "botocore", "milvus_lite", "psycopg", "pymilvus", "typing_extensions"}
 # Beyond what `import json, sqlite3, re, hashlib` loads.
-HOOK_MAY_LOAD = {"__future__", "fcntl", "fnmatch", "math", "msvcrt", "unicodedata", "gc"}
+HOOK_MAY_LOAD = {"__future__", "fcntl", "fnmatch", "_datetime", "math", "msvcrt", "unicodedata", "gc"}
 
 
 def module_name(path):
@@ -71,6 +72,17 @@ def test_each_extra_is_loaded_by_one_module_and_the_rest_is_standard_library():
     assert all(len(modules) == 1 for modules in users.values()), users
 
 
+def test_no_two_classes_share_a_name():
+    trees = map(ast.parse, SOURCES.values())
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
+
+
+def test_no_folder_but_the_commands_is_crowded():
+    sizes = Counter(path.parent.name for path in (ROOT / "expcap").rglob("*.py"))
+    assert [folder for folder, size in sizes.items() if size > 16] == ["commands"]
+
+
 def layers_with(pattern):
     return {layer(module) for module, source in SOURCES.items() if re.search(pattern, source)}
 
@@ -89,16 +101,19 @@ def loaded(repo, *arguments, stdin=""):
 @pytest.mark.parametrize(
     ("event", "fields", "answers", "most"),
     [
-        ("PreToolUse-shell", {}, False, 42),
-        ("PostToolUse-shell-pass", {}, False, 52),
-        ("UserPromptSubmit", {"prompt": "The checkout tests need the fraud mock"}, True, 74),
-        ("PostToolUseFailure-shell-fail", {"error": "Exit code 1\nTimeoutError: fraud-check"}, True, 74),
+        ("SessionStart", {}, False, 42),
+        ("PreToolUse-shell", {}, False, 37),
+        ("PostToolUse-shell-pass", {}, False, 42),
+        ("Stop", {}, False, 70),
+        ("UserPromptSubmit", {"prompt": "The checkout tests need the fraud mock"}, True, 66),
+        ("PostToolUseFailure-shell-fail", {"error": "Exit code 1\nTimeoutError: fraud-check"}, True, 66),
     ],
 )
 def test_hooks_load_little(repo, event, fields, answers, most):
     repo.lesson("mocks", "Checkout tests need the fraud mock", errors=["TimeoutError: fraud-check"])
     repo.run("install-project")
     repo.run("list")
+    Conversation(repo).before("ls")  # The first call compiles the deny patterns.
     floor, _ = loaded(repo, "-c", "import os, json, sqlite3, re, hashlib")
     payload = json.dumps(Conversation(repo).payload(event, **fields))
     modules, reply = loaded(repo, PROGRAM[1], "hook", "--host", "claude", stdin=payload)

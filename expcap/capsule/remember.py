@@ -132,7 +132,7 @@ def _as_one_section(draft: NoteDraft) -> NoteDraft:
     text = _with_comments_escaped(_with_headings_in_bold(sections))
     if not any(char.isalnum() for char in text):
         raise UsageError("the note has no words; give it some text")
-    return draft.replace(title=title or lessonfile.title_of(text) or "Note", text=text)
+    return draft.replace(title=title or lessonfile.title_of(markdown.without_comments(text)) or "Note", text=text)
 
 
 def _with_headings_in_bold(sections: list[markdown.Section]) -> str:
@@ -153,7 +153,7 @@ def _with_comments_escaped(text: str) -> str:
 
 def _same_note(memory: Memory, draft: NoteDraft) -> Note | None:
     """Find the note that already says this. A draft that declares a conflict repeats only a marked note."""
-    gist = _gist(draft.text)
+    gist = _gist(markdown.without_comments(draft.text))
     for note in memory.notes:
         if _gist(note.text) == gist and (note.conflict_lines or not draft.conflict):
             return note

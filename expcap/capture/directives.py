@@ -18,13 +18,13 @@ _VERBS = frozenset(
     respect respond restart return reuse review run separate set sign skip sort split squash start stay stick stop
     store tag target tell test throw treat try update use validate verify wait wrap write""".split()  # noqa: SIM905
 )
-_BINDING = re.compile(
+_BINDING = (
     r"(?<!\bis )(?<!\bare )\b(?:always|never)\b(?! \w+[^su\W]s\b)"
     r"|(?:(?<!\w )|(?<=and )|(?<=but )|(?<=ase ))do(?: not|n['’]t)\b"
     r"|\b(?:must|shall|forbidden|prohibited|mandatory|not allowed)\b"
     r"|必须|禁止|不要|不得|严禁|务必|一律|不允许|不使用|必ず|しないで|してはいけ|ないこと"
 )
-_ADVISING = re.compile(
+_ADVISING = (
     r"\b(?:should(?:n['’]t)?|needs? to|ha(?:ve|s) to|make sure|instead of|rather than|(?:is|are) (?:required|preferred)"
     r"|recommend\w*|we (?:use|prefer|avoid|do not|don['’]t)|(?:if|when) you|please|cannot|can['’]t"
     r"|do(?:es)?(?: not|n['’]t) (?:work|support|help|trigger)|deprecated"
@@ -57,13 +57,13 @@ def plain(text: str) -> str:
 
 
 def binds(text: str) -> bool:
-    return bool(_BINDING.search(plain(text).lower()))
+    return bool(re.search(_BINDING, plain(text).lower()))
 
 
 def directs(text: str) -> bool:
     said = plain(text).lower()
     lines = "\n".join(markdown.list_item(line) or line for line in said.split("\n"))
-    return bool(_BINDING.search(said) or _ADVISING.search(said)) or any(map(_commands, sentences(lines)))
+    return bool(re.search(_BINDING, said) or re.search(_ADVISING, said)) or any(map(_commands, sentences(lines)))
 
 
 def is_order(sentence: str) -> bool:

@@ -14,8 +14,7 @@ from expcap.govern import approval, candidates
 from expcap.govern.candidates import Candidate
 from expcap.govern.standing import standing
 from expcap.model import journal, lessonfile
-from expcap.model.journal import TYPES as TYPES
-from expcap.model.journal import WORKING_ONLY, JournalEntry
+from expcap.model.journal import TYPES, WORKING_ONLY, JournalEntry
 from expcap.model.lesson import CANDIDATE_PREFIX, Kind
 from expcap.store import files, tasks
 from expcap.store.store import Store

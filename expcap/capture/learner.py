@@ -6,42 +6,36 @@ import os
 import re
 
 from expcap.base.record import Record
-from expcap.capture import episode, reduce, traces
+from expcap.capture import episode
 from expcap.capture.corrections import drafts
 from expcap.capture.propose import Draft, Proposer
-from expcap.capture.traps import advice
-from expcap.capture.traps.fixes import find_fixes
-from expcap.capture.traps.remedies import Fix
+from expcap.capture.storable import storable
+from expcap.capture.traces import Provenance, TraceWriter, task_of
 from expcap.govern import staleness
 from expcap.govern.candidates import Candidate
-from expcap.model.events import Episode, Pointer, Trace
+from expcap.model.events import Episode, Origin, Pointer, Trace
 from expcap.model.lesson import Lesson
 from expcap.model.step import Step
+from expcap.shell.failure import has_failed
 from expcap.text.redact import redacted
 from expcap.text.signature import normalize, signature
 from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
+    from expcap.capture.traps.remedies import Fix
     from expcap.store.store import Store
 
 _EPISODES_RECALLED = 300
 _HOME = r"(?:(?<![\w.])/(?:home|Users)/|\b[A-Za-z]:[\\/]+Users[\\/]+)[^\s/\\'\"`]+|(?<![\w.])/root(?=/)"
 
 
-class Provenance(Record):
-    host: str
-    conversation: str
-    transcript: str = ""
-    root: str = ""  # The project's folder as it was then.
-
-
 class Discovery(Record):
     """A fix or a correction, and the candidate it is a sighting of, if it is worth one."""
 
-    origin: str
+    origin: Origin
     step: Step
     evidence: tuple[Pointer, ...] = ()
     candidate: Candidate | None = None
@@ -57,7 +51,7 @@ def learn(
     transcript: str = "",
     earlier: Sequence[Step] = (),
 ) -> list[Candidate]:
-    """Store and mine the steps that follow `earlier`. Gives the unreviewed candidates that gained a sighting."""
+    """Store and mine the steps that follow `earlier`, and return the unreviewed candidates that gained a sighting."""
     source = Provenance(host=host, conversation=conversation, transcript=transcript, root=store.workspace.root)
     found = [item.candidate for item in Learner(store).learn(source, steps, earlier) if item.is_new and item.candidate]
     return [candidate for candidate in found if candidate.status == "unreviewed"]
@@ -67,71 +61,50 @@ class Learner:
     """Keep one for a whole batch. With `dry_run` it finds the same and stores nothing."""
 
     def __init__(self, store: Store, *, dry_run: bool = False) -> None:
-        self.traces = 0
         self._store = store
         self._dry_run = dry_run
+        self._writer = TraceWriter(store, dry_run=dry_run)
         self._proposer: Proposer | None = None
-        self._owners: dict[str, str] = {}  # The conversation that each trace of this batch came from.
-        self._origins: dict[str, str] = {}  # The conversation that each fork came from.
         self._routine: dict[str, str] = {}  # The conversation in which each routine fix was first seen.
         self._sighted: dict[tuple[str, str], Candidate] = {}
         self._met: dict[str, str] | None = None  # The first stored trace of each recent error.
 
+    @property
+    def traces(self) -> int:
+        """How many traces were new."""
+        return self._writer.count
+
     def learn(self, source: Provenance, steps: Sequence[Step], earlier: Sequence[Step] = ()) -> list[Discovery]:
         source = redacted(source)
-        before, new = (reduce.kept(part, source.root) for part in (earlier, steps))
-        homes = self._keep(source, new, traces.task_of(before))
-        occasion = self._origins.get(source.conversation, source.conversation)
-        known = [*before, *new]
-        findings = []
-        for fix in find_fixes(known):
-            if id(fix.success) in homes:
-                trace = homes[id(fix.success)]
+        before = storable(earlier, source.root)
+        new = storable(steps, source.root)
+        traces = self._writer.write(source, new, task_of(before))
+        trace_of = {id(step): trace for trace in traces for step in trace.steps}  # Equal steps may be in two traces.
+        found = [*self._fixes(source, before + new, trace_of), *self._corrections(source, before + new, trace_of)]
+        return sorted(found, key=lambda discovery: discovery.step.line)
+
+    def _fixes(self, source: Provenance, steps: Sequence[Step], trace_of: dict[int, Trace]) -> Iterator[Discovery]:
+        if not any(map(has_failed, steps)):
+            return
+        from expcap.capture.traps import advice
+        from expcap.capture.traps.fixes import find_fixes
+
+        occasion = self._writer.original(source.conversation)
+        for fix in find_fixes(steps):
+            if trace := trace_of.get(id(fix.success)):
                 draft = advice.draft(fix)
                 if not fix.routine or self._recurs(fix, draft.key, occasion):
-                    seen = (fix.failure, *fix.repeats[:3], fix.success)
-                    findings.append(self._file("fix_path", draft, seen, source, trace))
-        for correction in drafts.find_corrections(known):
-            if id(correction.step) in homes:
-                lasting = drafts.draft(correction)
-                findings.append(
-                    self._file("correction", lasting, [correction.step], source, homes[id(correction.step)])
-                )
-        return sorted(findings, key=lambda finding: finding.step.line)
+                    yield self._file("fix_path", draft, (fix.failure, *fix.repeats[:3], fix.success), source, trace)
 
-    def _keep(self, source: Provenance, steps: Sequence[Step], task: str) -> dict[int, Trace]:
-        """Store what no trace holds yet. Gives the trace of each step, by the step's identity."""
-        ledger = self._store.ledger
-        homes: dict[int, Trace] = {}
-        fresh: list[Trace] = []
-        for turn in traces.turns(steps):
-            task = traces.task_of(turn) or task
-            while turn:
-                names = traces.names(turn, source.conversation)
-                name = next((name for name in names if name in self._owners or ledger.has(name)), "")
-                stored = ledger.get(Trace, name) if name else None
-                size = traces.covered(stored, turn) if stored else len(turn)
-                trace = Trace(id=name or names[0], at="", task=task, steps=tuple(turn[:size]))
-                homes.update(dict.fromkeys(map(id, trace.steps), trace))
-                owner = stored.conversation if stored else self._owners.get(name, source.conversation)
-                if owner != source.conversation:
-                    self._origins.setdefault(source.conversation, owner)
-                if not name:
-                    self._owners[trace.id] = self._origins.get(owner, owner)
-                    fresh.append(trace.replace(host=source.host, conversation=owner, transcript=source.transcript))
-                turn = turn[size:]
-        self.traces += len(fresh)
-        if not self._dry_run:
-            events = [event for trace in map(traces.completed, fresh) for event in (episode.review(trace), trace)]
-            # A transcript is a second copy, so a batch read from one need not wait for the disk at each turn.
-            if len(fresh) > 1 and source.transcript and self._store.writable:
-                ledger.receive(events)
-            else:
-                ledger.append(*events)
-        return homes
+    def _corrections(
+        self, source: Provenance, steps: Sequence[Step], trace_of: dict[int, Trace]
+    ) -> Iterator[Discovery]:
+        for correction in drafts.find_corrections(steps):
+            if trace := trace_of.get(id(correction.step)):
+                yield self._file("correction", drafts.draft(correction), [correction.step], source, trace)
 
     def _recurs(self, fix: Fix, key: str, occasion: str) -> bool:
-        """Whether another conversation met the same error, in this batch or before it."""
+        """Return whether another conversation met the same error, in this batch or before it."""
         if self._routine.setdefault(key, occasion) != occasion:
             return True
         ledger = self._store.ledger
@@ -139,18 +112,18 @@ class Learner:
             recent = ledger.latest(Episode, _EPISODES_RECALLED)
             self._met = {normalize(error): item.trace_id for item in recent for error in item.errors}
         other = ledger.get(Trace, self._met.get(normalize(signature(fix.failure.output)), ""))
-        return bool(other and self._origins.get(other.conversation, other.conversation) != occasion)
+        return bool(other and self._writer.original(other.conversation) != occasion)
 
     def _file(
-        self, origin: str, draft: Draft | None, seen: Sequence[Step], source: Provenance, trace: Trace
+        self, origin: Origin, draft: Draft | None, seen: Sequence[Step], source: Provenance, trace: Trace
     ) -> Discovery:
         evidence = tuple(Pointer(transcript=source.transcript, line=step.line) for step in seen if step.line)
-        finding = Discovery(origin=origin, step=seen[0], evidence=evidence)
+        discovery = Discovery(origin=origin, step=seen[0], evidence=evidence)
         if not draft:
-            return finding
-        occasion = self._origins.get(source.conversation, source.conversation)
+            return discovery
+        occasion = self._writer.original(source.conversation)
         if known := self._sighted.get((draft.key, occasion)):
-            return finding.replace(candidate=known)
+            return discovery.replace(candidate=known)
         key = draft.key
         draft = draft.replace(
             lesson=self._fit_to_share(draft.lesson),
@@ -168,7 +141,7 @@ class Learner:
             dry_run=self._dry_run,
         )
         self._sighted[key, occasion] = candidate
-        return finding.replace(candidate=candidate, is_new=is_new)
+        return discovery.replace(candidate=candidate, is_new=is_new)
 
     def _fit_to_share(self, lesson: Lesson) -> Lesson:
         workspace = self._store.workspace

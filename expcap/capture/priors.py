@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import TypedDict, final
 
 from expcap.base import clock
 from expcap.base.errors import UsageError
@@ -22,6 +22,7 @@ _REASONS = {
 }
 
 
+@final
 class ProposedPrior(TypedDict):
     candidate_id: str
     authority: Authority

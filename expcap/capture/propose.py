@@ -14,7 +14,7 @@ from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
 from expcap.recall import matching
 from expcap.text.redact import redacted
 from expcap.text.signature import normalize
-from expcap.text.strings import digest, is_safe_name
+from expcap.text.strings import clip, digest, is_safe_name, one_line
 from expcap.text.words import content_words, overlap
 
 TYPE_CHECKING = False
@@ -32,6 +32,8 @@ _TURN_MARK = "@"  # Sets a turn apart from a word.
 _DIRECTIONS = {"@from", "@to"}  # Often just grammar, so they count only where both texts have them.
 _FILLER_VERBS = ("run", "us")  # The stems of verbs that come and go.
 _SYNONYMS = {"remove": "delete", "erase": "delete", "launch": "start", "execute": "run", "prefer": "use"}
+MAX_TITLE = 100
+MAX_CODE = 160
 _SAME_WORDS = 0.7
 _SAME_WORDS_FOR_ONE_ERROR = 0.6
 _MOST_COMPARED = 50  # Candidates, for each word.
@@ -40,6 +42,12 @@ _NEAREST_LESSONS = 3
 _ID_LENGTH = 12
 _LONGEST_HINT = 4000
 _LONGEST_TASK = 2000
+
+
+def code(text: str) -> str:
+    """Return text as a short span of Markdown code, for a lesson's wording."""
+    plain = one_line(text).replace("`", "'")
+    return f"`{clip(plain, MAX_CODE)}`"
 
 
 class Draft(Record):

@@ -1,23 +1,135 @@
-"""Cut a conversation into traces, one for each turn, named so that the same turn is never stored twice."""
+"""Store a conversation as traces, one for each turn, named so that the same turn is never stored twice."""
 
 from __future__ import annotations
 
 from expcap.base import clock
+from expcap.base.record import Record
+from expcap.capture import episode
+from expcap.model.events import Event, Trace
 from expcap.shell.actions import actions
 from expcap.shell.failure import has_failed
+from expcap.store.workspace import checkout_id
 from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from expcap.model.events import Trace
-    from expcap.model.step import Step
+    from expcap.model.step import Step, StepStatus
+    from expcap.store.store import Store
 
 MAX_STEPS = 200  # A longer turn becomes several traces.
+_HOME_FOLDERS = {"Users": "macos", "home": "linux"}
 
 
-def turns(steps: Sequence[Step]) -> Iterator[list[Step]]:
+class Provenance(Record):
+    """Where some steps come from."""
+
+    host: str
+    conversation: str
+    transcript: str = ""
+    root: str = ""  # The project's folder as it was then.
+
+
+class TraceWriter:
+    """Keep one for a whole batch. With `dry_run` it names the same traces, and stores nothing."""
+
+    def __init__(self, store: Store, *, dry_run: bool = False) -> None:
+        self.count = 0  # Of new traces.
+        self._store = store
+        self._dry_run = dry_run
+        self._expired = store.ledger.evidence.expired_ids()
+        self._owners: dict[str, str] = {}  # The conversation that each trace of this batch came from.
+        self._forked_from: dict[str, str] = {}
+
+    def original(self, conversation: str) -> str:
+        """Return the conversation that this one was forked from, or else itself."""
+        return self._forked_from.get(conversation, conversation)
+
+    def write(self, source: Provenance, steps: Sequence[Step], task: str) -> list[Trace]:
+        """Store what no trace holds yet, and return all the steps as traces. `task` is that of the turn before."""
+        traces = []
+        new = []
+        enriched = []
+        for turn in _turns(steps):
+            task = task_of(turn) or task
+            while turn:
+                trace_id, is_new = self._identify(turn, source.conversation)
+                stored = None if is_new else self._store.ledger.get(Trace, trace_id)
+                size = _steps_covered(stored, turn) if stored else len(turn)
+                trace = self._trace(trace_id, source, task, turn[:size])
+                self._note_owner(trace, stored, is_new)
+                traces.append(trace)
+                if is_new:
+                    new.append(trace)
+                elif stored and _may_be_enriched(stored, source):
+                    enriched.append(_enriched(stored, trace))
+                turn = turn[size:]
+        self._store_all(new, enriched, source)
+        return traces
+
+    def _identify(self, turn: Sequence[Step], conversation: str) -> tuple[str, bool]:
+        """Return the turn's trace id, and whether it is new."""
+        ids = _possible_ids(turn, conversation)
+        for trace_id in ids:
+            if trace_id in self._owners or trace_id in self._expired or self._store.ledger.has(trace_id):
+                return trace_id, False
+        return ids[0], True
+
+    def _trace(self, trace_id: str, source: Provenance, task: str, steps: Sequence[Step]) -> Trace:
+        return Trace(
+            id=trace_id,
+            at="",
+            task=task,
+            steps=tuple(steps),
+            host=source.host,
+            conversation=source.conversation,
+            transcript=source.transcript,
+            system=self._system(source.root),
+            checkout=checkout_id(source.root),
+        )
+
+    def _system(self, root: str) -> str:
+        """A transcript may come from another machine, whose system shows in its paths."""
+        workspace = self._store.workspace
+        if root == workspace.root or self._store.settings.os:
+            return workspace.system
+        if root[1:2] == ":":
+            return "windows"
+        return _HOME_FOLDERS.get(root.lstrip("/").partition("/")[0], workspace.system)
+
+    def _note_owner(self, trace: Trace, stored: Trace | None, is_new: bool) -> None:
+        """A turn that another conversation already has shows that this one is a fork of it."""
+        owner = stored.conversation if stored else self._owners.get(trace.id, trace.conversation)
+        if owner != trace.conversation:
+            self._forked_from.setdefault(trace.conversation, owner)
+        if is_new:
+            self._owners[trace.id] = self.original(owner)
+
+    def _store_all(self, new: list[Trace], enriched: list[Trace], source: Provenance) -> None:
+        self.count += len(new)
+        if self._dry_run:
+            return
+        ledger = self._store.ledger
+        events: list[Event] = []
+        for trace in map(_completed, new):
+            events += [episode.review(trace), trace]
+        # A transcript is a second copy, so a batch read from one need not wait for the disk at each turn.
+        if len(new) > 1 and source.transcript and self._store.writable:
+            ledger.receive(events)
+        else:
+            ledger.append(*events)
+        if enriched and self._store.writable:
+            ledger.enrich(enriched)
+
+
+def task_of(steps: Sequence[Step]) -> str:
+    """Return the last prompt among the steps, or ""."""
+    prompts = [step.text for step in steps if step.kind == "prompt"]
+    return prompts[-1] if prompts else ""
+
+
+def _turns(steps: Sequence[Step]) -> Iterator[list[Step]]:
     """A subagent's steps are a turn of their own, as they are when it has a transcript of its own."""
     by_agent: dict[str, list[Step]] = {}
     for step in steps:
@@ -27,36 +139,60 @@ def turns(steps: Sequence[Step]) -> Iterator[list[Step]]:
     yield from by_agent.values()
 
 
-def task_of(steps: Sequence[Step]) -> str:
-    return next((step.text for step in reversed(steps) if step.kind == "prompt"), "")
-
-
-def names(turn: Sequence[Step], conversation: str) -> list[str]:
-    """The ids that this turn may be stored under, best first.
+def _possible_ids(turn: Sequence[Step], conversation: str) -> list[str]:
+    """Return the ids that this turn may be stored under, best first.
 
     A host's id for a step survives a fork, but hooks are not always given one, so its content names it too.
     """
-    acts = [step for step in turn if step.kind in ("command", "edit")]
-    first = next((step for step in acts or turn[:1] if step.id), None)
     content = [step.text for step in turn if step.kind in ("prompt", "command")] or [step.text for step in turn]
     by_content = f"tr-{digest(conversation, *content)}"
-    return [f"tr-{digest(first.id, first.text)}", by_content] if first else [by_content]
+    for step in list(filter(_is_call, turn)) or turn[:1]:
+        if step.id:
+            return [f"tr-{digest(step.id, step.text)}", by_content]
+    return [by_content]
 
 
-def covered(stored: Trace, turn: Sequence[Step]) -> int:
-    """How many of the turn's steps a stored trace holds. The turn may have gone on since."""
-    held = {step.id for step in stored.steps if step.id}
-    acts = [at for at, step in enumerate(turn) if step.kind in ("command", "edit") and step.id]
-    last = max((at for at in acts if turn[at].id in held), default=len(turn))
-    return last + 1 if acts and last < acts[-1] else len(turn)
+def _is_call(step: Step) -> bool:
+    return step.kind in ("command", "edit")
 
 
-def completed(trace: Trace) -> Trace:
-    commands = (step for step in reversed(trace.steps) if step.kind == "command")
-    check = next((step for step in commands if any(action.purpose for action in actions(step.text))), None)
-    status = "unknown"
-    if check:
-        status = "failed" if has_failed(check) else check.status
-    files = dict.fromkeys(path for step in trace.steps if step.kind == "edit" for path in step.paths)
-    at = min(trace.steps[0].at or "~", clock.now())
-    return trace.replace(at=at, verification_status=status, files_changed=tuple(files)[:MAX_STEPS])
+def _steps_covered(stored: Trace, turn: Sequence[Step]) -> int:
+    """Return how many of the turn's steps a stored trace holds. The turn may have gone on since."""
+    stored_ids = {step.id for step in stored.steps}
+    calls = [position for position, step in enumerate(turn) if _is_call(step) and step.id]
+    covered = [position for position in calls if turn[position].id in stored_ids]
+    if covered and covered[-1] < calls[-1]:
+        return covered[-1] + 1
+    return len(turn)
+
+
+def _may_be_enriched(stored: Trace, source: Provenance) -> bool:
+    """A trace that names no checkout was stored before the output of passing commands was."""
+    return bool(source.transcript) and not (stored.checkout or stored.pooled)
+
+
+def _enriched(stored: Trace, reread: Trace) -> Trace:
+    """Add to a stored trace what it lacks. Nothing that it holds is lost."""
+    outputs = {(step.id, step.text): step.output for step in reread.steps if step.id}
+    steps = []
+    for step in stored.steps:
+        steps.append(step.replace(output=max(step.output, outputs.get((step.id, step.text), ""), key=len)))
+    return stored.replace(steps=tuple(steps), system=reread.system, checkout=reread.checkout)
+
+
+def _completed(trace: Trace) -> Trace:
+    """Fill in what follows from its steps."""
+    edited = dict.fromkeys(path for step in trace.steps if step.kind == "edit" for path in step.paths)
+    began = trace.steps[0].at
+    return trace.replace(
+        at=min(began, clock.now()) if began else clock.now(),
+        verification_status=_last_check(trace.steps),
+        files_changed=tuple(edited)[:MAX_STEPS],
+    )
+
+
+def _last_check(steps: Sequence[Step]) -> StepStatus:
+    for step in reversed(steps):
+        if step.kind == "command" and any(action.purpose for action in actions(step.text)):
+            return "failed" if has_failed(step) else step.status
+    return "unknown"

@@ -19,19 +19,27 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
     },
     "The agent": {
         "intake": ("intake.intake", "decide whether to clarify, research, ask or go ahead", '"Drop the users table"'),
-        "auto-start": ("agent.auto_start", "recall the lessons for a task, or none", '--task "Fix the checkout tests"'),
+        "auto-start": (
+            "recall.auto_start",
+            "recall the lessons for a task, or none",
+            '--task "Fix the checkout tests"',
+        ),
         "progressive-recall": (
-            "agent.progressive_recall",
+            "recall.progressive_recall",
             "recall again when a task takes a turn",
             '--error "KeyError: region"',
         ),
-        "feedback": ("agent.feedback", "say whether a delivered lesson helped", "--help-signal supported_strong"),
+        "feedback": ("feedback.feedback", "say whether a delivered lesson helped", "--help-signal supported_strong"),
         "auto-finish": (
-            "agent.auto_finish",
+            "finish.auto_finish",
             "record a task and propose its lesson",
             '--task "Fix CI" --lesson "Run make mocks first"',
         ),
-        "save-prior": ("agent.save_prior", "save something that every task considers", '--content "Always use pnpm"'),
+        "save-prior": (
+            "save_prior.save_prior",
+            "save something that every task considers",
+            '--content "Always use pnpm"',
+        ),
         "resume-context": ("journal.resume_context", "show rules, lessons and the task's constraints", ""),
         "correction-capture": (
             "journal.correction_capture",
@@ -67,10 +75,10 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "check-conflicts": ("audits.check_conflicts", "fail while a conflict is unsettled", "~/capsule"),
     },
     "One step at a time": {
-        "ingest": ("steps.ingest", "store a task as a trace", '--task "Fix CI" --lesson "Run make mocks first"'),
-        "review": ("steps.review", "turn a trace into an episode", "--input tr-91c4"),
-        "extract": ("steps.extract", "propose candidates from an episode", "--episode ep-91c4"),
-        "activate": ("agent.auto_start", "recall the lessons for a task, as auto-start does", '--task "Fix CI"'),
+        "ingest": ("finish.ingest", "store a task as a trace", '--task "Fix CI" --lesson "Run make mocks first"'),
+        "review": ("finish.review", "turn a trace into an episode", "--input tr-91c4"),
+        "extract": ("finish.extract", "propose candidates from an episode", "--episode ep-91c4"),
+        "activate": ("recall.auto_start", "recall the lessons for a task, as auto-start does", '--task "Fix CI"'),
     },
     "Capsule": {
         "init": ("capsule.init", "create a private memory capsule", "~/capsule --build"),

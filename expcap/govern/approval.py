@@ -17,7 +17,7 @@ from expcap.model import lessonfile
 from expcap.model.events import Decision, Event, Ruling
 from expcap.model.lesson import CANDIDATE_PREFIX, Kind, Lesson, Status
 from expcap.store import background, files
-from expcap.store.drafts import DraftFile
+from expcap.store.lessons.drafts import DraftFile
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 from expcap.store.workspace import LESSONS, PROJECT_PROMPT, PROPOSALS

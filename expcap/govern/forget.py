@@ -14,8 +14,9 @@ from expcap.govern.candidates import Candidate
 from expcap.model import journal
 from expcap.model.events import EVENT_TYPES, Activation, Decision, Delivery, Episode, Event, Feedback, Proposal, Trace
 from expcap.store import files, tasks
-from expcap.store.evidence.ledger import Ledger, tombstone_name
+from expcap.store.evidence.ledger import Ledger
 from expcap.store.evidence.purge import purge_derived
+from expcap.store.evidence.rows import tombstone_name
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 from expcap.store.workspace import PROJECT_PROMPT, PROPOSALS

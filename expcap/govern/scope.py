@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -12,6 +11,7 @@ from expcap.base.errors import ExpcapError
 from expcap.base.record import Record
 from expcap.model.lesson import Lesson
 from expcap.store.files import names as names_in
+from expcap.store.workspace import SYSTEMS
 from expcap.text import globs
 from expcap.text.words import content_words, overlap
 
@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
-    from expcap.store.workspace import Workspace
+    from expcap.store.workspace import Checkout, Workspace
 
 
 class Situation(Record):
@@ -78,7 +78,6 @@ _TASK_TYPES = {
     "release": "release deploy deployment publish",
     "migration": "migration migrate upgrade",
 }
-_SYSTEMS = {"linux": "linux", "darwin": "macos", "win32": "windows"}
 _MANIFEST_LEVELS = 3  # The root and two levels below it, where a monorepo keeps its parts.
 _MOST_FOLDERS = 60
 _MOST_TEXT = 5000
@@ -102,18 +101,18 @@ def mismatch(lesson: Lesson, workspace: Workspace, text: str, files: Sequence[st
     return ""
 
 
-def unmet_condition(lesson: Lesson, workspace: Workspace) -> str:
+def unmet_condition(applies_when: Sequence[str], workspace: Checkout) -> str:
     """Return the condition in `applies_when` that does not hold here, or "".
 
     Conditions of one kind are alternatives. Any but `os:`, `exists:` and `branch:` is the reader's to judge.
     """
     tests: dict[str, Callable[[str], bool]] = {
-        "os": lambda name: name.lower() in (sys.platform, _SYSTEMS.get(sys.platform)),
+        "os": lambda name: SYSTEMS.get(name.lower(), name.lower()) == workspace.system,
         "exists": lambda path: os.path.lexists(os.path.join(workspace.root, path)),
         "branch": lambda glob: not workspace.repository or fnmatchcase(workspace.repository.branch(), glob),
     }
     alternatives: dict[str, list[str]] = {}
-    for condition in lesson.applies_when:
+    for condition in applies_when:
         kind, _, given = condition.partition(":")
         alternatives.setdefault(kind.strip().lower(), []).extend(value.strip() for value in given.split(","))
     for kind, test in tests.items():
@@ -148,7 +147,7 @@ def _test_task_types(lesson: Lesson, situation: Situation) -> str:
 
 
 def _test_conditions(lesson: Lesson, situation: Situation) -> str:
-    unmet = unmet_condition(lesson, situation.workspace)
+    unmet = unmet_condition(lesson.applies_when, situation.workspace)
     return f"applies only when {unmet}" if unmet else ""
 
 

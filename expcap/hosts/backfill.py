@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypedDict
 
 from expcap.base.errors import FormatError
-from expcap.capture.learner import Discovery, Learner, Provenance
+from expcap.capture.learner import Discovery, Learner
+from expcap.capture.traces import Provenance
 from expcap.capture.traps.fixes import MOST_STEPS_APART
 from expcap.govern.candidates import CandidateView, TranscriptLine
 from expcap.hosts import all_adapters, either, history

@@ -109,8 +109,6 @@ class Adapter:
         call = self.tool_call(string(payload.get("tool_name")), mapping(payload.get("tool_input")))
         if call and kind == "after_tool":
             return self.result(payload, call)
-        if call and call.cwd:
-            return call.replace(paths=(call.cwd,))  # The guard takes a command's folder from its paths.
         return call
 
 

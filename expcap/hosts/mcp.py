@@ -10,7 +10,7 @@ from expcap import __version__
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.types import Json
 from expcap.base.versions import parse_json
-from expcap.hosts.mcp_tools import TOOLS, Context
+from expcap.hosts.mcp_tools import TOOLS, Client
 from expcap.text.redact import redact
 
 MAX_MESSAGE = 4_000_000
@@ -28,43 +28,49 @@ class _Refusal(Exception):
 
 
 def serve(start: str, environ: Mapping[str, str], source: BinaryIO, sink: BinaryIO) -> None:
-    context = Context(start=start, environ={**environ, "AI_AGENT": "mcp"})
+    client = Client(start=start, environ={**environ, "AI_AGENT": "mcp"})
     while line := source.readline(MAX_MESSAGE):
         if len(line) == MAX_MESSAGE and not line.endswith(b"\n"):
-            while (rest := source.readline(MAX_MESSAGE)) and not rest.endswith(b"\n"):
-                pass
+            _skip_rest_of_line(source)
             reply: object = _unreadable(_INVALID_REQUEST, f"the message is over the limit of {MAX_MESSAGE:,} bytes")
+        elif line.strip():
+            reply = _answer_line(client, line)
         else:
-            reply = _answer_line(context, line) if line.strip() else None
+            continue
         if reply:
             sink.write(json.dumps(reply).encode() + b"\n")
             sink.flush()
 
 
-def _answer_line(context: Context, line: bytes) -> object:
+def _skip_rest_of_line(source: BinaryIO) -> None:
+    while (rest := source.readline(MAX_MESSAGE)) and not rest.endswith(b"\n"):
+        pass
+
+
+def _answer_line(client: Client, line: bytes) -> object:
     try:
         message = parse_json(line.decode("utf-8-sig", "replace"))
     except FormatError as error:
         return _unreadable(_PARSE_ERROR, str(error))
     if isinstance(message, list) and message:
-        return [reply for item in message if (reply := _answer(context, item))]
-    return _answer(context, message)
+        return [reply for item in message if (reply := _answer(client, item))]
+    return _answer(client, message)
 
 
-def _answer(context: Context, message: object) -> Json | None:
+def _answer(client: Client, message: object) -> Json | None:
     if not isinstance(message, dict) or not isinstance(message.get("id", ""), (str, int)):
         return _unreadable(_INVALID_REQUEST, "a message must be a JSON object, and its id text or a whole number")
     if "id" not in message or "result" in message or "error" in message:
         return None  # A notification, or the answer to a request that was never made.
     params = message.get("params")
     try:
-        result = _dispatch(context, message.get("method"), params if isinstance(params, dict) else {})
+        result = _dispatch(client, message.get("method"), params if isinstance(params, dict) else {})
     except _Refusal as refusal:
         return {"jsonrpc": "2.0", "id": message["id"], "error": refusal.error}
     return {"jsonrpc": "2.0", "id": message["id"], "result": result}
 
 
-def _dispatch(context: Context, method: object, params: Json) -> Json:
+def _dispatch(client: Client, method: object, params: Json) -> Json:
     if method == "initialize":
         wanted = params.get("protocolVersion")
         return {
@@ -78,16 +84,16 @@ def _dispatch(context: Context, method: object, params: Json) -> Json:
     if method == "tools/list":
         return {"tools": [tool.describe(name) for name, tool in TOOLS.items()]}
     if method == "tools/call":
-        return _call(context, str(params.get("name")), params.get("arguments") or {})
+        return _call(client, str(params.get("name")), params.get("arguments") or {})
     # Newer clients try `server/discover` first, and on this error fall back to `initialize`.
     raise _Refusal(_NO_SUCH_METHOD, f"there is no method {str(method)[:80]}")
 
 
-def _call(context: Context, name: str, arguments: object) -> Json:
+def _call(client: Client, name: str, arguments: object) -> Json:
     if name not in TOOLS:
         raise _Refusal(_INVALID_PARAMS, f"there is no tool {name[:80]}; use one of {', '.join(TOOLS)}")
     try:
-        result = TOOLS[name].call(context, arguments)
+        result = TOOLS[name].call(client, arguments)
     except Exception as error:  # One bad call must not end the conversation's server.
         cause = str(error) if isinstance(error, ExpcapError) else f"{type(error).__name__}: {error}"
         return {"content": [{"type": "text", "text": redact(cause)}], "isError": True}

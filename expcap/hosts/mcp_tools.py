@@ -1,29 +1,35 @@
-"""The MCP tools. Each gives the JSON of the matching command."""
+"""The MCP tools. Each returns the JSON of the matching command."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from expcap.base.errors import UsageError
-from expcap.base.record import Record
+from expcap.base.record import Record, element_type
 from expcap.base.types import Json
-from expcap.capture import journal
+from expcap.capture import finish, journal
+from expcap.capture.finish import FinishedTask
+from expcap.govern import feedback
 from expcap.intake.decision import intake
-from expcap.model.events import HELP_SIGNALS, RESULT_STATUSES, VERIFICATION_STATUSES
-from expcap.project import Project
+from expcap.model.events import HELP_SIGNALS
+from expcap.model.journal import TYPES
+from expcap.recall import request
 from expcap.store.store import Store
 
+_MOST_WARNINGS = 3
 
-class Context(Record):
+
+class Client(Record):
+    """The folder and the environment in which the server was started."""
+
     start: str
     environ: Mapping[str, str]
 
 
 class Tool(Record):
     description: str
-    run: Callable[..., Json]  # Takes the context, then the arguments by name.
-    arguments: Mapping[str, Json]
+    run: Callable[..., Mapping[str, object]]  # Takes `store`, then the arguments, all by name.
+    arguments: Mapping[str, Json]  # The JSON Schema of each.
     required: tuple[str, ...] = ()
     read_only: bool = False  # It changes nothing of the user's, so hosts need not ask.
 
@@ -37,56 +43,54 @@ class Tool(Record):
         hints = {"readOnlyHint": self.read_only, "destructiveHint": False, "openWorldHint": False}
         return {"name": name, "description": self.description, "inputSchema": schema, "annotations": hints}
 
-    def call(self, context: Context, arguments: object) -> Json:
+    def call(self, client: Client, arguments: object) -> Mapping[str, object]:
+        given = self._checked(arguments)
+        with Store(client.start, client.environ) as store:
+            result = self.run(store=store, **given)
+        return {**result, "warnings": store.warnings[:_MOST_WARNINGS]} if store.warnings else result
+
+    def _checked(self, arguments: object) -> dict[str, object]:
         if not isinstance(arguments, dict):
             raise UsageError("the arguments must be a JSON object")
-        given = {name: self._checked(name, value) for name, value in arguments.items() if value is not None}
-        if missing := [name for name in self.required if name not in given]:
-            raise UsageError(f"{missing[0]} is required; add it")
-        return self.run(context, **given)
+        given = {name: self._typed(name, value) for name, value in arguments.items() if value is not None}
+        for name in self.required:
+            if name not in given:
+                raise UsageError(f"{name} is required; add it")
+        return given
 
-    def _checked(self, name: str, value: Any) -> object:
+    def _typed(self, name: str, value: object) -> object:
         if name not in self.arguments:
             raise UsageError(f"there is no argument {name[:40]!r}; use {', '.join(self.arguments)}")
-        is_list = self.arguments[name]["type"] == "array"
-        values = value if is_list and isinstance(value, list) else [value]
+        if self.arguments[name]["type"] == "string":
+            if not isinstance(value, str):
+                raise UsageError(f"{name} must be text")
+            return value
+        values = value if isinstance(value, list) else [value]
         if not all(isinstance(item, str) for item in values):
-            raise UsageError(f"{name} must be {'a list of texts' if is_list else 'text'}")
-        return values if is_list else value
+            raise UsageError(f"{name} must be a list of texts")
+        return values
+
+
+def _finished_task_argument(field: str) -> Json:
+    meaning = finish.MEANINGS[field]
+    if element_type(FinishedTask.FIELDS[field]):
+        return _texts(f"Each is {meaning}")
+    return _text(meaning.capitalize(), finish.CHOICES.get(field, ()))
 
 
 def _text(description: str, choices: tuple[str, ...] = ()) -> Json:
-    return {"type": "string", "description": description, **({"enum": choices} if choices else {})}
+    schema = {"type": "string", "description": description}
+    return {**schema, "enum": choices} if choices else schema
 
 
 def _texts(description: str) -> Json:
     return {"type": "array", "items": {"type": "string"}, "description": description}
 
 
-def _on_project(method: Callable[..., Json]) -> Callable[..., Json]:
-    def run(context: Context, **arguments: object) -> Json:
-        project = Project(context.start, environ=context.environ)
-        return _with_warnings(method(project, **arguments), project.warnings)
-
-    return run
-
-
-def _on_store(function: Callable[..., Json]) -> Callable[..., Json]:
-    def run(context: Context, **arguments: object) -> Json:
-        with Store(context.start, context.environ) as store:
-            return _with_warnings(function(store=store, **arguments), store.warnings)
-
-    return run
-
-
-def _with_warnings(result: Json, warnings: list[str]) -> Json:
-    return {**result, "warnings": warnings[:3]} if warnings else result
-
-
 TOOLS = {
     "recall": Tool(
         description="Get this project's lessons for a task or an error. Read rendered_context; an empty one is normal.",
-        run=_on_project(Project.auto_start),
+        run=request.auto_start,
         arguments={
             "task": _text("What you are about to do"),
             "errors": _texts("Output of errors that you have met"),
@@ -98,7 +102,7 @@ TOOLS = {
     ),
     "feedback": Tool(
         description="Say what came of recalled lessons. Report only an outcome that you saw.",
-        run=_on_project(Project.feedback),
+        run=feedback.answer,
         arguments={
             "help_signal": _text("What came of them", HELP_SIGNALS),
             "activation_id": _text("From recall; by default the last"),
@@ -109,25 +113,15 @@ TOOLS = {
     ),
     "finish": Tool(
         description="Record a finished task. Give a lesson only if it would change a later decision.",
-        run=_on_project(Project.auto_finish),
-        arguments={
-            "task": _text("What was asked"),
-            "lesson": _text("One or two specific sentences: when it applies, what to do, what did not work"),
-            "errors": _texts("Errors that were met"),
-            "commands": _texts("Commands that mattered"),
-            "files_changed": _texts("Files that were changed"),
-            "verification_status": _text("Whether the checks passed", VERIFICATION_STATUSES),
-            "verification_summary": _text("How the result was checked"),
-            "result_status": _text("How the task ended", RESULT_STATUSES),
-            "result_summary": _text("The cause and the fix, or what did not help"),
-        },
+        run=lambda store, **given: finish.auto_finish(store, FinishedTask.given(given)),
+        arguments={field: _finished_task_argument(field) for field in FinishedTask.FIELDS},
         required=("task",),
     ),
     "correction": Tool(
         description="Record a correction or a pitfall, which becomes a constraint on the current task.",
-        run=_on_store(journal.capture_correction),
+        run=journal.capture_correction,
         arguments={
-            "type": _text("What sort it is", tuple(journal.TYPES)),
+            "type": _text("What sort it is", TYPES),
             "expected": _text("What should happen"),
             "actual": _text("What happened"),
             "cause": _text("Why"),
@@ -139,12 +133,12 @@ TOOLS = {
     ),
     "propose": Tool(
         description="Write the task's keepers, or named candidates, as proposal files for a person to review.",
-        run=_on_store(journal.propose_lessons),
+        run=journal.propose_lessons,
         arguments={"task_id": _text("By default the current task"), "candidate_ids": _texts("Candidates to write out")},
     ),
     "intake": Tool(
         description="Decide whether a request needs clarifying, research or permission before you act on it.",
-        run=_on_store(intake),
+        run=intake,
         arguments={"request": _text("The user's request")},
         required=("request",),
         read_only=True,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from typing import Literal, TypedDict, get_args
 
 from expcap.base.errors import UsageError
 from expcap.base.types import Json
@@ -10,21 +11,31 @@ from expcap.intake.clarity import is_vague, needs_research
 from expcap.intake.hazards import hazards
 from expcap.intake.plan import Plan
 from expcap.intake.reading import read
+from expcap.model.events import Withheld
+from expcap.model.lesson import Level
+from expcap.recall.pipeline import Recall
+from expcap.recall.query import Query, clean
+from expcap.store.store import Store
 from expcap.text import frame
 from expcap.text.redact import redact
 from expcap.text.strings import clip, printable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from expcap.store.store import Store
-
-DECISIONS = ("ask_first", "research_first", "clarify_first", "can_execute_with_stated_assumptions")
+Verdict = Literal["ask_first", "research_first", "clarify_first", "can_execute_with_stated_assumptions"]
+DECISIONS: tuple[Verdict, ...] = get_args(Verdict)
 MAX_REQUEST = 100_000
 _MOST_CONSTRAINTS = 5
 
 
+class Constraint(TypedDict):
+    asset_id: str
+    title: str
+    compact_hint: str
+    level: Level
+    match_evidence: str
+
+
 def intake(request: str, store: Store | None = None) -> Json:
-    """Records nothing. Given a project's store, it also names the approved constraints that apply."""
+    """Judge a request, and record nothing. Given a project's store, also name the approved constraints that apply."""
     if not request.strip():
         raise UsageError("the request is empty; give it some text")
     # Refused rather than cut, since the part cut off could be the dangerous one.
@@ -35,40 +46,35 @@ def intake(request: str, store: Store | None = None) -> Json:
     risks, research = hazards(clauses), needs_research(clauses)
     vague = not risks and not research and is_vague(clauses)
     return {
-        "decision": DECISIONS[[bool(risks), research, vague, True].index(True)],
+        "decision": _verdict(risky=bool(risks), research=research, vague=vague),
         **Plan(request, clauses).describe(risks, research=research, vague=vague),
         "constraints": _constraints(store, request) if store else [],
     }
 
 
-def _constraints(store: Store, request: str) -> list[Json]:
-    """Those that recall would find and let through, without its limit of three lessons of any kind."""
-    from expcap.recall import matching, policy
-    from expcap.recall.activate import clean
-    from expcap.recall.query import Query
-    from expcap.store.store import RESCAN_IN_RECALL
+def _verdict(*, risky: bool, research: bool, vague: bool) -> Verdict:
+    if risky:
+        return "ask_first"
+    if research:
+        return "research_first"
+    return "clarify_first" if vague else "can_execute_with_stated_assumptions"
 
-    catalog = store.open_lessons(RESCAN_IN_RECALL)
-    query = clean(Query(task=request))
-    matches = matching.find(catalog.index, query).matches
-    if catalog.catch_edits(catalog.entries(matches).values()):
-        return _constraints(store, request)
-    entries = catalog.entries(matches)
-    found = []
-    for key, match in matches.items():
-        entry = entries.get(key)
-        if entry and (entry.lesson.kind in ("constraint", "rule", "dont_repeat") or entry.lesson.deny):
-            verdict = policy.judge(store, catalog, entry, match, query)
-            # A stable rule is not delivered twice, but it still applies.
-            if isinstance(verdict, policy.Choice) or verdict.code == "stable_rule":
-                lesson = entry.lesson
-                found.append(
-                    {
-                        "asset_id": lesson.id,
-                        "title": clip(lesson.title, 200),
-                        "compact_hint": clip(lesson.compact_hint, 400),
-                        "level": lesson.level,
-                        "match_evidence": match.evidence,
-                    }
-                )
+
+def _constraints(store: Store, request: str) -> list[Constraint]:
+    """Return the binding lessons that recall would let through, without its limit of three lessons of any kind."""
+    found: list[Constraint] = []
+    for judged in Recall(store).judge_approved(clean(Query(task=request, semantic=False))):
+        lesson, verdict = judged.lesson, judged.verdict
+        binds = lesson.kind in ("constraint", "rule", "dont_repeat") or lesson.deny
+        # A stable rule is not delivered twice, but it still applies.
+        if binds and (not isinstance(verdict, Withheld) or verdict.code == "stable_rule"):
+            found.append(
+                {
+                    "asset_id": lesson.id,
+                    "title": clip(lesson.title, 200),
+                    "compact_hint": clip(lesson.compact_hint, 400),
+                    "level": lesson.level,
+                    "match_evidence": judged.match.evidence,
+                }
+            )
     return found[:_MOST_CONSTRAINTS]

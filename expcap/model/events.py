@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 HelpSignal = Literal["supported_strong", "supported_weak", "unclear", "harmed"]
 FeedbackSource = Literal["reported", "observed", "timeout"]
 ResultStatus = Literal["", "success", "partial", "failed"]
+TaskOutcome = Literal["success", "partial", "failed", "unknown"]
 Phase = Literal["", "discussion", "implementation", "test", "fix", "review"]
 Origin = Literal["lesson", "error_fix", "dead_end", "summary", "fix_path", "correction", "prior", "journal", "import"]
 Moment = Literal["task", "progressive", "start", "prompt", "error", "tool"]  # When recall was asked.
@@ -88,7 +89,7 @@ class Episode(Event):
 
     trace_id: str
     goal: str = ""
-    outcome: str = "unknown"
+    outcome: TaskOutcome = "unknown"
     summary: str = ""
     errors: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()

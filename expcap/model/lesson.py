@@ -25,9 +25,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 CANDIDATE_PREFIX = "cand-"
 
 
-TriggerKind = Literal[
-    "error", "command", "path", "priority", "deny", "stance", "conflicts_with", "supersedes", "source"
-]
+TriggerKind = Literal["error", "command", "path", "priority", "stance", "conflicts_with", "supersedes", "source"]
 
 
 class Trigger(Record):
@@ -42,6 +40,7 @@ class Role(Record):
     """What a key of the front matter does, besides being stored."""
 
     label: str = ""  # The words before its value when a person is shown the lesson. By default, the key's name.
+    triggers: bool = False  # It brings the lesson up, whatever the task's words.
     narrows: Literal["", "projects", "tasks"] = ""  # A scope key keeps the lesson to some of these.
     separates: bool = False  # Two lessons with no value in common never meet, so they cannot conflict.
     unreviewed: bool = False  # It takes effect in a candidate that no person has reviewed.
@@ -50,9 +49,9 @@ class Role(Record):
 # Every key that says when a lesson comes up or what it may do. A key that is not here only describes the lesson.
 ROLES = {
     "priority": Role(),
-    "errors": Role(label="on the error", separates=True, unreviewed=True),
-    "commands": Role(label="on the command"),
-    "paths": Role(label="in the files", narrows="tasks", unreviewed=True),
+    "errors": Role(label="on the error", triggers=True, separates=True, unreviewed=True),
+    "commands": Role(label="on the command", triggers=True),
+    "paths": Role(label="in the files", triggers=True, narrows="tasks", unreviewed=True),
     "languages": Role(label="only for", narrows="projects", separates=True, unreviewed=True),
     "frameworks": Role(label="only for", narrows="projects", separates=True, unreviewed=True),
     "task_types": Role(label="only in tasks of type", narrows="tasks", separates=True, unreviewed=True),
@@ -150,7 +149,7 @@ class Lesson(Record):
         return (self.id, *(source for source in self.sources if source.startswith(CANDIDATE_PREFIX)))
 
     def section(self, name: str) -> list[str]:
-        """The list items or paragraphs under a heading of the body."""
+        """Return the list items or paragraphs under a heading of the body."""
         from expcap.text import markdown
 
         bodies = [part.body for part in markdown.sections(self.body) if part.heading.lower().rstrip(":") == name]
@@ -186,7 +185,7 @@ class Lesson(Record):
 def compose_body(
     *, goal: str = "", steps: Sequence[str] = (), avoid: Sequence[str] = (), success: str = "", evidence: str = ""
 ) -> str:
-    """The standard sections, leaving out those with nothing to say."""
+    """Return the standard sections, leaving out those with nothing to say."""
     parts = {
         "Goal": " ".join(goal.split()),
         "Steps": "\n".join(f"{number}. {' '.join(step.split())}" for number, step in enumerate(steps, 1)),

@@ -41,7 +41,7 @@ class Step(Record):
     cwd: str = ""  # The folder a command started in, if the host says.
 
     def storable(self) -> Step:
-        """Redacted and within the size limits."""
+        """Return it redacted and within the size limits."""
         return self.replace(
             text=sanitize(self.text, MAX_TEXT),
             output=sanitize(self.output, MAX_OUTPUT),

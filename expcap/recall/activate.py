@@ -11,11 +11,9 @@ from expcap.base.versions import versioned
 from expcap.model.events import Activation, Delivery, Moment
 from expcap.recall import matching
 from expcap.recall.pipeline import Recall, Selection
-from expcap.recall.query import MAX_TEXT, Query
+from expcap.recall.query import Query, clean
 from expcap.store import files
 from expcap.store.lessons.index import DOCS_CHOICE
-from expcap.text import frame
-from expcap.text.redact import sanitize
 from expcap.text.strings import clip, plural
 
 TYPE_CHECKING = False
@@ -28,19 +26,7 @@ if TYPE_CHECKING:
 MAX_RECORDED_TASK = 600
 _MAX_RECORDED_TITLE = 200
 _MAX_REASON = 240
-_MAX_PATH = 1000
-_MOST_ERRORS = 10
-_MOST_FILES = 50
 _MOMENTS_WITH_POINTERS = ("task", "prompt", "progressive")
-
-
-def clean(query: Query) -> Query:
-    """Return the query without secrets or expcap's own output, and within the size limits."""
-    return query.replace(
-        task=sanitize(frame.strip(query.task), MAX_TEXT),
-        errors=tuple(sanitize(frame.strip(error), MAX_TEXT) for error in query.errors[:_MOST_ERRORS]),
-        files=tuple(sanitize(file, _MAX_PATH) for file in query.files[:_MOST_FILES]),
-    )
 
 
 def activate(store: Store, query: Query, trigger: Moment, conversation: str = "") -> ActivationResult:

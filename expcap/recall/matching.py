@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
     from expcap.model.events import MatchedBy
-    from expcap.model.lesson import TriggerKind
     from expcap.recall.ranking.question import Question
     from expcap.recall.ranking.rank import Contender
     from expcap.store.lessons.catalog import Catalog
@@ -49,7 +48,7 @@ def find(
     # Beside an error's own lesson, one that merely resembles the error is noise.
     is_settled = bool(exact) and not query.task and not learned
     if not learned:
-        _add_new(exact, _trigger_matches("command", commands(index, "command", query.commands)))
+        _add_new(exact, _trigger_matches("command", _command_hits(index, query.commands)))
         _add_new(exact, _trigger_matches("path", _path_hits(index, query)))
 
     text = "" if is_settled else search_text(query)
@@ -116,15 +115,15 @@ def signatures(errors: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(signature, errors))
 
 
-def commands(index: Index, kind: TriggerKind, lines: Sequence[str]) -> list[tuple[int, str]]:
+def _command_hits(index: Index, lines: Sequence[str]) -> list[tuple[int, str]]:
     """Return the key and pattern of each trigger that one of these shell lines meets."""
-    if not lines or not index.has_triggers(kind):
+    if not lines or not index.has_triggers("command"):
         return []
     from expcap.shell import syntax
 
     parsed = [command for line in lines for command in syntax.parse(line)]
     programs = {form[0] for command in parsed for form in command.forms()}
-    triggers = index.triggered(kind, {"", *programs})
+    triggers = index.triggered("command", {"", *programs})
     return [(key, pattern) for key, pattern in triggers if any(command.matches(pattern) for command in parsed)]
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from expcap.base.record import Record
-from expcap.model.events import Withheld
 from expcap.recall import matching
 from expcap.store.lessons.index import VECTOR_STATE
 from expcap.store.store import RESCAN_IN_HOOKS, RESCAN_IN_RECALL
@@ -14,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
+    from expcap.model.events import Withheld
     from expcap.model.lesson import Lesson
     from expcap.recall.matching import Matches
     from expcap.recall.policy import Choice
@@ -56,8 +56,7 @@ class Recall:
         verdicts: dict[str, Choice | Withheld] = {}
         for judged in (*self._judge_found(found, entries, query), *self._judge_learned(query)):
             verdicts.setdefault(judged.lesson.id, judged.verdict)
-        allowed = [verdict for verdict in verdicts.values() if not isinstance(verdict, Withheld)]
-        refused = [verdict for verdict in verdicts.values() if isinstance(verdict, Withheld)]
+        allowed, refused = _sorted_out(list(verdicts.values()))
         chosen, crowded_out = _fill_places(allowed)
         return Selection(
             chosen=tuple(chosen),
@@ -129,6 +128,15 @@ class Recall:
 
         verdict = policy.judge_candidate(self.store, lesson, match, query, is_trusted=is_trusted)
         return Judged(lesson=lesson, match=match, verdict=verdict)
+
+
+def _sorted_out(verdicts: list[Choice | Withheld]) -> tuple[list[Choice], list[Withheld]]:
+    if not verdicts:
+        return [], []
+    from expcap.model.events import Withheld
+
+    allowed = [verdict for verdict in verdicts if not isinstance(verdict, Withheld)]
+    return allowed, [verdict for verdict in verdicts if isinstance(verdict, Withheld)]
 
 
 def _fill_places(choices: list[Choice]) -> tuple[list[Choice], list[Withheld]]:

@@ -9,7 +9,7 @@ from expcap.base.types import Literal
 from expcap.model.events import Activation, Phase
 from expcap.recall import activate, render
 from expcap.recall.pipeline import Recall
-from expcap.recall.query import Query
+from expcap.recall.query import Query, clean
 from expcap.store.store import Store
 from expcap.text.signature import normalize
 from expcap.text.words import content_words
@@ -33,7 +33,7 @@ def recall_again(store: Store, query: Query, messages: Sequence[str], *, force: 
     conversation = store.caller.conversation
     earlier = _current_task(store, conversation)
     said = "\n".join(messages) or query.task
-    query = activate.clean(query.replace(task="\n".join((*reversed(messages), query.task))))
+    query = clean(query.replace(task="\n".join((*reversed(messages), query.task))))
     changes = _changes(query, said, earlier)
     if not force:
         if not changes:

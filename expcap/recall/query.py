@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 from expcap.base.record import Record
-from expcap.model.events import MatchedBy, Phase
+from expcap.text import frame
+from expcap.text.redact import sanitize
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from expcap.model.events import MatchedBy, Phase
 
 MAX_TEXT = 20_000
+_MAX_PATH = 1000
+_MOST_ERRORS = 10
+_MOST_FILES = 50
 CERTAIN = 0.7  # With less confidence than this, a lesson goes out on the conservative route.
 
 
@@ -26,3 +34,12 @@ class Match(Record):
     by: MatchedBy
     evidence: str
     confidence: float = 1.0
+
+
+def clean(query: Query) -> Query:
+    """Return the query without secrets or expcap's own output, and within the size limits."""
+    return query.replace(
+        task=sanitize(frame.strip(query.task), MAX_TEXT),
+        errors=tuple(sanitize(frame.strip(error), MAX_TEXT) for error in query.errors[:_MOST_ERRORS]),
+        files=tuple(sanitize(file, _MAX_PATH) for file in query.files[:_MOST_FILES]),
+    )

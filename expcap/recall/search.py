@@ -9,9 +9,8 @@ from expcap.base.errors import FormatError
 from expcap.base.record import Record
 from expcap.base.types import TypedDict
 from expcap.base.versions import parse_json
-from expcap.recall.activate import clean
 from expcap.recall.pipeline import Recall
-from expcap.recall.query import Query
+from expcap.recall.query import Query, clean
 from expcap.store import files
 from expcap.store.store import Store
 from expcap.text.strings import decode

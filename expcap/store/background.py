@@ -1,12 +1,36 @@
-"""Work that must not hold up the caller."""
+"""Start work that must not hold up the caller."""
 
 from __future__ import annotations
 
-from expcap.store import resources
+import os
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from expcap.store.store import Store
+from expcap.base import clock
+from expcap.store import files, resources, team
+from expcap.store.store import RESCAN_IN_HOOKS, Store
+
+_RESCAN_SECONDS = 60
+_RESTART_SECONDS = 10
+
+
+def finish_later(store: Store) -> None:
+    """Have upkeep finish what a hook had no time for."""
+    _start_upkeep(store, unless_within=_RESTART_SECONDS)
+
+
+def after_task(store: Store) -> None:
+    """Start upkeep if it is due, and share the task with the team."""
+    marker = store.output_path("upkeep")
+    if not os.path.exists(marker):
+        files.write(marker, "", durable=False)  # A new store needs none yet.
+    is_large = store.index("lessons").lesson_count() > RESCAN_IN_HOOKS
+    _start_upkeep(store, unless_within=_RESCAN_SECONDS if is_large else clock.DAY)
+    sync_soon(store)
+
+
+def sync_soon(store: Store) -> None:
+    """Share what just happened, if there is a team to share it with."""
+    if store.writable and team.is_configured(store):
+        start(store, "sync", "--quiet")
 
 
 def start(store: Store, *arguments: str) -> None:
@@ -14,7 +38,7 @@ def start(store: Store, *arguments: str) -> None:
     import subprocess
 
     try:
-        subprocess.Popen(
+        process = subprocess.Popen(
             resources.command(*arguments),
             cwd=store.workspace.root,
             env=store.environ,
@@ -23,14 +47,15 @@ def start(store: Store, *arguments: str) -> None:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
             creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        ).returncode = 0  # Nobody waits for it.
+        )
+        process.returncode = 0  # Nobody waits for it.
     except OSError as error:
         store.warn(f"could not start `expcap {arguments[0]}` in the background: {error}")
 
 
-def sync_soon(store: Store) -> None:
-    """Share what just happened, if there is a team to share it with."""
-    from expcap.store import team
-
-    if store.writable and team.is_configured(store):
-        start(store, "sync", "--quiet")
+def _start_upkeep(store: Store, unless_within: float) -> None:
+    marker = store.output_path("upkeep")
+    # The age is negative after the clock was set back.
+    if store.writable and abs(files.age(marker)) > unless_within:
+        files.write(marker, "", durable=False)
+        start(store, "hook", "--upkeep")

@@ -35,12 +35,12 @@ def read_tail(path: str, size: int) -> bytes:
 
 
 def read_text(path: str, limit: int = MAX_TEXT_BYTES) -> str:
-    """Raises OSError, or a FormatError that the caller passes to `located`."""
+    """Return a file's text. Raise OSError, or a FormatError that the caller passes to `located`."""
     return decode(read_bytes(path, limit))
 
 
 def read_document(path: str, name: str) -> Json:
-    """A versioned JSON object, or an empty one if the file does not exist."""
+    """Return a versioned JSON object, or an empty one if the file does not exist."""
     try:
         return upgrade(name, parse_json(read_text(path).strip() or "{}"))
     except (FileNotFoundError, NotADirectoryError):
@@ -50,6 +50,7 @@ def read_document(path: str, name: str) -> Json:
 
 
 def located(path: str, error: Exception) -> ExpcapError:
+    """Return the error as a message that starts with the file, and its line if that is known."""
     if isinstance(error, OSError):
         return ExpcapError(f"{path}: {(error.strerror or str(error)).lower()}; check the path and its permissions")
     return ExpcapError(f"{path}:{getattr(error, 'line', 1)}: {error}")
@@ -87,7 +88,7 @@ def remove(path: str) -> None:
 
 
 def names(folder: str, suffix: str = "") -> list[str]:
-    """The visible entries of a folder that may not exist, in no order."""
+    """Return the visible entries of a folder that may not exist, in no order."""
     try:
         return [name for name in os.listdir(folder) if name.endswith(suffix) and not name.startswith(".")]
     except (FileNotFoundError, NotADirectoryError):
@@ -95,7 +96,7 @@ def names(folder: str, suffix: str = "") -> list[str]:
 
 
 def stamp(path: str) -> str:
-    """Changes whenever the file does. Empty if it is missing."""
+    """Return a text that changes whenever the file does, or "" if it is missing."""
     try:
         status = os.lstat(path)
     except (OSError, ValueError):
@@ -104,12 +105,12 @@ def stamp(path: str) -> str:
 
 
 def is_inside(root: str, path: str) -> bool:
-    """Whether `path`, with links followed, is `root` or below it. `root` must be a real path."""
+    """Return whether `path`, with links followed, is `root` or below it. `root` must be a real path."""
     return "\0" not in path and (os.path.realpath(path) + os.sep).startswith(root.rstrip(os.sep) + os.sep)
 
 
 def age(path: str) -> float:
-    """Seconds since the file was written. Infinite if it is missing."""
+    """Return the seconds since the file was written, or infinity if it is missing."""
     try:
         return time.time() - os.stat(path).st_mtime
     except OSError:

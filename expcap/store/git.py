@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from expcap.base.errors import ExpcapError
 from expcap.store import files
@@ -11,11 +12,27 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
+# Git sets these for its own hooks and aliases. Each would point a command at another repository's data.
+_REDIRECTING_VARIABLES = (
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_NAMESPACE", "GIT_PREFIX"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE"),
+    *("GIT_GRAFT_FILE", "GIT_CEILING_DIRECTORIES", "GIT_REFERENCE_BACKEND"),
+    *("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"),
+)
+_LEAST_SECONDS = 0.5  # Git gets this long even when a hook's time is nearly up.
+_REFTABLE_HEAD = ".invalid"  # What HEAD names when the real one is in a reftable.
+_SHORTEST_COMMIT_ID = 40
+
+
+class GitError(ExpcapError):
+    """Git could not answer. That is not the same as "no", and must never be remembered."""
+
 
 class Repository:
-    def __init__(self, root: str, environ: Mapping[str, str]) -> None:
+    def __init__(self, root: str, environ: Mapping[str, str], deadline: float | None = None) -> None:
         self.root = root
         self._environ = environ
+        self._deadline = deadline
         self._user_name: str | None = None
         self.folder = os.path.join(root, ".git")
         if os.path.isfile(self.folder):
@@ -24,38 +41,75 @@ class Repository:
         self.common = os.path.normpath(os.path.join(self.folder, _first_line(os.path.join(self.folder, "commondir"))))
 
     @classmethod
-    def find(cls, start: str, environ: Mapping[str, str]) -> Repository | None:
+    def find(cls, start: str, environ: Mapping[str, str], deadline: float | None = None) -> Repository | None:
         root = nearest(start, ".git")
-        repository = cls(root, environ) if root else None
-        return repository if repository and os.path.isfile(os.path.join(repository.folder, "HEAD")) else None
+        if not root:
+            return None
+        repository = cls(root, environ, deadline)
+        return repository if os.path.isfile(os.path.join(repository.folder, "HEAD")) else None
+
+    # Answered from git's files
+
+    @property
+    def is_submodule(self) -> bool:
+        is_worktree = self.common != os.path.normpath(self.folder)
+        return not is_worktree and "modules" in self.common.partition(".git" + os.sep)[2].split(os.sep)
+
+    @property
+    def is_shallow(self) -> bool:
+        return os.path.exists(os.path.join(self.common, "shallow"))
+
+    def relative(self, path: str) -> str:
+        return os.path.relpath(path, self.root).replace(os.sep, "/")
 
     def branch(self) -> str:
-        return _first_line(os.path.join(self.folder, "HEAD")).removeprefix("ref: refs/heads/")
+        """Return the checked-out branch or, with none, the commit."""
+        name = _first_line(os.path.join(self.folder, "HEAD")).removeprefix("ref: refs/heads/")
+        return self.text("branch", "--show-current") if name == _REFTABLE_HEAD else name
 
     def head_stamp(self) -> str:
-        return " ".join(files.stamp(os.path.join(self.folder, name)) for name in ("HEAD", "logs/HEAD"))
+        """Return a stamp that changes whenever HEAD may have moved."""
+        names = ("HEAD", "logs/HEAD", "reftable/tables.list")
+        return " ".join(files.stamp(os.path.join(self.folder, name)) for name in names)
 
     def ref_stamp(self, ref: str) -> str:
-        """Changes whenever `ref` may have moved."""
-        loose = [f"{prefix}{ref}" for prefix in ("", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/")]
-        paths = [os.path.join(self.common, name) for name in (*loose, f"refs/remotes/{ref}/HEAD")]
-        paths += [os.path.join(self.common, name) for name in ("packed-refs", "reftable/tables.list")]
-        stamps = [files.stamp(path) for path in paths]
-        for line in [_first_line(path) for path, stamp in zip(paths[:-2], stamps) if stamp]:
-            if line.startswith("ref: "):
-                stamps.append(files.stamp(os.path.join(self.common, line[5:])))
-        return " ".join([ref, *stamps, self.head_stamp() if ref.startswith(("HEAD", "@")) else ""])
+        """Return a stamp that changes whenever `ref` may have moved."""
+        stamps = [files.stamp(os.path.join(self.common, name)) for name in ("packed-refs", "reftable/tables.list")]
+        for name in ("{}", "refs/{}", "refs/tags/{}", "refs/heads/{}", "refs/remotes/{}", "refs/remotes/{}/HEAD"):
+            path = os.path.join(self.common, name.format(ref))
+            stamps.append(files.stamp(path))
+            if stamps[-1] and (line := _first_line(path)).startswith("ref: "):
+                stamps.append(files.stamp(os.path.join(self.common, line.removeprefix("ref: "))))
+        if ref.startswith(("HEAD", "@")):
+            stamps.append(self.head_stamp())
+        return " ".join(stamps)
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
-        """The command's output, or None if it fails or git is not installed."""
+    # Answered by git
+
+    def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        """Run git and return what it prints. Raise GitError if it fails."""
         import subprocess
 
-        command = ["git", "--no-replace-objects", "-C", self.root, *arguments]
+        command = ["git", "--no-replace-objects", "-c", "core.fsmonitor=false", "-C", self.root, *arguments]
+        environ = {name: value for name, value in self._environ.items() if name not in _REDIRECTING_VARIABLES}
+        timeout = max(_LEAST_SECONDS, self._deadline - time.monotonic()) if self._deadline else None
         try:
-            done = subprocess.run(command, input=stdin, env=self._environ, capture_output=True, check=False)
-        except (OSError, ValueError):
+            done = subprocess.run(command, input=stdin, env=environ, capture_output=True, timeout=timeout, check=False)
+        except subprocess.TimeoutExpired:
+            raise GitError("git did not answer in time; run `expcap doctor` if this keeps happening") from None
+        except (OSError, ValueError) as error:
+            raise GitError(f"git cannot be run ({error}); put it on PATH") from None
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().partition("\n")[0] or f"exit code {done.returncode}"
+            raise GitError(f"git failed ({said}); mend that and try again")
+        return done.stdout
+
+    def run(self, *arguments: str) -> bytes | None:
+        """Return git's output, or None if it fails. Use it only where a failure may be taken for "no"."""
+        try:
+            return self.output(*arguments)
+        except GitError:
             return None
-        return None if done.returncode else done.stdout
 
     def text(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments) or b"").strip()
@@ -66,18 +120,22 @@ class Repository:
         return self._user_name
 
     def resolve(self, ref: str) -> str:
-        """Git would prefer a tag, which anyone may push under a protected branch's name."""
-        is_exact = ref.startswith("refs/") or ref == "HEAD" or (len(ref) >= 40 and ref.isalnum())
-        names = [ref] if is_exact else [f"refs/remotes/{ref}", f"refs/heads/{ref}"]
-        if "/" in ref and not is_exact and ref.partition("/")[0] in self.text("remote").split():
-            del names[1]
-        elif "/" not in ref and not is_exact and not self.text("branch", "--remotes", "--list", f"*/{ref}"):
-            names.append(f"refs/tags/{ref}")
-        exact = (name for name in names if not name.startswith("refs/") or self.run("show-ref", "--verify", name))
-        return next((self.text("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}") for name in exact), "")
+        """Return the commit that `ref` names, or "" if it names none."""
+        is_commit_id = len(ref) >= _SHORTEST_COMMIT_ID and ref.isalnum()
+        name = ref if is_commit_id or ref == "HEAD" else self._full_name(ref)
+        return self.commits([name])[0] if name else ""
 
-    def relative(self, path: str) -> str:
-        return os.path.relpath(path, self.root).replace(os.sep, "/")
+    def commits(self, names: Sequence[str]) -> list[str]:
+        """Return the commit that each name stands for, or "" for one that is not here."""
+        question = "".join(f"{name}^{{commit}}\n" for name in names)
+        answers = self.output("cat-file", "--batch-check", stdin=os.fsencode(question)).splitlines()
+        if len(answers) != len(names):
+            raise GitError("git gave no answer; check which `git` is on PATH")
+        return [answer.split()[0].decode() if b" commit " in answer else "" for answer in answers]
+
+    def root_commits(self) -> list[str]:
+        """Return the first commits of this history. A shallow clone does not know them."""
+        return [] if self.is_shallow else self.text("rev-list", "--max-parents=0", "HEAD", "--").split()
 
     def tracks(self, path: str) -> bool:
         try:
@@ -87,31 +145,53 @@ class Repository:
                     return False
         except OSError:
             return False
-        return bool(self.run("ls-files", "--", f":(icase,literal){self.relative(path)}"))
+        return bool(self.output("ls-files", "--", f":(icase,literal){self.relative(path)}"))
 
     def tree(self, commit: str, folder: str) -> dict[str, str]:
-        """The blob id of each regular file in a committed folder."""
-        listing = self.run("ls-tree", "-z", "--full-tree", commit, "--", f"{self.relative(folder)}/")
-        if listing is None:
-            raise ExpcapError(f"git cannot read commit {commit[:12]}; run `git fetch`")
-        rows = (os.fsdecode(row).partition("\t") for row in listing.split(b"\0") if row.startswith(b"100"))
-        return {path.rpartition("/")[2]: details.split()[2] for details, _, path in rows}
+        """Return the blob id of each regular file in a committed folder, by the file's name."""
+        listing = self.output("ls-tree", "-z", "--full-tree", commit, "--", f"{self.relative(folder)}/")
+        blobs = {}
+        for row in listing.split(b"\0"):
+            if row.startswith(b"100"):  # The mode of a regular file.
+                details, _, path = os.fsdecode(row).partition("\t")
+                blobs[path.rpartition("/")[2]] = details.split()[2]
+        return blobs
+
+    def committed(self, commit: str, path: str) -> bytes:
+        """Return a file as a commit holds it, or nothing if it holds no such file."""
+        folder, name = os.path.split(path)
+        blob = self.tree(commit, folder).get(name)
+        return self.blobs([blob])[0] if blob else b""
 
     def blobs(self, ids: Sequence[str]) -> list[bytes]:
-        output = self.run("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in ids).encode()) or b""
-        found, position = [], 0
+        output = self.output("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in ids).encode())
+        found = []
+        position = 0
         for blob in ids:
             start = output.find(b"\n", position) + 1
             header = output[position:start].split()
             if len(header) != 3:
-                raise ExpcapError(f"git cannot read object {blob[:12]}; run `git fetch`")
-            position = start + int(header[2]) + 1
-            found.append(output[start : position - 1])
+                raise GitError(f"git cannot read object {blob[:12]}; run `git fetch`")
+            end = start + int(header[2])
+            found.append(output[start:end])
+            position = end + 1
         return found
+
+    def _full_name(self, ref: str) -> str:
+        """Git itself would prefer a tag, which anyone may push under a protected branch's name."""
+        existing = os.fsdecode(self.output("for-each-ref", "--format=%(refname)")).split("\n")
+        names = [ref] if ref.startswith("refs/") else [f"refs/remotes/{ref}"]
+        remote, slash, _ = ref.partition("/")
+        if not (slash and os.fsencode(remote) in self.output("remote").split()):
+            names.append(f"refs/heads/{ref}")
+        on_a_remote = any(name.startswith("refs/remotes/") and name.endswith(f"/{ref}") for name in existing)
+        if not (slash or on_a_remote):
+            names.append(f"refs/tags/{ref}")
+        return next((name for name in names if name in existing), "")
 
 
 def nearest(start: str, *markers: str) -> str:
-    """The closest folder at or above `start` that holds one of `markers`."""
+    """Return the closest folder at or above `start` that holds one of `markers`, or ""."""
     while not any(os.path.lexists(os.path.join(start, marker)) for marker in markers):
         start, name = os.path.split(start)
         if not name:

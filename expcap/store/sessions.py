@@ -69,6 +69,20 @@ class Session:
     def update(self, **changes: object) -> None:
         self.state = self.state.replace(**changes)
 
+    def delivered_to(self, agent: str) -> tuple[str, ...]:
+        """Return the ids of the lessons that this agent has been given."""
+        return tuple(item.removeprefix(f"{agent} ") for item in self.state.delivered if item.startswith(f"{agent} "))
+
+    def note_deliveries(self, agent: str, lesson_ids: Sequence[str]) -> None:
+        self.update(delivered=(*self.state.delivered, *(f"{agent} {lesson_id}" for lesson_id in lesson_ids)))
+
+    def forget_deliveries(self, agent: str) -> None:
+        """Start over with an agent whose context has been compacted."""
+        self.update(
+            greeted=tuple(name for name in self.state.greeted if name != agent),
+            delivered=tuple(item for item in self.state.delivered if not item.startswith(f"{agent} ")),
+        )
+
     def add(self, step: Step) -> None:
         try:
             with open(f"{self._stem}.jsonl", "ab") as file:
@@ -78,31 +92,41 @@ class Session:
 
     def steps(self) -> list[Step]:
         found = []
-        try:
-            with open(f"{self._stem}.jsonl", "rb") as file:
-                for line in filter(bytes.strip, file):
-                    try:
-                        found.append(Step.from_json(upgrade("step", parse_json(line))))
-                    except FormatError as error:
-                        self._warn(f"skipped a recorded step: {error}")
-        except (FileNotFoundError, NotADirectoryError):
-            pass
+        for line in self._lines():
+            try:
+                found.append(Step.from_json(upgrade("step", parse_json(line))))
+            except FormatError as error:
+                self._warn(f"skipped a recorded step: {error}")
         return found
+
+    def count_steps(self) -> int:
+        return len(self._lines())
+
+    def has_open_turn(self) -> bool:
+        return self._lines()[-1:] not in ([], [_line(TURN_END).strip()])
 
     def keep_only(self, steps: Sequence[Step]) -> None:
         files.write(f"{self._stem}.jsonl", b"".join(map(_line, steps)), durable=False)
 
+    def _lines(self) -> list[bytes]:
+        try:
+            with open(f"{self._stem}.jsonl", "rb") as file:
+                return [line.strip() for line in file if line.strip()]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
 
 def split(steps: list[Step]) -> tuple[list[Step], list[Step]]:
-    """Those carried over from closed turns, and those of the open one."""
-    opened = len(steps) - steps[::-1].index(TURN_END) if TURN_END in steps else 0
-    return [step for step in steps[:opened] if step != TURN_END], steps[opened:]
+    """Return the steps carried over from closed turns, and those of the open one."""
+    ends = [position for position, step in enumerate(steps) if step.kind == TURN_END.kind]
+    opened = ends[-1] + 1 if ends else 0
+    return [step for step in steps[:opened] if step.kind != TURN_END.kind], steps[opened:]
 
 
-def idle(store: Store, seconds: float) -> list[str]:
-    """The names of the sessions that have had no event for this long."""
+def idle_times(store: Store) -> dict[str, float]:
+    """Return the seconds since each session's last event, by its name."""
     folder = store.output_path(FOLDER)
-    return [name[:-5] for name in files.names(folder, ".json") if files.age(os.path.join(folder, name)) > seconds]
+    return {name.removesuffix(".json"): files.age(os.path.join(folder, name)) for name in files.names(folder, ".json")}
 
 
 def _line(step: Step) -> bytes:

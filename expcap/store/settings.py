@@ -8,11 +8,13 @@ from expcap.base.errors import UsageError
 from expcap.base.record import Record
 from expcap.model.hosts import HOSTS
 from expcap.store import files
-from expcap.text.strings import choice, is_safe_name
+from expcap.text.strings import choice, clip, is_safe_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Collection, Mapping
+
+    from expcap.base.types import Json
 
 # The first is set by many agents, and the last by one that expcap has no hooks for.
 AGENT_VARIABLES = ("AI_AGENT", *(name for host in HOSTS.values() for name in host.agent_variables), "CURSOR_AGENT")
@@ -20,6 +22,7 @@ _CONVERSATION_VARIABLES = [host.conversation_variable for host in HOSTS.values()
 CHOICES = {
     "storage_profile": ("user-cache", "local", "shared", "hybrid"),
     "project_status": ("active", "inactive"),
+    "os": ("linux", "macos", "windows"),
     "unreviewed": ("supported", "never"),
     "source_of_truth_backend": ("local", "object-storage"),
     "state_index_backend": ("sqlite", "cloud-sql"),
@@ -28,6 +31,8 @@ CHOICES = {
     "retrieval_backend": ("sqlite", "milvus-lite", "milvus"),
     "embedding_provider": ("hash", "openai"),
 }
+_LOCATIONS = ("home", "capsule", "asset_store_uri", "shared_asset_store_uri")
+_LIKE_A_SLIP = 0.75
 
 
 class Settings(Record):
@@ -41,6 +46,7 @@ class Settings(Record):
     unreviewed: str = ""
     context_budget: int = 0
     retention_days: int = 180
+    os: str = ""  # Where the agent's commands run, if that is not this machine.
     capsule: str = ""
     owning_team: str = ""
     source_of_truth_backend: str = ""
@@ -82,36 +88,55 @@ def read_caller(environ: Mapping[str, str]) -> Caller:
 
 
 def default_home(environ: Mapping[str, str]) -> str:
-    """Where config.json is, which may move the rest."""
+    """Return the folder of config.json, which may move the rest."""
     user_home = _user_home(environ)
     return _expand(environ.get("EXPCAP_HOME") or os.path.join(user_home, ".expcap"), user_home)
 
 
-def read_settings(environ: Mapping[str, str]) -> Settings:
-    user_home = _user_home(environ)
+def read_settings(environ: Mapping[str, str], problems: list[str] | None = None) -> Settings:
+    """Read the settings. A key that looks like a slip for a real one joins `problems`."""
     home = default_home(environ)
     path = os.path.join(home, "config.json")
-    saved = {setting_name(key): value for key, value in files.read_document(path, "user config").items()}
+    document = files.read_document(path, "user config")
+    saved = named_settings(document, Settings.FIELDS, path, [] if problems is None else problems)
     values: dict[str, object] = {"home": home}
     for name in Settings.FIELDS:
         variable = "OPENAI_API_KEY" if name == "openai_api_key" else f"EXPCAP_{name.upper()}"
         if environ.get(variable):
             values[name] = checked(name, environ[variable], variable)
-        elif saved.get(name) not in (None, ""):
+        elif name in saved:
             values[name] = checked(name, saved[name], f"{name} in {path}")
-    for name in ("home", "capsule", "asset_store_uri", "shared_asset_store_uri"):
-        if name in values:
-            values[name] = _expand(str(values[name]), user_home)
+    for name in values.keys() & _LOCATIONS:
+        values[name] = _expand(str(values[name]), _user_home(environ))
     return Settings().replace(**values)
 
 
-def setting_name(key: str) -> str:
-    return key.strip().lower().replace("-", "_").removeprefix("expcap_")
+def named_settings(document: Json, names: Collection[str], path: str, problems: list[str]) -> dict[str, object]:
+    """Return a file's values by their settings' names, whatever the keys' letter case and separators."""
+    by_letters = {_letters(name): name for name in names}
+    found = {}
+    for key, value in document.items():
+        letters = _letters(key).removeprefix("expcap")
+        if letters in by_letters:
+            if value not in (None, ""):
+                found[by_letters[letters]] = value
+        elif key != "format_version":
+            import difflib
+
+            for meant in difflib.get_close_matches(letters, by_letters, n=1, cutoff=_LIKE_A_SLIP):
+                problems.append(f"{clip(key, 60)} in {path} has no effect; did you mean {by_letters[meant]}?")
+    return found
+
+
+def _letters(key: str) -> str:
+    return "".join(filter(str.isalnum, key.lower()))
 
 
 def checked(name: str, value: object, where: str) -> str | int:
-    """The value of setting `name` in its proper type. `where` says where it was given."""
-    if name not in CHOICES and (isinstance(value, bool) or not isinstance(value, (str, int))):
+    """Return the value of setting `name` in its proper type. `where` says where it was given."""
+    if name in CHOICES:
+        return choice(where, str(value), CHOICES[name])
+    if type(value) not in (str, int):
         raise UsageError(f"{where} must be text or a number; correct it")
     text = str(value).strip()
     if Settings.FIELDS[name] == "int":
@@ -120,7 +145,7 @@ def checked(name: str, value: object, where: str) -> str | int:
         return int(text)
     if name == "project_id" and not is_safe_name(text):
         raise UsageError(f"{where} may hold only letters, digits, dots, dashes and underscores; correct it")
-    return choice(where, text, CHOICES[name]) if name in CHOICES else text
+    return text
 
 
 def _user_home(environ: Mapping[str, str]) -> str:
@@ -131,4 +156,6 @@ def _expand(location: str, user_home: str) -> str:
     location = location.removeprefix("file://")
     if "://" in location:
         return location
-    return os.path.abspath(user_home + location[1:] if location[:2] in ("~", "~/", "~\\") else location)
+    if location[:2] in ("~", "~/", "~\\"):
+        location = user_home + location[1:]
+    return os.path.abspath(location)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from expcap.base.errors import ExpcapError
-from expcap.base.versions import versioned
 from expcap.store import files
 from expcap.store.git import Repository
 from expcap.store.settings import read_caller, read_settings
@@ -35,17 +34,22 @@ class Store:
         self, start: str, environ: Mapping[str, str], deadline: float | None = None, warnings: list[str] | None = None
     ) -> None:
         """`deadline`, on the monotonic clock, is when a hook must stop waiting for locks and indexes."""
+        self.start = start  # The caller's folder, from which it may name files.
         self.environ = environ
         self.deadline = deadline
-        self.settings = read_settings(environ)
+        problems: list[str] = []
+        self.settings = read_settings(environ, problems)
         self.caller = read_caller(environ)
-        self.workspace = Workspace(start, self.settings, environ)
+        self.workspace = Workspace(start, self.settings, environ, deadline)
+        self.workspace.problems += problems
         self.warnings = [] if warnings is None else warnings
         self._ledger: Ledger | None = None
         self._lessons: Catalog | None = None
         self._indexes: dict[str, Index] = {}
         for problem in self.workspace.problems:
             self.warn(problem)
+        if self.workspace.git_error:
+            self.warn(str(self.workspace.git_error))
         if self.settings.storage_profile == "local":
             self.runtime = self._local_folder(create=True, root=self.workspace.main_root)
         else:
@@ -113,7 +117,7 @@ class Store:
         return nested if location and os.path.isdir(nested) else location
 
     def index(self, name: str) -> Index:
-        """One of this checkout's indexes. Worktrees share evidence, but each has its own branch's lessons."""
+        """Return one of this checkout's indexes. Worktrees share evidence, but each has its own branch's lessons."""
         from expcap.store.lessons.index import Index
 
         if name not in self._indexes:
@@ -122,16 +126,16 @@ class Store:
         return self._indexes[name]
 
     def lesson_sources(self) -> list[Source]:
-        """Where approved lessons live. Of two with one id, the earlier source wins."""
+        """Return where approved lessons live. Of two with one id, the earlier source wins."""
         from expcap.store.lessons.sources import CommittedLessons, LessonFolder
 
         workspace = self.workspace
         folder = workspace.path(LESSONS)
-        sources: list[Source] = [
-            CommittedLessons(workspace.repository, workspace.trusted_commit, folder, LESSONS)
-            if workspace.trusted_ref
-            else LessonFolder("project", folder, LESSONS, workspace.repository)
-        ]
+        sources: list[Source] = []
+        if workspace.trusted_ref:
+            sources.append(CommittedLessons(workspace.repository, workspace.trusted_commit, folder, LESSONS))
+        else:
+            sources.append(LessonFolder("project", folder, LESSONS, workspace.repository))
         if self.library:
             sources.append(LessonFolder("library", self.library))
         if self.settings.capsule:
@@ -141,7 +145,7 @@ class Store:
         return sources
 
     def output_path(self, *parts: str) -> str:
-        """For private, derived files: the runtime root or, if that is read-only, the project's ignored folder."""
+        """Return a private, derived file's path: in the runtime root or, if that is read-only, in the project."""
         return os.path.join(self.runtime if self.writable else self._local_folder(create=True), *parts)
 
     def lock(self, name: str, timeout: float = 60) -> files.Lock:
@@ -159,6 +163,8 @@ class Store:
 
     def _warn_of_untrusted(self, index: Index, *, thorough: bool) -> None:
         ref = self.workspace.trusted_ref
+        if self.workspace.git_error:
+            return
         if not self.workspace.trusted_commit:
             self.warn(
                 f"trusted_ref {ref} is missing, so no lesson has authority; "
@@ -195,7 +201,9 @@ class Store:
         marker = os.path.join(self.runtime, "checkouts", f"{workspace.checkout_id}.json")
         try:
             if not os.path.exists(marker):
-                files.write_json(marker, versioned({"root": workspace.root}))
+                from expcap.store.identity import register
+
+                register(marker, workspace.root, workspace.repository)
             if earlier := workspace.provisional_id():
                 if earlier != workspace.project_id:
                     ledger.evidence.adopt(os.path.join(self.settings.home, "projects", earlier))

@@ -58,8 +58,6 @@ class Task(Record):
 
 def active_constraints(store: Store, conversation: str = "") -> list[str]:
     """Return the newest constraints of the current task. Hooks call this, so no task file can make it fail."""
-    if not os.path.isdir(os.path.join(store.workspace.root, TASKS)):
-        return []
     found = constraints_of(current(store, conversation))
     return [clip(constraint, _LONGEST_CONSTRAINT) for constraint in found[-_MOST_CONSTRAINTS:]]
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from expcap.base.errors import ExpcapError, FormatError, UsageError
 from expcap.base.record import Record
-from expcap.base.types import Json
 from expcap.base.versions import parse_json, upgrade, versioned
 from expcap.store import files
-from expcap.store.git import Repository, nearest
-from expcap.store.settings import Settings, checked, setting_name
+from expcap.store.git import GitError, Repository, nearest
+from expcap.store.settings import Settings, checked, named_settings
 from expcap.text.strings import decode, digest, slug
 
 TYPE_CHECKING = False
@@ -26,6 +26,8 @@ PROJECT_PROMPT = "PROJECT_PROMPT.md"
 GUIDE = "AGENTS.expcap.md"  # Present exactly when expcap is installed.
 LOCAL_RUNTIME = ".agent-memory"
 CHECKOUT_NOTE = "expcap.json"
+_SPARE_NOTE = "expcap-spare.json"
+SYSTEMS = {"darwin": "macos", "win32": "windows"}  # By Python's names for them.
 
 
 class ProjectConfig(Record):
@@ -43,37 +45,23 @@ class CheckoutNote(Record):
 
     project_id: str = ""
     provisional: bool = False  # Made up here, before any config named the project.
+    named_ids: tuple[str, ...] = ()  # Each id that a config gave, a space, and the id that this repository goes by.
     pinned_ref: str = ""
-    ref_stamp: str = ""  # This and the rest spare hooks from running git.
+    followed: str = ""  # The project's folder and the ref that the rest describes, which spares hooks from running git.
+    ref_stamp: str = ""
     commit: str = ""
     config: str = ""
     project_prompt: str = ""
 
 
-class Workspace:
-    def __init__(self, start: str, settings: Settings, environ: Mapping[str, str]) -> None:
-        if not os.path.isdir(start):
-            raise UsageError(f"{start} is not a folder; give --workspace an existing one")
-        start = os.path.realpath(start)
-        self.root = find_root(start)
-        self.checkout_id = digest(self.root, length=10)
-        self.repository = Repository.find(self.root, environ)
-        self.problems: list[str] = []
-        self._settings = settings
-        self._note = self._read_note()
-        self.trusted_ref = settings.trusted_ref or self._note.pinned_ref
-        if not self.trusted_ref:
-            self.config = parse_config(self.read(CONFIG), self.problems)
-            self.trusted_ref = self.config.trusted_ref
-        if self.trusted_ref:
-            self._follow_trusted_ref()
-            self.config = parse_config(self._note.config, self.problems)
-        self.project_id = settings.project_id or self.config.project_id or self._own_id()
+class Checkout:
+    """A project's folder. Finding it reads no settings, so it works when they are broken."""
 
-    @property
-    def trusted_commit(self) -> str:
-        """Empty if `trusted_ref` is unset or names nothing."""
-        return self._note.commit if self.trusted_ref else ""
+    def __init__(self, start: str, environ: Mapping[str, str], deadline: float | None = None) -> None:
+        self.root = find_root(os.path.realpath(start))
+        self.checkout_id = checkout_id(self.root)
+        self.repository = Repository.find(self.root, environ, deadline)
+        self.system = environ.get("EXPCAP_OS", "").lower() or SYSTEMS.get(sys.platform, sys.platform)
 
     @property
     def main_root(self) -> str:
@@ -88,19 +76,19 @@ class Workspace:
         return os.path.exists(os.path.join(self.root, GUIDE))
 
     def path(self, relative: str) -> str:
-        """A path in the workspace that no link leads out of."""
+        """Return a path in the project. Raise an error if a link leads out of it."""
         path = os.path.join(self.root, *relative.split("/"))
         if not files.is_inside(self.root, path):
             raise ExpcapError(f"{relative} leads outside the project; replace the link with a real file or folder")
         return path
 
     def holds(self, relative: str) -> bool:
-        """Whether the project itself has this file or folder, rather than a link that leads outside."""
+        """Return whether the project itself has this file or folder, rather than a link that leads outside."""
         path = os.path.join(self.root, relative)
         return files.is_inside(self.root, path) and os.path.exists(path)
 
     def relative(self, path: str, cwd: str = "") -> str:
-        """`path` from the project's root, with forward slashes. One outside the project stays absolute."""
+        """Return `path` from the project's root, with forward slashes. One outside the project stays absolute."""
         full = os.path.normpath(os.path.join(cwd or self.root, path.replace("\0", "")))
         for form in (full, os.path.realpath(full)):
             if (form + os.sep).startswith(self.root.rstrip(os.sep) + os.sep):
@@ -108,12 +96,12 @@ class Workspace:
         return full
 
     def given(self, path: str, cwd: str) -> str:
-        """Like `relative`, for a typed path, which people and agents give from either the root or `cwd`."""
+        """Do as `relative` for a typed path, which people and agents give from either the root or `cwd`."""
         path = path.replace("\\", "/")
         return self.relative(path, cwd if os.path.lexists(os.path.join(cwd, path)) else "")
 
     def read(self, relative: str) -> str:
-        """A file of the working tree, or nothing if it does not exist."""
+        """Return a file of the working tree, or "" if it does not exist."""
         try:
             return files.read_text(self.path(relative))
         except (FileNotFoundError, NotADirectoryError):
@@ -121,103 +109,202 @@ class Workspace:
         except (FormatError, OSError) as error:
             raise files.located(relative, error) from None
 
+
+class Workspace(Checkout):
+    """A checkout with its config, its project's id and its trusted ref."""
+
+    def __init__(
+        self, start: str, settings: Settings, environ: Mapping[str, str], deadline: float | None = None
+    ) -> None:
+        if not os.path.isdir(start):
+            raise UsageError(f"{start} is not a folder; give --workspace an existing one")
+        super().__init__(start, environ, deadline)
+        self.system = settings.os or self.system
+        self.problems: list[str] = []
+        self.git_error: GitError | None = None  # Why the trusted ref could not be read this time.
+        self._settings = settings
+        self._environ = environ
+        self._note = CheckoutNote()
+        self._read_note()
+        self.trusted_ref = settings.trusted_ref or self._note.pinned_ref
+        if not self.trusted_ref:
+            self.config = parse_config(self.read(CONFIG), self.problems)
+            self.trusted_ref = self.config.trusted_ref
+        if self.trusted_ref:
+            self._follow_trusted_ref()
+            self.config = parse_config(self._note.config, self.problems)
+        self.project_id = settings.project_id or self._named_id() or self._own_id()
+
+    @property
+    def trusted_commit(self) -> str:
+        """Empty if `trusted_ref` is unset or names nothing."""
+        return self._note.commit if self.trusted_ref else ""
+
     def stable_rules(self) -> str:
-        """PROJECT_PROMPT.md, as far as it has authority."""
+        """Return PROJECT_PROMPT.md, as far as it has authority."""
         return self._note.project_prompt if self.trusted_ref else self.read(PROJECT_PROMPT)
 
-    def ensure_config(self) -> bool:
-        """Name the project in a tracked file, so that clones agree on it. True if the file was created."""
-        if os.path.lexists(self.path(CONFIG)):
-            return False
-        files.write_json(self.path(CONFIG), versioned({"project_id": self.project_id}))
-        return True
+    def ensure_config(self) -> None:
+        """Name the project in a tracked file, so that clones agree on it."""
+        if not os.path.lexists(self.path(CONFIG)):
+            files.write_json(self.path(CONFIG), versioned({"project_id": self.project_id}))
 
     def provisional_id(self) -> str:
-        """The id under which this checkout kept evidence before a teammate's config arrived, if any."""
-        named = self.config.project_id and not self._settings.project_id
-        return self._note.project_id if named and self._note.provisional else ""
+        """Return the id under which this checkout kept evidence before a teammate's config arrived, or ""."""
+        is_named = self.config.project_id and not self._settings.project_id
+        return self._note.project_id if is_named and self._note.provisional else ""
 
     def settle_id(self) -> None:
         self._save_note(project_id=self.project_id, provisional=False)
 
     def unpin(self) -> str:
+        """Forget the pinned ref, and return it."""
         pinned = self._note.pinned_ref
         self._save_note(pinned_ref="")
         return pinned
+
+    def _named_id(self) -> str:
+        """Return the config's id, unless the config was only copied here from an unrelated repository."""
+        named = self.config.project_id
+        if not (named and self.repository) or self._settings.storage_profile == "local":
+            return named
+        known = dict(pair.split(" ", 1) for pair in self._note.named_ids if " " in pair)
+        if named in known:
+            return known[named]
+        from expcap.store.identity import own_id
+
+        runtime = os.path.join(self._settings.home, "projects", named)
+        project_id = own_id(named, runtime, self.repository, self._environ)
+        if project_id:
+            self._save_note(named_ids=(*self._note.named_ids, f"{named} {project_id}"))
+        return project_id or named
 
     def _own_id(self) -> str:
         if self._note.project_id:
             return self._note.project_id
         main = os.path.dirname(self.repository.common) if self.repository else self.root
-        by_path = f"{slug(os.path.basename(main), 32) or 'project'}-{digest(main, length=10)}"
+        name = slug(os.path.basename(main), 32) or "project"
+        project_id = f"{name}-{digest(main, length=10)}"
         if not self.repository:
-            return by_path
+            return project_id
         # By path only if evidence predates `git init`: another checkout may take this path after a move.
-        known = os.path.isdir(os.path.join(self._settings.home, "projects", by_path))
-        unique = digest(main, str(os.stat(self.repository.common).st_ino), length=10)
-        self._save_note(project_id=by_path if known else by_path[:-10] + unique, provisional=True)
-        return self._note.project_id
+        if not os.path.isdir(os.path.join(self._settings.home, "projects", project_id)):
+            project_id = f"{name}-{digest(main, str(os.stat(self.repository.common).st_ino), length=10)}"
+        self._save_note(project_id=project_id, provisional=True)
+        return project_id
 
     def _follow_trusted_ref(self) -> None:
-        if not self.repository:
+        """Read the ref again if it may have moved. If git fails, what was last read from that ref still holds."""
+        repository = self.repository
+        if not repository:
             return
-        stamp = f"{self.repository.relative(self.root)} {self.repository.ref_stamp(self.trusted_ref)}"
-        pinned = self._note.pinned_ref if self._settings.trusted_ref else self.trusted_ref
-        if (stamp, pinned) != (self._note.ref_stamp, self._note.pinned_ref):
-            commit = self.repository.resolve(self.trusted_ref)
-            config, rules = (self._committed(commit, name) for name in (CONFIG, PROJECT_PROMPT))
-            self._save_note(pinned_ref=pinned, ref_stamp=stamp, commit=commit, config=config, project_prompt=rules)
-
-    def _committed(self, commit: str, relative: str) -> str:
-        if not (commit and self.repository):
-            return ""
-        name = self.repository.relative(os.path.join(self.root, relative))
+        if not self._settings.trusted_ref and self._note.pinned_ref != self.trusted_ref:
+            self._save_note(pinned_ref=self.trusted_ref)
+        followed = f"{repository.relative(self.root)} {self.trusted_ref}"
+        stamp = repository.ref_stamp(self.trusted_ref)
+        if self._note.commit and (self._note.followed, self._note.ref_stamp) == (followed, stamp):
+            return
         try:
-            return decode(self.repository.run("cat-file", "blob", f"{commit}:{name}") or b"")
+            commit = repository.resolve(self.trusted_ref)
+            config, rules = (self._committed(repository, commit, name) for name in (CONFIG, PROJECT_PROMPT))
+        except GitError as error:
+            self.git_error = GitError(f"cannot read trusted_ref {self.trusted_ref}: {error}")
+            if self._note.followed != followed:
+                self._note = self._note.replace(commit="", config="", project_prompt="")
+            return
+        self._save_note(followed=followed, ref_stamp=stamp, commit=commit, config=config, project_prompt=rules)
+
+    def _committed(self, repository: Repository, commit: str, relative: str) -> str:
+        if not commit:
+            return ""
+        try:
+            return decode(repository.committed(commit, os.path.join(self.root, relative)))
         except FormatError as error:
             raise files.located(f"{self.trusted_ref}:{relative}", error) from None
 
-    def _read_note(self) -> CheckoutNote:
+    def _read_note(self) -> None:
+        """A damaged note is rebuilt from its spare, since losing it would lift the pinned ref."""
         if not self.repository:
-            return CheckoutNote()
-        path = os.path.join(self.repository.common, CHECKOUT_NOTE)
-        try:
-            return CheckoutNote.from_json(files.read_document(path, "checkout note"))
-        except FormatError as error:
-            raise files.located(path, error) from None
+            return
+        if note := _load_note(os.path.join(self.repository.common, CHECKOUT_NOTE)):
+            self._note = note
+        elif os.path.exists(os.path.join(self.repository.common, CHECKOUT_NOTE)):
+            self._note = _load_note(os.path.join(self.repository.common, _SPARE_NOTE)) or CheckoutNote()
+            self._write_note()
 
     def _save_note(self, **changes: object) -> None:
-        self._note = self._note.replace(**changes)
-        if self.repository:
-            try:
-                document = versioned(self._note.to_json(sparse=True))
-                files.write_json(os.path.join(self.repository.common, CHECKOUT_NOTE), document)
-            except OSError:
-                pass  # A sandbox may make git's folder read-only. The next run works it all out again.
+        note = self._note.replace(**changes)
+        if note != self._note:
+            self._note = note
+            self._write_note()
+
+    def _write_note(self) -> None:
+        if not self.repository:
+            return
+        document = versioned(self._note.to_json(sparse=True))
+        try:
+            files.write_json(os.path.join(self.repository.common, _SPARE_NOTE), document, durable=False)
+            files.write_json(os.path.join(self.repository.common, CHECKOUT_NOTE), document)
+        except OSError:
+            pass  # A sandbox may make git's folder read-only. The next run works it all out again.
 
 
 def find_root(start: str) -> str:
-    return nearest(start, CONTROL, ".git") or nearest(start, LOCAL_RUNTIME) or start
+    """Return the root of the project that holds `start`. Hooks and commands all ask here.
+
+    That is the nearest folder with a control folder or a repository. A submodule with neither a control folder nor
+    evidence of its own is part of the project around it.
+    """
+    root = nearest(start, CONTROL, ".git")
+    if not root:
+        return nearest(start, LOCAL_RUNTIME) or start
+    if os.path.lexists(os.path.join(root, CONTROL)):
+        return root
+    repository = Repository(root, {})
+    if repository.is_submodule and not os.path.exists(os.path.join(repository.common, CHECKOUT_NOTE)):
+        outer = find_root(os.path.dirname(root))
+        if os.path.lexists(os.path.join(outer, CONTROL)):
+            return outer
+    return root
+
+
+def checkout_id(root: str) -> str:
+    return digest(root, length=10)
 
 
 def parse_config(text: str, problems: list[str]) -> ProjectConfig:
-    """A wrong policy value joins `problems` and gets its cautious default, so that it switches nothing else off."""
+    """Read a config. A wrong policy value joins `problems` and gets its cautious default, so it lifts nothing."""
     try:
-        document: Json = upgrade("project config", parse_json(text.strip() or "{}"))
+        document = upgrade("project config", parse_json(text.strip() or "{}"))
     except FormatError as error:
         raise files.located(CONFIG, error) from None
-    policy = document.get("policy")
-    given = {
-        setting_name(key): value for key, value in {**(policy if isinstance(policy, dict) else {}), **document}.items()
-    }
-    given.setdefault("project_status", given.get("status"))
+    policy = document.pop("policy", None)
+    if isinstance(policy, dict):
+        document = {**policy, **document}
+    if "status" in document:
+        document = {"project_status": document.pop("status"), **document}
     config = ProjectConfig()
-    for name in (name for name in ProjectConfig.FIELDS if given.get(name) not in (None, "")):
+    for name, value in named_settings(document, ProjectConfig.FIELDS, CONFIG, problems).items():
         try:
-            config = config.replace(**{name: checked(name, given[name], f"{name} in {CONFIG}")})
+            config = config.replace(**{name: checked(name, value, f"{name} in {CONFIG}")})
         except UsageError as error:
             if name in ("project_id", "trusted_ref"):
                 raise
             problems.append(str(error))
-            config = config.replace(unreviewed="never") if name == "unreviewed" else config
+            if name == "unreviewed":
+                config = config.replace(unreviewed="never")
     return config
+
+
+def _load_note(path: str) -> CheckoutNote | None:
+    """Return None if the file is missing or damaged."""
+    try:
+        document = parse_json(files.read_text(path))
+    except (FormatError, OSError):
+        return None
+    if not isinstance(document, dict):
+        return None
+    try:
+        return CheckoutNote.from_json(upgrade("checkout note", document))
+    except FormatError as error:
+        raise files.located(path, FormatError(f"{error}, or delete the file")) from None

@@ -139,6 +139,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(texts: Iterable[str]) -> tuple[str, ...]:
+    """Return the texts that are not blank. A lone string counts as a list of one."""
+    return tuple(filter(str.strip, [texts] if isinstance(texts, str) else texts))
+
+
 def by_prefix(prefix: str, ids: Iterable[str]) -> str:
     """Return the id that is `prefix`, else the one that starts with it, else "". Raise UsageError if several do."""
     matches = sorted({name for name in ids if prefix and name.startswith(prefix)})

@@ -1,10 +1,11 @@
-"""Time whole processes against the start-up floor: python tests/bench/speed.py DATA [LESSONS ...]
+"""Time whole processes against the start-up floor: python tests/bench/speed.py DATA [LESSONS ...] [--against COPY]
 
 The floor is this interpreter importing json, sqlite3, re and hashlib. Hooks run as the installer wrote them, among
 filler lessons from DATA/recall. Each run looks for a planted lesson, and counts only if those come back. A figure is
 the median of run/floor pairs. The 10,000-lesson store is timed again with `trusted_ref`, then with 100,000 events too.
 """
 
+import argparse
 import itertools
 import json
 import os
@@ -28,6 +29,8 @@ from expcap.base import clock  # noqa: E402
 from expcap.model.events import Activation, Delivery, Feedback  # noqa: E402
 
 SERVICES = ["heron", "walrus", "bison", "gecko", "tapir", "lemur", "osprey", "marmot", "ibex", "puffin", "narwhal"]
+FLOOR = "import json, sqlite3, re, hashlib"
+ROUNDS = 3
 LEAST_FOUND = 9
 EVENTS = 100_000
 
@@ -37,7 +40,8 @@ def rows(data, name, file):
 
 
 class Bench:
-    def __init__(self, folder, data, size):
+    def __init__(self, folder, data, size, copy):
+        self.copy = copy.resolve()
         self.repo = Machine(folder).repo("shop")
         venv.create(Path(folder, "venv"), symlinks=True)  # A developer's environment would raise the floor.
         self.python = str(Path(folder, "venv/bin/python"))
@@ -59,7 +63,7 @@ class Bench:
         ]
 
     def expcap(self, *arguments):
-        return shlex.join([self.python, str(ROOT / "expcap.py"), *arguments])
+        return shlex.join([self.python, str(self.copy / "expcap.py"), *arguments])
 
     def time(self, command, stdin=""):
         started = time.perf_counter()
@@ -82,34 +86,30 @@ class Bench:
         )
         return int(self.time(shlex.join([self.python, "-c", probe, self.hook]), stdin)[1].split()[-1]) / 1024
 
-    def measure(self, label):
-        warm_up = self.time(self.expcap("auto-start", "--task", "build the index"))[0]
-        floor = shlex.join([self.python, "-c", "import json, sqlite3, re, hashlib"])
-        ratios, found = defaultdict(list), Counter()
+    def runs(self, name, task, error):
+        """The command and the input of each kind of run. All but `stop` open a conversation of their own."""
+        prompt = f"Renew the {name} lease so that {name}d starts\n\n{task}"
+        prompted = Conversation(self.repo)
 
-        def event(name, **fields):
-            return self.hook, json.dumps(Conversation(self.repo).payload(name, **fields))
+        def event(payload, conversation=None, **fields):
+            return self.hook, json.dumps((conversation or Conversation(self.repo)).payload(payload, **fields))
 
-        for name, task, error in zip(SERVICES, *self.texts):
-            prompt = f"Renew the {name} lease so that {name}d starts\n\n{task}"
-            runs = {
-                "before tool": event("PreToolUse-shell"),
-                "passed tool": event("PostToolUse-shell-pass"),
-                "prompt hook": event("UserPromptSubmit", prompt=prompt),
-                "failed tool": event(
-                    "PostToolUseFailure-shell-fail", error=f"Exit code 1\n{error}\n{name}d: lease expired"
-                ),
-                "auto-start": (self.expcap("auto-start", "--task", prompt), ""),
-            }
-            for kind, run in runs.items():
-                seconds, output = self.time(*run)
-                ratios[kind].append(seconds / self.time(floor)[0])
-                found[kind] += f"wake-{name}" in output
-        if lost := [kind for kind in list(runs)[2:] if found[kind] < LEAST_FOUND]:
-            raise SystemExit(f"{lost[0]} delivered {found[lost[0]]} of {len(SERVICES)} planted lessons")
-        figures = "  ".join(f"{kind} {statistics.median(values):.2f}x" for kind, values in ratios.items())
-        memory = self.peak_megabytes(event("UserPromptSubmit", prompt=prompt)[1])
-        print(f"{label:>22}  {figures}  hook memory {memory:.0f} MB  first run {warm_up:.1f} s", flush=True)
+        return {
+            "start": event("SessionStart"),
+            "before tool": event("PreToolUse-shell"),
+            "passed tool": event("PostToolUse-shell-pass"),
+            "prompt hook": event("UserPromptSubmit", prompted, prompt=prompt),
+            "failed tool": event(
+                "PostToolUseFailure-shell-fail", error=f"Exit code 1\n{error}\n{name}d: lease expired"
+            ),
+            "stop": event("Stop", prompted),
+            "auto-start": (self.expcap("auto-start", "--task", prompt), ""),
+        }
+
+    def wait_for_upkeep(self):
+        """A stop hook may start it, and it would take a core from the next run."""
+        while subprocess.run(["pgrep", "-f", f"{self.python}.*--upkeep"], capture_output=True).returncode == 0:
+            time.sleep(0.1)
 
     def trust_main(self):
         self.repo.git("config", "gc.auto", "0")
@@ -140,17 +140,44 @@ class Bench:
                 (folder / f"{event.id}.json").write_text(json.dumps(event.document()))
 
 
-def main(data, *sizes):
-    for size in [int(size) for size in sizes] or [1000, 10_000, 100_000]:
+def measure(benches, label):
+    """The copies take turns, so that the machine's mood touches them alike."""
+    first_runs = [bench.time(bench.expcap("auto-start", "--task", "build the index"))[0] for bench in benches]
+    ratios, found = defaultdict(lambda: defaultdict(list)), Counter()
+    for name, task, error in list(zip(SERVICES, *benches[0].texts)) * ROUNDS:
+        runs = {bench: bench.runs(name, task, error) for bench in benches}
+        for kind, bench in itertools.product(runs[benches[0]], benches):
+            seconds, output = bench.time(*runs[bench][kind])
+            bench.wait_for_upkeep()
+            ratios[bench][kind].append(seconds / bench.time(shlex.join([bench.python, "-c", FLOOR]))[0])
+            found[bench, kind] += f"wake-{name}" in output
+    for bench, first_run in zip(benches, first_runs):
+        for kind in ("prompt hook", "failed tool", "auto-start"):
+            if found[bench, kind] < LEAST_FOUND * ROUNDS:
+                raise SystemExit(f"{kind} delivered {found[bench, kind]} of {len(SERVICES) * ROUNDS} planted lessons")
+        figures = "  ".join(f"{kind} {statistics.median(values):.2f}x" for kind, values in ratios[bench].items())
+        memory = bench.peak_megabytes(bench.runs(name, task, error)["prompt hook"][1])
+        shown = label if bench is benches[0] else "other copy"
+        print(f"{shown:>22}  {figures}  hook memory {memory:.0f} MB  first run {first_run:.1f} s", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("lessons", type=int, nargs="*", default=[1000, 10_000, 100_000])
+    parser.add_argument("--against", type=Path, nargs=1, default=[], help="another copy of expcap, timed in turn")
+    args = parser.parse_args()
+    for size in args.lessons:
         with tempfile.TemporaryDirectory() as folder:
-            bench = Bench(folder, Path(data), size)
-            bench.measure(f"{size:,} lessons")
+            copies = enumerate([ROOT, *args.against])
+            benches = [Bench(Path(folder, str(number)), args.data, size, copy) for number, copy in copies]
+            measure(benches, f"{size:,} lessons")
             if size == 10_000:
-                bench.trust_main()
-                bench.measure("with trusted_ref")
-                bench.add_events()
-                bench.measure(f"and {EVENTS:,} events")
+                for step, label in ((Bench.trust_main, "with trusted_ref"), (Bench.add_events, "and 100,000 events")):
+                    for bench in benches:
+                        step(bench)
+                    measure(benches, label)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -17,7 +17,8 @@ from expcap.cli.table import GROUPS  # noqa: E402
 from expcap.model import events, lessonfile  # noqa: E402
 from expcap.model.lesson import Lesson  # noqa: E402
 from expcap.model.step import Step  # noqa: E402
-from expcap.store import incidents, sessions, settings, workspace  # noqa: E402
+from expcap.store import identity, incidents, sessions, settings, workspace  # noqa: E402
+from expcap.store.lessons.patterns import Patterns  # noqa: E402
 
 TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 CHOICES = {
@@ -27,6 +28,8 @@ DOCUMENTS = {
     "user-config": (settings.Settings, "~/.expcap/config.json: the user's settings."),
     "project-config": (workspace.ProjectConfig, ".expcap/control/config.json: all that a repository may set."),
     "checkout-note": (workspace.CheckoutNote, ".git/expcap.json: the project's id and its pinned trusted_ref."),
+    "checkout": (identity.Registration, "checkouts/*.json: a folder that this runtime root has served."),
+    "patterns": (Patterns, ".git/expcap-patterns.json: the compiled `deny` patterns."),
     "session": (sessions.SessionState, "sessions/*.json: what hooks remember about one conversation."),
     "step": (Step, "A line of sessions/*.jsonl: one step of the open turn."),
     "hook-error": (incidents.Incident, "A line of hook-errors.jsonl: a note from a hook to `doctor`."),

@@ -2,7 +2,7 @@
 # Install what `make test-backends` starts: PostgreSQL from Debian, and MinIO from conda-forge into .tools/.
 # Either is skipped if it is already there.
 set -eu
-tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+tools="$(cd "$(dirname "$0")/../.." && pwd)/.tools"
 
 if ! command -v initdb >/dev/null && ! ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then
     sudo=$([ "$(id -u)" = 0 ] || echo sudo)

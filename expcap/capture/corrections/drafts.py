@@ -9,8 +9,7 @@ from expcap.base.record import Record
 from expcap.capture.corrections.cues import is_correction, is_durable, is_objection
 from expcap.capture.corrections.phrases import own_words
 from expcap.capture.directives import is_order, present_tense
-from expcap.capture.propose import Draft
-from expcap.capture.traps.advice import MAX_TITLE, code
+from expcap.capture.propose import MAX_TITLE, Draft, code
 from expcap.model.lesson import Lesson, compose_body
 from expcap.model.step import Step
 from expcap.shell.actions import actions

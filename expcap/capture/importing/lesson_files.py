@@ -6,7 +6,7 @@ from expcap.capture.importing.job import ALREADY_A_LESSON, ALREADY_WAITING, FORG
 from expcap.govern.candidates import Candidate
 from expcap.model.lesson import Lesson
 from expcap.store import files
-from expcap.store.evidence.ledger import tombstone_name
+from expcap.store.evidence.rows import tombstone_name
 from expcap.store.lessons.sources import is_lesson_file, parse_lesson
 from expcap.store.store import Store
 from expcap.store.workspace import LESSONS, PROPOSALS, Workspace

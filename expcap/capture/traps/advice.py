@@ -6,7 +6,7 @@ import re
 import shlex
 
 from expcap.base.record import Record
-from expcap.capture.propose import Draft
+from expcap.capture.propose import MAX_TITLE, Draft, code
 from expcap.capture.traps.remedies import NOISE
 from expcap.model.lesson import Lesson, compose_body
 from expcap.shell.actions import is_absolute
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from expcap.capture.traps.remedies import Fix
     from expcap.shell.actions import Action
 
-MAX_TITLE = 100
-_MAX_COMMAND = 160
 _SHORT = 45  # A command that fits in a title.
 _MAX_CHANGE = 110
 _MOST_LISTED = 3
@@ -62,11 +60,6 @@ def draft(fix: Fix) -> Draft:
         cites=(*advice.cites, *_scripts(prepared)),
     )
     return Draft(lesson=lesson, origin="fix_path", key=f"{fix.remedy} {advice.subject or advice.title}")
-
-
-def code(text: str) -> str:
-    plain = one_line(text).replace("`", "'")
-    return f"`{clip(plain, _MAX_COMMAND)}`"
 
 
 def _sandbox(fix: Fix) -> Advice:

@@ -30,5 +30,6 @@ def _explained(data: Json) -> str:
     }
     lines = [(green if data["assumptions"] else yellow)(data["decision"])]
     for heading, items in sections.items():
-        lines += [bold(heading), *(f"  {item}" for item in items)] if items else []
+        if items:
+            lines += [bold(heading), *(f"  {item}" for item in items)]
     return "\n".join(lines)

@@ -6,8 +6,8 @@ import sys
 
 from expcap.base.errors import UsageError
 from expcap.cli.command import Call, Result, command, option
+from expcap.cli.interactive.review import Review
 from expcap.cli.views import cards
-from expcap.cli.views.interactive import Review
 from expcap.cli.views.outcomes import saved
 from expcap.report.queue import Queue
 from expcap.report.survey import Survey

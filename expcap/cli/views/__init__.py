@@ -1,1 +1,1 @@
-"""Results as text for people, and the interactive review."""
+"""Results as text for people."""

@@ -8,7 +8,6 @@ from expcap.cli.views.terminal import bold, cyan, dim, green, red, width, yellow
 from expcap.govern.candidates import TranscriptLine
 from expcap.govern.summary import BANDS, Condition
 from expcap.model.lesson import ROLES, LessonView
-from expcap.recall.backtest import EXACT
 from expcap.report.explain import (
     InspectedActivation,
     InspectedCandidate,
@@ -114,7 +113,7 @@ def sections(lesson: LessonView) -> str:
 
 def applies(given: Applies) -> str:
     lines = []
-    has_trigger = any(f"{kind}s" in given for kind in EXACT)  # A trigger's key is the plural of what it matches.
+    has_trigger = any(ROLES[key].triggers for key in given)
     if not has_trigger and given.get("priority") != "high":
         lines.append("when a task's words match it")
     for key, value in given.items():

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from expcap.base.errors import NeedsPerson
 from expcap.cli.command import Result
 from expcap.cli.views.terminal import bold, yellow
+from expcap.govern.approval import SavedLesson
 
 
-def saved(data: Mapping[str, Any], verb: str) -> Result:
-    """A lesson file was written. If it contradicts another, a person has more to decide."""
+def saved(data: SavedLesson, verb: str) -> Result:
+    """Say that a lesson file was written. If it contradicts another, a person has more to decide."""
     text = f"{verb} {bold(data['asset_id'])}. Commit {data['path']} to share it."
     if not data["conflicts"]:
         return Result(data=data, text=text)

@@ -13,7 +13,6 @@ from expcap.base.errors import ExpcapError
 from expcap.base.types import Json
 from expcap.base.versions import parse_json
 from expcap.hosts import load_adapter
-from expcap.hosts.base import Adapter, HookEvent
 from expcap.model.hosts import HOSTS
 from expcap.store.git import nearest
 from expcap.store.workspace import CONTROL, GUIDE, find_root
@@ -22,9 +21,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+    from expcap.hosts.base import Adapter, HookEvent
+
 MAX_PAYLOAD = 32_000_000
 GIVE_UP_SECONDS = 1.2  # Locks, indexing and back ends stop here.
 EXIT_SECONDS = 1.7  # The process ends here, which leaves room for its own start within two seconds.
+GUARD_EXIT_SECONDS = 4.5  # Ending a before-tool hook would let the call through, so it gets all that hosts allow.
+_MOST_NOTES = 5
 
 
 def main(arguments: list[str]) -> NoReturn:
@@ -51,35 +54,40 @@ class _Run:
         self.notes: list[str] = []
         self._arguments = [part for argument in arguments for part in argument.split("=", 1)]
         self._started = time.monotonic()
+        self._seconds_allowed = EXIT_SECONDS
         self._finishing = _thread.allocate_lock()
         self._root = ""
         self._where = "hook"
 
     def answer(self) -> Json | None:
-        adapter = self._adapter()
-        data = _read_input()
-        payload = parse_json(data.decode(errors="replace").removeprefix("\ufeff"))
-        if not isinstance(payload, dict):
-            raise ExpcapError("the payload is not a JSON object; check what runs this hook")
-        event = adapter.event(payload)
-        start = self._start(event) if event else ""
-        if not (event and start):
+        host = self._host()
+        payload = _read_input()
+        self._seconds_allowed = GUARD_EXIT_SECONDS  # Until it is known that this is not a call to guard.
+        adapter = load_adapter(host)
+        event = adapter.event(_parse(payload))
+        if not event:
             return None
-        self._root, self._where = find_root(start), f"{adapter.name} {event.name}"
-        event = event.replace(cwd=event.cwd or start)
+        self._root = self._project_root(event)
+        if not self._root:
+            return None
+        self._where = f"{host} {event.name}"
+        event = event.replace(cwd=event.cwd or self._root)
         if event.kind == "before_tool":
-            from expcap.hosts.hook import guard
+            return self._guard(adapter, event)
+        self._seconds_allowed = EXIT_SECONDS
 
-            reason = guard.objection(event, self._root) or guard.denial(event, start, self._deadline, self.notes)
-            return adapter.deny(event, reason) if reason else None
         from expcap.hosts.hook.respond import respond
         from expcap.store.store import Store
 
-        return respond(Store(start, os.environ, self._deadline, self.notes), adapter, event, data)
+        store = Store(self._root, os.environ, self._started + GIVE_UP_SECONDS, self.notes)
+        return respond(store, adapter, event, payload)
 
     def watch(self) -> None:
+        """End the process on time, whatever the main thread is waiting for."""
         time.sleep(EXIT_SECONDS)
-        self.notes.append(f"gave up after {EXIT_SECONDS} seconds; run `expcap doctor` if this keeps happening")
+        while time.monotonic() < self._started + self._seconds_allowed:
+            time.sleep(0.02)
+        self.notes.append(f"gave up after {self._seconds_allowed} seconds; run `expcap doctor` if this keeps happening")
         self.finish(None)
 
     def finish(self, reply: Json | None) -> NoReturn:
@@ -88,51 +96,59 @@ class _Run:
                 os._exit(0)  # The other thread is finishing, and is stuck.
             if reply:
                 os.write(1, json.dumps(reply).encode() + b"\n")
-            for message in self.notes[:5]:
+            for message in self.notes[:_MOST_NOTES]:
                 from expcap.store import incidents
 
                 incidents.note(os.environ, self._root, self._where, message)
         finally:
             os._exit(0)  # Everything is written by now, and a tidy exit would take a tenth of the run.
 
-    @property
-    def _deadline(self) -> float:
-        return self._started + GIVE_UP_SECONDS
+    def _guard(self, adapter: Adapter, event: HookEvent) -> Json | None:
+        from expcap.hosts.hook import before_tool
+
+        reason = before_tool.refusal(event, self._root, GIVE_UP_SECONDS, self.notes)
+        return adapter.deny(event, reason) if reason else None
 
     def _value(self, option: str) -> str:
-        return next((value for name, value in zip(self._arguments, self._arguments[1:]) if name == option), "")
+        return dict(zip(self._arguments, self._arguments[1:])).get(option, "")
 
-    def _adapter(self) -> Adapter:
-        known = {
-            "--host",
-            "--workspace",
-            "--installed-only",
-            "--json",
-            self._value("--host"),
-            self._value("--workspace"),
-        }
+    def _host(self) -> str:
+        host = self._value("--host")
+        known = ("--host", host, "--workspace", self._value("--workspace"), "--installed-only", "--json")
         if unknown := [argument for argument in self._arguments if argument not in known]:
             raise ExpcapError(f"unknown argument {unknown[0]}; run `expcap install-project` again, or upgrade expcap")
-        if self._value("--host") not in HOSTS:
+        if host not in HOSTS:
             raise ExpcapError(f"--host must be one of {', '.join(HOSTS)}; run `expcap install-project` again")
-        return load_adapter(self._value("--host"))
+        return host
 
-    def _start(self, event: HookEvent) -> str:
-        """The project that the agent is in, or if it has wandered out, the one that ran this hook."""
-        folders = [os.path.realpath(folder) for folder in (event.cwd, ".") if os.path.isdir(folder)]
+    def _project_root(self, event: HookEvent) -> str:
+        """Return the project that the agent is in or, if it has wandered out, the one that ran this hook."""
+        if named := self._value("--workspace"):
+            return find_root(os.path.realpath(named)) if os.path.isdir(named) else named
+        here = os.path.realpath(".")
+        folder = os.path.realpath(event.cwd) if os.path.isdir(event.cwd) else here
+        root = find_root(folder)
         if "--installed-only" in self._arguments:
-            folders = [folder for folder in folders if os.path.exists(os.path.join(find_root(folder), GUIDE))]
-        # By its control folder first, so that a repository nested in the project is still the project.
-        projects = [root for folder in folders if (root := nearest(folder, CONTROL))]
-        return self._value("--workspace") or next(iter(projects + folders), "")
+            installed = [each for each in (root, find_root(here)) if os.path.exists(os.path.join(each, GUIDE))]
+            return installed[0] if installed else ""
+        if os.path.lexists(os.path.join(root, CONTROL)):
+            return root
+        return nearest(here, CONTROL) or root
 
 
 def _read_input() -> bytes:
     if sys.stdin is None:
         return b""
-    data = bytearray()
+    payload = bytearray()
     while chunk := os.read(0, 1 << 20):
-        data += chunk
-        if len(data) > MAX_PAYLOAD:
+        payload += chunk
+        if len(payload) > MAX_PAYLOAD:
             raise ExpcapError(f"the payload is over the limit of {MAX_PAYLOAD:,} bytes, so it was ignored")
-    return bytes(data)
+    return bytes(payload)
+
+
+def _parse(payload: bytes) -> Json:
+    document = parse_json(payload.decode(json.detect_encoding(payload), "replace"))
+    if not isinstance(document, dict):
+        raise ExpcapError("the payload is not a JSON object; check what runs this hook")
+    return document

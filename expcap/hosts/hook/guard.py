@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 
 from expcap.hosts.base import HookEvent
+from expcap.model.hosts import HOSTS
 from expcap.shell import syntax, writes
 from expcap.shell.syntax import Command
-from expcap.store.workspace import CHECKOUT_NOTE, PROJECT_PROMPT
+from expcap.store.workspace import PROJECT_PROMPT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-_PROTECTED = ("", "control", "config.json", "projects")  # In a .expcap folder; the first is the folder itself.
+# In a .expcap folder. The first is the folder itself.
+_PROTECTED = ("", "control", "config.json", "projects", "patterns")
 _PROPOSE = "To suggest a lesson, run `expcap auto-finish --task ... --lesson ...`; a person will review it."
 _FOR_PEOPLE = ("promote", "retire", "quarantine", "restore", "forget", "save-prior", "uninstall-project")
 _FOR_PEOPLE_WITH = {
@@ -22,7 +24,7 @@ _FOR_PEOPLE_WITH = {
     "project-prompt": ("apply", "archive", "sync"),
     "doctor": ("--unpin",),
 }
-_NAMES_A_FOLDER = {"$(pwd)": "${PWD}", "`pwd`": "${PWD}", "$(git rev-parse --show-toplevel)": "${CLAUDE_PROJECT_DIR}"}
+_NAMES_A_FOLDER = {"$(pwd)": "${PWD}", "`pwd`": "${PWD}", "$(git rev-parse --show-toplevel)": "${GIT_TOP}"}
 _MOST_MATCHES = 1000
 
 
@@ -39,21 +41,9 @@ def objection(event: HookEvent, root: str) -> str:
     commands = syntax.parse(line)
     if action := next(filter(None, map(_person_only, commands)), ""):
         return f"`expcap {action}` is for people. Ask a person to run it in their own terminal. {_PROPOSE}"
-    known = {"CLAUDE_PROJECT_DIR": root, "GEMINI_PROJECT_DIR": root, "HOME": os.path.expanduser("~")}
-    return _protest(_with_matches(writes.written(commands, os.path.join(event.cwd, *step.paths), known)), root)
-
-
-def denial(event: HookEvent, start: str, deadline: float, warnings: list[str]) -> str:
-    """The approved lesson whose `deny` pattern refuses this command, or nothing."""
-    if not event.step or event.step.kind != "command":
-        return ""
-    from expcap.hosts.hook.upkeep import finishing_later
-    from expcap.recall.denials import denial
-    from expcap.store.store import Store
-
-    store = Store(start, os.environ, deadline, warnings)
-    text = event.step.text
-    return finishing_later(store, lambda: denial(store, text)) or ""
+    known = {host.project_variable: root for host in HOSTS.values()}
+    known |= {"GIT_TOP": root, "HOME": os.path.expanduser("~")}
+    return _protest(_with_matches(writes.written(commands, os.path.join(event.cwd, step.cwd), known)), root)
 
 
 def _with_matches(paths: Iterable[str]) -> Iterator[str]:
@@ -78,7 +68,9 @@ def _protest(paths: Iterable[str], root: str) -> str:
 def _is_protected(path: str, root: str) -> bool:
     """Letter case is ignored, as some file systems ignore it."""
     parts = path.lower().replace(os.sep, "/").split("/")
-    if path.lower() == os.path.join(root, PROJECT_PROMPT).lower() or parts[-2:] == [".git", CHECKOUT_NOTE]:
+    if path.lower() == os.path.join(root, PROJECT_PROMPT).lower() or (
+        ".git" in parts and parts[-1].startswith("expcap")
+    ):
         return True
     return any(part == ".expcap" and below in _PROTECTED for part, below in zip(parts, [*parts[1:], ""]))
 

@@ -2,56 +2,69 @@
 
 from __future__ import annotations
 
+import os
+
+from expcap.base.errors import Busy
 from expcap.base.types import Json
-from expcap.hosts.base import Adapter, HookEvent
-from expcap.hosts.hook.upkeep import finishing_later
 from expcap.model.step import Step
-from expcap.recall.query import Query
+from expcap.recall.query import Query, clean
 from expcap.store.sessions import Session
+from expcap.store.workspace import TASKS
 from expcap.text import frame
 from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from expcap.hosts.base import Adapter, HookEvent
+    from expcap.model.events import Moment
     from expcap.store.store import Store
 
 _REMEMBERED_PAYLOADS = 100
-_PASSED_OUTPUT = 1000
+_SHORT_OUTPUT = 1000
 _CORRECTION_HINT = (
     "If the user is correcting your approach, record it with `expcap correction-capture` before going on."
 )
 
 
 def respond(store: Store, adapter: Adapter, event: HookEvent, payload: bytes) -> Json | None:
+    """Return the reply to any event but the one before a tool."""
     if event.kind == "stop":
         from expcap.hosts.hook.stop import stop
 
-        message = finishing_later(store, lambda: stop(store, adapter, event))
+        message = stop(store, adapter, event)
         return adapter.tell_person(message) if message else None
     with Session(store, event.conversation) as session:
-        conversation = _Conversation(store, session, event)
-        if conversation.is_repeat(payload):
-            return None
-        session.update(host=adapter.name, transcript=event.transcript)
-        if event.kind == "compacted":
-            conversation.forget_deliveries()
-        if not event.step:
-            parts = conversation.start() if adapter.speaks_at_start and not event.kind.endswith("_tool") else []
-        elif event.kind == "prompt":
-            parts = conversation.prompt(event.step)
-        else:
-            parts = conversation.after_tool(event.step)
+        parts = _Conversation(store, session, adapter, event).answer(payload)
     content = "\n".join(filter(None, parts))
     return adapter.context(event, content) if content else None
 
 
 class _Conversation:
-    def __init__(self, store: Store, session: Session, event: HookEvent) -> None:
+    def __init__(self, store: Store, session: Session, adapter: Adapter, event: HookEvent) -> None:
         self._store = store
         self._session = session
+        self._adapter = adapter
         self._event = event
 
-    def is_repeat(self, payload: bytes) -> bool:
+    def answer(self, payload: bytes) -> list[str]:
+        """Return the texts to put before the model."""
+        event = self._event
+        if self._is_repeat(payload):
+            return []
+        self._session.update(host=self._adapter.name, transcript=event.transcript)
+        if event.kind == "compacted":
+            self._session.forget_deliveries(event.agent)
+        if event.kind in ("start", "compacted"):
+            return self._start() if self._adapter.speaks_at_start else []
+        if not event.step:
+            return []
+        if event.kind == "prompt":
+            return self._prompt(event.step)
+        if event.step.kind == "command":
+            return [self._after_command(event.step)]
+        return [self._after_file_tool(event.step)]
+
+    def _is_repeat(self, payload: bytes) -> bool:
         """A host sends an event twice when both the user's and the project's settings install the hook."""
         key = digest(payload.decode(errors="replace").strip(), length=10)
         handled = self._session.state.handled
@@ -62,74 +75,91 @@ class _Conversation:
         self._session.update(handled=(*earlier, key))
         return False
 
-    def forget_deliveries(self) -> None:
-        state, agent = self._session.state, self._event.agent
-        self._session.update(
-            greeted=tuple(name for name in state.greeted if name != agent),
-            delivered=tuple(item for item in state.delivered if item.partition(" ")[0] != agent),
-        )
-
-    def start(self) -> list[str]:
+    def _start(self) -> list[str]:
+        if not self._event.agent:
+            self._look_for_edited_denials()
         return [self._constraints(), self._recall(Query(), "start")]
 
-    def prompt(self, step: Step) -> list[str]:
+    def _prompt(self, step: Step) -> list[str]:
         from expcap.capture.corrections.cues import looks_like_correction
 
+        is_first = self._event.agent not in self._session.state.greeted
+        if is_first and not self._adapter.speaks_at_start:
+            self._look_for_edited_denials()
         text = frame.strip(step.text)
         self._session.add(step.replace(text=text))
         hint = frame.wrap(_CORRECTION_HINT) if looks_like_correction(text) else ""
         return [self._constraints(), self._recall(Query(task=text), "prompt"), hint]
 
-    def after_tool(self, step: Step) -> list[str]:
+    def _after_command(self, step: Step) -> str:
         from expcap.shell.failure import has_failed
 
-        if step.kind != "command":
-            if step.status == "failed":
-                return []
-            paths = tuple(self._store.workspace.relative(path, self._event.cwd) for path in step.paths)
-            self._session.add(step.replace(paths=paths))
-            return [self._recall(Query(files=paths, with_priors=False, semantic=False), "tool")]
-        step = step.replace(paths=(), output=frame.strip(step.output))
-        failed = has_failed(step)
-        self._session.add(step if failed else step.replace(output=_ending(step.output)))
-        errors = (step.output,) if failed and step.output else ()
-        query = Query(commands=(step.text,), errors=errors, with_priors=False, semantic=False)
-        return [self._recall(query, "error" if errors else "tool")]
+        step = step.replace(output=frame.strip(step.output))
+        query = Query(commands=(step.text,), with_priors=False, semantic=False)
+        if step.output and has_failed(step):
+            self._session.add(step)
+            return self._recall(query.replace(errors=(step.output,)), "error")
+        self._session.add(_without_long_listing(step))
+        return self._recall(query, "tool")
+
+    def _after_file_tool(self, step: Step) -> str:
+        if step.status == "failed":
+            return ""
+        paths = tuple(self._store.workspace.relative(path, self._event.cwd) for path in step.paths)
+        self._session.add(step.replace(paths=paths))
+        return self._recall(Query(files=paths, with_priors=False, semantic=False), "tool")
+
+    def _look_for_edited_denials(self) -> None:
+        from expcap.recall import denials
+
+        denials.catch_edits(self._store)
 
     def _constraints(self) -> str:
-        state, agent = self._session.state, self._event.agent
-        if agent in state.greeted:
+        """Return the task's constraints, once for each agent."""
+        greeted, agent = self._session.state.greeted, self._event.agent
+        if agent in greeted:
+            return ""
+        self._session.update(greeted=(*greeted, agent))
+        if not os.path.isdir(os.path.join(self._store.workspace.root, TASKS)):
             return ""
         from expcap.store.tasks import active_constraints
 
-        self._session.update(greeted=(*state.greeted, agent))
-        constraints = active_constraints(self._store, self._event.conversation)
-        lines = [f"- {frame.quote(constraint)}" for constraint in constraints]
-        return frame.wrap("\n".join(["Constraints noted earlier in this task (unreviewed):", *lines])) if lines else ""
+        lines = [f"- {frame.quote(text)}" for text in active_constraints(self._store, self._event.conversation)]
+        if not lines:
+            return ""
+        return frame.wrap("\n".join(["Constraints noted earlier in this task (unreviewed):", *lines]))
 
-    def _recall(self, query: Query, trigger: str) -> str:
-        return finishing_later(self._store, lambda: self._deliver(query, trigger)) or ""
+    def _recall(self, query: Query, moment: Moment) -> str:
+        try:
+            return self._deliver(query, moment)
+        except Busy as error:
+            from expcap.store import background
 
-    def _deliver(self, query: Query, trigger: str) -> str:
-        from expcap.recall import activate
+            self._store.warn(str(error))
+            background.finish_later(self._store)
+            return ""
+
+    def _deliver(self, query: Query, moment: Moment) -> str:
         from expcap.recall.pipeline import Recall
 
         session, agent = self._session, self._event.agent
-        owned = (item.partition(" ") for item in session.state.delivered)
-        query = activate.clean(query.replace(seen=tuple(name for owner, _, name in owned if owner == agent)))
+        query = clean(query.replace(seen=session.delivered_to(agent)))
         selection = Recall(self._store).select(query)
-        if not selection.chosen and trigger in ("start", "tool"):
+        if not selection.chosen and moment in ("start", "tool"):
             return ""  # Silence is worth a record only where a person might ask why.
-        result = activate.record(self._store, query, selection, trigger, self._event.conversation)
+        from expcap.recall import activate
+
+        result = activate.record(self._store, query, selection, moment, self._event.conversation)
         if selection.chosen:
             session.add(Step(kind="delivery", text=result["activation_id"], agent=agent))
-            given = (f"{agent} {choice.lesson.id}" for choice in selection.chosen)
-            session.update(delivered=(*session.state.delivered, *given))
-        return str(result["rendered_context"])
+            session.note_deliveries(agent, [choice.lesson.id for choice in selection.chosen])
+        return result["rendered_context"]
 
 
-def _ending(output: str) -> str:
-    """Whole lines only, and no part of a key, since a secret cut in two might not be recognized."""
-    if len(output) <= _PASSED_OUTPUT:
-        return output
-    return "" if "PRIVATE KEY" in output else output[-_PASSED_OUTPUT:].partition("\n")[2]
+def _without_long_listing(step: Step) -> Step:
+    """Drop what a mere look printed. A short output is left for the trace to drop, which spares parsing the line."""
+    if len(step.output) <= _SHORT_OUTPUT:
+        return step
+    from expcap.shell.actions import only_looks
+
+    return step.replace(output="") if only_looks(step.text) else step

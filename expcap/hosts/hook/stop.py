@@ -8,87 +8,103 @@ from expcap.base import clock
 from expcap.base.errors import Busy, ExpcapError
 from expcap.capture import observe
 from expcap.capture.learner import learn
-from expcap.govern import feedback
-from expcap.hosts.base import Adapter, HookEvent
-from expcap.hosts.hook import upkeep
+from expcap.govern import candidates, feedback
 from expcap.hosts.transcripts import read_steps
 from expcap.model.events import Proposal
-from expcap.model.step import Step
-from expcap.store import files
+from expcap.store import background, files
 from expcap.store.sessions import TURN_END, Session, SessionState, split
 from expcap.text.strings import plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from expcap.hosts.base import Adapter, HookEvent
+    from expcap.model.step import Step
     from expcap.store.store import Store
 
 _CARRIED_STEPS = 60  # A failure may be fixed, or a lesson followed, in the next turn.
 _MOST_BYTES_IN_HOOK = 4_000_000
+_MOST_STEPS_IN_HOOK = 1000
 _CLOSED_PER_STOP = 50
 
 
 def stop(store: Store, adapter: Adapter, event: HookEvent) -> str:
-    """Gives a message for the person, or nothing."""
+    """Close the turn, and return a message for the person or ""."""
     session = Session(store, event.conversation)
-    with session:
-        session.update(host=adapter.name, transcript=event.transcript or session.state.transcript, stopped=True)
-        if event.step and event.step.text and session.steps()[-1:] not in ([], [TURN_END]):
-            session.add(event.step)
-    close_turn(store, session)
-    feedback.close_unanswered(store.ledger, _CLOSED_PER_STOP)
-    upkeep.after_task(store)
-    return _reminder(store)
+    try:
+        with session:
+            was_cut_short = session.state.stopped
+            session.update(host=adapter.name, transcript=event.transcript or session.state.transcript, stopped=True)
+            step_count = session.count_steps()
+            if event.step and event.step.text and session.has_open_turn():
+                session.add(event.step)
+        if was_cut_short:
+            background.finish_later(store)  # In case this hook runs out of time too.
+        if step_count > _MOST_STEPS_IN_HOOK:
+            raise Busy("a long turn is being learned from in the background")
+        close_turn(store, session)
+        feedback.close_unanswered(store.ledger, _CLOSED_PER_STOP)
+        background.after_task(store)
+        return _reminder(store)
+    except Busy as error:
+        store.warn(str(error))
+        background.finish_later(store)
+        return ""
 
 
 def close_turn(store: Store, session: Session) -> None:
-    """Safe to repeat, so a hook that runs out of time loses nothing."""
+    """Learn from the open turn. It is safe to repeat, so a hook that runs out of time loses nothing."""
     with session:
-        state, recorded = session.state, session.steps()
+        state = session.state
+        recorded = session.steps()
     earlier, new = split(recorded)
-    written, offset, line = _unread(store, state)
-    if not (new or written):
-        return
-    # The transcript also has refusals and line numbers. Hooks also see subagents, and may see what it lacks.
-    own = [step for step in new if not step.agent]
-    is_whole = bool(written) and _count(written, "command") >= _count(own, "command")
-    steps = written + [step for step in new if step.agent] if is_whole else new
-    learn(
-        store,
-        steps,
-        host=state.host,
-        conversation=state.conversation,
-        transcript=state.transcript if is_whole else "",
-        earlier=earlier,
-    )
-    observe.judge_deliveries(store, earlier + new)
+    written, offset, line = _read_transcript(store, state)
+    if new or written:
+        _learn(store, state, earlier, new, written)
+        observe.judge_deliveries(store, earlier + new)
     with session:
-        session.keep_only([*(earlier + new)[-_CARRIED_STEPS:], TURN_END, *session.steps()[len(recorded) :]])
+        if new or written:
+            arrived_since = session.steps()[len(recorded) :]
+            session.keep_only([*(earlier + new)[-_CARRIED_STEPS:], TURN_END, *arrived_since])
         session.update(offset=offset, line=line, stopped=False)
 
 
-def _unread(store: Store, state: SessionState) -> tuple[list[Step], int, int]:
+def _learn(store: Store, state: SessionState, earlier: list[Step], recorded: list[Step], written: list[Step]) -> None:
+    """Prefer the transcript, which has refusals and line numbers, unless the hooks saw commands that it lacks."""
+    by_subagents = [step for step in recorded if step.agent]
+    seen_by_hooks = _commands(recorded) - _commands(by_subagents)
+    if written and _commands(written) >= seen_by_hooks:
+        steps, transcript = written + by_subagents, state.transcript
+    else:
+        steps, transcript = recorded, ""
+    learn(store, steps, host=state.host, conversation=state.conversation, transcript=transcript, earlier=earlier)
+
+
+def _commands(steps: list[Step]) -> int:
+    return len([step for step in steps if step.kind == "command"])
+
+
+def _read_transcript(store: Store, state: SessionState) -> tuple[list[Step], int, int]:
+    """Return the steps that the transcript has gained, then the new byte offset and line count."""
     size = os.path.getsize(state.transcript) if os.path.isfile(state.transcript) else 0
-    offset, line = (state.offset, state.line) if state.offset <= size else (0, 0)
+    offset, line = state.offset, state.line
+    if offset > size:  # The host has written it anew.
+        offset = line = 0
+    if size == offset:
+        return [], offset, line
     if store.deadline and size - offset > _MOST_BYTES_IN_HOOK:
         raise Busy("a long transcript is being read in the background")
     try:
-        return read_steps(state.transcript, offset, line) if size > offset else ([], offset, line)
+        return read_steps(state.transcript, offset, line)
     except (ExpcapError, OSError) as error:
         store.warn(f"learned from the hooks' own record instead of the transcript: {error}")
         return [], offset, line
 
 
-def _count(steps: list[Step], kind: str) -> int:
-    return sum(step.kind == kind for step in steps)
-
-
 def _reminder(store: Store) -> str:
-    from expcap.govern.candidates import pending
-
     marker = store.output_path("reminded")
     if files.age(marker) < clock.DAY or not store.ledger.count(Proposal):
         return ""
-    waiting = pending(store)
+    waiting = candidates.pending(store)
     if not waiting:
         return ""
     files.write(marker, "", durable=False)

@@ -80,7 +80,7 @@ class Evidence:
         """Return the ids of the traces that retention has dropped."""
         try:
             return set(files.read_text(self._expired).split())
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return set()
 
     def note_expired(self, ids: set[str]) -> None:

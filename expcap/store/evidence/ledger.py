@@ -13,8 +13,6 @@ from expcap.store import files
 from expcap.store.database import Database
 from expcap.store.evidence import rows
 from expcap.store.evidence.inbox import Evidence, read_file, sweep
-from expcap.store.evidence.rows import is_tombstone as is_tombstone
-from expcap.store.evidence.rows import tombstone_name as tombstone_name
 from expcap.text.strings import by_prefix
 
 TYPE_CHECKING = False
@@ -28,6 +26,7 @@ FILE_NAME = "state-2.sqlite3"
 _SLICE_SECONDS = 0.5  # Long catch-ups let go of the lock this often.
 _TURN_SECONDS = 0.05  # Work that nobody is waiting for does so this often.
 _PAUSE_SECONDS = 0.02  # Long enough for another process to take the lock.
+_LAST_FOLLOWED = 2**56  # In microseconds, some 2,000 years from now.
 _LEAST_PER_SLICE = 500  # Files. Each slice lists the whole folder, so it must also get somewhere.
 
 
@@ -231,7 +230,9 @@ class Ledger:
             return list(events)
         if self._is_current or not self._last_sequence:
             try:
-                self._last_sequence = max(self._last_sequence, self._number("SELECT max(sequence) FROM events"))
+                # A number that no clock gives is not followed, or one bad record could use up the range.
+                seen = self._number("SELECT max(sequence) FROM events WHERE sequence < ?", _LAST_FOLLOWED)
+                self._last_sequence = max(self._last_sequence, seen)
             except Busy:
                 pass  # An event out of order is better than one that is lost.
         numbered = []

@@ -7,7 +7,9 @@ import shutil
 
 from expcap.store import files, incidents, sessions
 from expcap.store.database import Database
-from expcap.store.evidence.ledger import FILE_NAME, tombstone_name
+from expcap.store.evidence.ledger import FILE_NAME
+from expcap.store.evidence.rows import tombstone_name
+from expcap.store.lessons import patterns
 from expcap.store.workspace import LOCAL_RUNTIME
 
 TYPE_CHECKING = False
@@ -21,7 +23,7 @@ _DERIVED_FOLDERS = ("injections", "reviews", "vectors", "evidence/unreadable")
 
 def purge_derived(store: Store, conversations: Collection[str] = (), texts: Sequence[str] = ()) -> None:
     """An open turn is not evidence yet, so it stays unless it is of one of `conversations` or holds one of `texts`."""
-    for name in sessions.idle(store, -1):
+    for name in sessions.idle_times(store):
         with sessions.Session(store, "", name) as session:
             steps = [] if session.state.conversation in conversations else sessions.split(session.steps())[1]
             session.keep_only([step for step in steps if not any(text.lower() in repr(step).lower() for text in texts)])
@@ -38,4 +40,5 @@ def purge_derived(store: Store, conversations: Collection[str] = (), texts: Sequ
     for root in (store.runtime, store.workspace.path(LOCAL_RUNTIME)):
         for folder in _DERIVED_FOLDERS:
             shutil.rmtree(os.path.join(root, folder), ignore_errors=True)
+    files.remove(patterns.path(store.workspace, store.environ))
     incidents.clear(store)

@@ -17,6 +17,7 @@ SCHEMA = (
     """CREATE TABLE events (arrival INTEGER PRIMARY KEY AUTOINCREMENT,
         id TEXT UNIQUE, kind TEXT, at TEXT, sequence INTEGER, pooled INTEGER, body TEXT)""",
     "CREATE INDEX events_by_kind ON events (kind, sequence)",
+    "CREATE INDEX events_by_time ON events (kind, at)",
     "CREATE INDEX events_in_order ON events (sequence)",
     "CREATE INDEX own_events ON events (arrival) WHERE NOT pooled",
     "CREATE TABLE links (subject TEXT, kind TEXT, id TEXT, PRIMARY KEY (subject, kind, id)) WITHOUT ROWID",

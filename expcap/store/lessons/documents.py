@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from expcap.model.lesson import Lesson, Trigger, TriggerKind
+from expcap.model.lesson import Lesson, Trigger
 from expcap.model.stances import stances
 from expcap.shell import syntax
 from expcap.store.lessons.index import Document
@@ -32,8 +32,7 @@ def _triggers(lesson: Lesson) -> list[Trigger]:
     triggers = [
         *_error_triggers(lesson.errors),
         *(Trigger(kind="path", anchor=globs.anchor(pattern), pattern=pattern) for pattern in lesson.paths),
-        *_command_triggers("command", lesson.commands),
-        *_command_triggers("deny", lesson.deny),
+        *_command_triggers(lesson.commands),
         *(Trigger(kind="conflicts_with", anchor=other) for other in lesson.conflicts_with),
         *(Trigger(kind="supersedes", anchor=other) for other in lesson.supersedes),
         *(Trigger(kind="source", anchor=subject) for subject in lesson.subjects),
@@ -54,8 +53,10 @@ def _error_triggers(patterns: tuple[str, ...]) -> list[Trigger]:
     return triggers
 
 
-def _command_triggers(kind: TriggerKind, patterns: tuple[str, ...]) -> list[Trigger]:
-    return [Trigger(kind=kind, anchor=_program(pattern), pattern=pattern) for pattern in patterns if pattern.strip()]
+def _command_triggers(patterns: tuple[str, ...]) -> list[Trigger]:
+    return [
+        Trigger(kind="command", anchor=_program(pattern), pattern=pattern) for pattern in patterns if pattern.strip()
+    ]
 
 
 def _program(pattern: str) -> str:

@@ -35,6 +35,10 @@ class Source:
     def prefetch(self, stamps: Mapping[str, str]) -> None:
         """Prepare to read these files."""
 
+    def contents(self, file: str) -> bytes:
+        """Return a listed lesson file, unparsed. Raise FormatError or OSError."""
+        raise NotImplementedError
+
     def stamp(self, file: str) -> str:
         """Return one file's stamp now. Asked only of a source whose files can be edited in place."""
         raise NotImplementedError
@@ -71,6 +75,9 @@ class LessonFolder(Source):
         if self.name == "library" and lesson.level != "organization":
             lesson = lesson.replace(level="team")
         return [lesson]
+
+    def contents(self, file: str) -> bytes:
+        return files.read_bytes(os.path.join(self.folder, file))
 
     def stamp(self, file: str) -> str:
         return files.stamp(os.path.join(self.folder, file))
@@ -110,6 +117,9 @@ class CommittedLessons(Source):
         if len(self._contents[file]) > lessonfile.MAX_BYTES:
             raise FormatError(f"larger than the limit of {lessonfile.MAX_BYTES:,} bytes; split or shorten it")
         return [parse_lesson(file, decode(self._contents[file]))]
+
+    def contents(self, file: str) -> bytes:
+        return self._contents[file]
 
     def locate(self, file: str) -> str:
         return f"{self._shown_as}/{file}"

@@ -13,7 +13,8 @@ from expcap.base import clock
 from expcap.base.errors import FormatError
 from expcap.base.types import Json
 from expcap.model.events import Episode, Event, Trace, read_event
-from expcap.store.evidence.ledger import Ledger, tombstone_name
+from expcap.store.evidence.ledger import Ledger
+from expcap.store.evidence.rows import tombstone_name
 from expcap.store.store import Store
 from expcap.store.team.outgoing import Outgoing
 from expcap.store.team.profile import STATE, Backend

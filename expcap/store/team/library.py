@@ -12,7 +12,7 @@ from expcap.base.record import Record
 from expcap.model.events import Decision
 from expcap.store import files
 from expcap.store.database import Database
-from expcap.store.evidence.ledger import tombstone_name
+from expcap.store.evidence.rows import tombstone_name
 from expcap.store.lessons.sources import is_lesson_file, parse_lesson
 from expcap.store.store import Store
 from expcap.store.team.protocols import Changed, Objects

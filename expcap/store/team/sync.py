@@ -10,8 +10,8 @@ from expcap.base import clock
 from expcap.base.errors import Busy, ExpcapError, UsageError
 from expcap.base.types import Json
 from expcap.store import files
-from expcap.store.evidence.ledger import tombstone_name
 from expcap.store.evidence.purge import purge_derived
+from expcap.store.evidence.rows import tombstone_name
 from expcap.store.store import Store
 from expcap.store.team import is_configured, library, profile
 from expcap.store.team.exchange import Exchange, HelpedSubjects

@@ -13,7 +13,8 @@ from support.harness import ROOT
 from expcap.base.errors import Busy
 from expcap.model.events import Decision, Feedback, Trace
 from expcap.store.evidence.inbox import Evidence
-from expcap.store.evidence.ledger import FILE_NAME, Ledger, tombstone_name
+from expcap.store.evidence.ledger import FILE_NAME, Ledger
+from expcap.store.evidence.rows import tombstone_name
 
 START = "2026-01-01T00:00:00.000000Z"
 WRITER = """if True:
@@ -79,7 +80,7 @@ def test_a_forgotten_id_is_left_in_no_file(tmp_path):
     left = tmp_path / "evidence/inbox/.two.json.0.tmp"
     left.write_text("ask-zanzibar")
     os.utime(left, (0, 0))
-    ledger.append(tombstone("gone", tombstone_name("ask-zanzibar"), second=1))
+    ledger.append(tombstone("gone", tombstone_name("ask-zanzibar")))
     assert ledger.revision() != before
     assert [path for path in tmp_path.rglob("*") if path.is_file() and b"zanzibar" in path.read_bytes()] == []
 

@@ -9,7 +9,8 @@ from functools import partial
 from typing import Literal, NamedTuple, NoReturn, Optional
 
 from expcap.base.errors import ExpcapError
-from expcap.cli.views import cards, inspection, keyboard, terminal
+from expcap.cli.interactive import keyboard
+from expcap.cli.views import cards, inspection, terminal
 from expcap.cli.views.layout import blocks, columns, counted, rows, wrap
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, say
 from expcap.govern import approval, candidates
@@ -22,7 +23,7 @@ from expcap.report.history import EvidenceLink
 from expcap.report.queue import Card, Queue
 from expcap.report.survey import Surveyed
 from expcap.store import files
-from expcap.store.drafts import DraftFile
+from expcap.store.lessons.drafts import DraftFile
 from expcap.store.workspace import LESSONS
 
 # What became of an item. None means that it is to be shown again.

@@ -1,0 +1,109 @@
+"""Gather the `deny` patterns in force, straight from the lesson files."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+
+from expcap.base.errors import Busy, FormatError
+from expcap.govern.standing import in_force
+from expcap.model.lesson import Lesson
+from expcap.recall.render import fit
+from expcap.store.lessons.catalog import Catalog
+from expcap.store.lessons.index import Entry, Index
+from expcap.store.lessons.patterns import Denial
+from expcap.store.lessons.sources import Source
+from expcap.text import frame
+
+_CUES = (b"deny", b"supersede")  # A file with neither can have no bearing on what is refused.
+_MAX_REASON = 1000
+_FILES_AT_ONCE = 2000
+
+
+class _Part(Source):
+    """Some of a source's files."""
+
+    def __init__(self, whole: Source, stamps: dict[str, str]) -> None:
+        self.name = whole.name
+        self._whole = whole
+        self._stamps = stamps
+
+    def version(self) -> str:
+        return "once"
+
+    def listing(self) -> dict[str, str]:
+        return self._stamps
+
+    def prefetch(self, stamps: Mapping[str, str]) -> None:
+        self._whole.prefetch(stamps)
+
+    def read(self, file: str) -> list[Lesson]:
+        return self._whole.read(file)
+
+
+def compile_denials(
+    sources: Sequence[Source], last_good: Sequence[Denial], deadline: float | None
+) -> tuple[Denial, ...]:
+    """Return the denials in force. A file that cannot be read keeps those that it had. Raise Busy at the deadline."""
+    listings = {source: source.listing() for source in sources}
+    # By name in every source, since a lesson hides one of the same id in a later source.
+    relevant = {denial.file for denial in last_good}
+    for source, listing in listings.items():
+        relevant |= _files_with_a_cue(source, listing, deadline)
+    parts = [
+        _Part(source, {file: listing[file] for file in relevant & listing.keys()})
+        for source, listing in listings.items()
+    ]
+    catalog = Catalog(Index("", warn=lambda warning: None), parts)
+    catalog.refresh()
+
+    # Only a person's ruling lifts a denial. An agent could delete a cited file or report harm.
+    denials = [_denial(entry) for entry in catalog.all() if entry.lesson.deny and in_force(catalog.index, entry)]
+    return (*denials, *_of_unreadable_files(catalog, last_good), *_out_of_reach(sources, last_good))
+
+
+def _files_with_a_cue(source: Source, listing: dict[str, str], deadline: float | None) -> set[str]:
+    """Parsing every lesson would take a hundred times as long."""
+    found: set[str] = set()
+    stamps = list(listing.items())
+    for start in range(0, len(stamps), _FILES_AT_ONCE):
+        if start and deadline and time.monotonic() > deadline:
+            raise Busy("the deny patterns are being compiled in the background; until then the last ones hold")
+        batch = dict(stamps[start : start + _FILES_AT_ONCE])
+        source.prefetch(batch)
+        found.update(file for file in batch if _has_a_cue(source, file))
+    return found
+
+
+def _has_a_cue(source: Source, file: str) -> bool:
+    try:
+        text = source.contents(file).replace(b"\0", b"").lower()  # Without its NULs, UTF-16 shows its letters too.
+    except (FormatError, OSError):
+        return False
+    return any(cue in text for cue in _CUES)
+
+
+def _of_unreadable_files(catalog: Catalog, last_good: Sequence[Denial]) -> list[Denial]:
+    read = {(entry.source, entry.file) for entry in catalog.index.with_prefix("")}
+    listed = {(name, file) for name, source in catalog.sources.items() for file in source.listing()}
+    unreadable = listed - read
+    return [denial for denial in last_good if (denial.source, denial.file) in unreadable]
+
+
+def _out_of_reach(sources: Sequence[Source], last_good: Sequence[Denial]) -> list[Denial]:
+    """Return the denials of a library whose folder is missing, as when its disk is not mounted."""
+    missing = [source.name for source in sources if source.name == "library" and not os.path.isdir(source.locate(""))]
+    return [denial for denial in last_good if denial.source in missing]
+
+
+def _denial(entry: Entry) -> Denial:
+    lesson = entry.lesson
+    advice = fit(frame.quote(lesson.compact_hint), _MAX_REASON)
+    return Denial(
+        source=entry.source,
+        file=entry.file,
+        deny=lesson.deny,
+        applies_when=lesson.applies_when,
+        reason=frame.wrap(f"An approved lesson of this project refuses this command [{lesson.id}]:\n- {advice}"),
+    )

@@ -1,0 +1,60 @@
+"""Which checkouts a runtime root serves, and whether a newcomer with the same id is really the same project."""
+
+from __future__ import annotations
+
+import os
+
+from expcap.base.errors import ExpcapError
+from expcap.base.record import Record
+from expcap.base.versions import versioned
+from expcap.store import files
+from expcap.store.git import GitError, Repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+
+class Registration(Record):
+    root: str
+    root_commits: tuple[str, ...] = ()  # Empty if they were not known: in a shallow clone, or before the first commit.
+
+
+def register(path: str, root: str, repository: Repository | None) -> None:
+    root_commits = tuple(repository.root_commits()) if repository else ()
+    files.write_json(path, versioned(Registration(root=root, root_commits=root_commits).to_json(sparse=True)))
+
+
+def own_id(named: str, runtime: str, repository: Repository, environ: Mapping[str, str]) -> str:
+    """Return the id for a repository whose config says `named`, or "" if that cannot be told yet.
+
+    A repository made from a template has the template's config and an unrelated history. The first checkout on this
+    machine keeps the id. Root commits only ever tell two apart, because a shallow clone lacks them.
+    """
+    first = _first_registration(runtime)
+    if not first or repository.is_shallow:
+        return named
+    other = Repository.find(first.root, environ) if os.path.isdir(first.root) else None
+    if other and other.common == repository.common and not first.root_commits:
+        return named
+    theirs: Sequence[str] = first.root_commits
+    if other and not theirs:
+        theirs = other.root_commits()
+    try:
+        if not theirs or any(repository.commits(theirs)):
+            return named
+    except GitError:
+        return ""
+    ours = repository.root_commits()
+    return f"{named[:100]}-{min(ours)[:10]}" if ours else ""
+
+
+def _first_registration(runtime: str) -> Registration | None:
+    folder = os.path.join(runtime, "checkouts")
+    paths = [os.path.join(folder, name) for name in files.names(folder, ".json")]
+    for path in sorted(paths, key=files.age, reverse=True):
+        try:
+            return Registration.from_json(files.read_document(path, "checkout"))
+        except ExpcapError:
+            continue
+    return None

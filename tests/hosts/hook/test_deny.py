@@ -1,0 +1,168 @@
+"""No fault lifts a `deny`, and no fault is remembered."""
+
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+
+import pytest
+from support.harness import PROGRAM
+from support.hosts import Conversation
+
+CONFIG = ".expcap/control/config.json"
+PUSH = "git push --force"
+
+
+@pytest.fixture
+def lesson(repo):
+    return repo.lesson("force", "Never force-push", "It loses other people's work.", deny=[PUSH])
+
+
+@pytest.fixture
+def trusted(repo, lesson):
+    repo.write(CONFIG, '{"project_id": "shop", "trusted_ref": "main"}')
+    repo.commit()
+
+
+def is_refused(repo, command=PUSH, **env):
+    return "refuses this command" in Conversation(repo, env=env).before(command)
+
+
+def faults(machine):
+    return (machine.home / ".expcap/hook-errors.jsonl").read_text()
+
+
+def fill(repo, count):
+    for number in range(count):
+        repo.lesson(f"filler-{number}", f"Filler lesson {number}")
+
+
+def broken_git(machine, script):
+    program = machine.root / "bin/git"
+    program.parent.mkdir()
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    return f"{program.parent}{os.pathsep}{machine.env['PATH']}"
+
+
+@pytest.mark.parametrize("seen_before", [True, False])
+@pytest.mark.parametrize("path", [CONFIG, "../home/.expcap/config.json"])
+def test_it_holds_while_a_settings_file_is_broken(machine, repo, lesson, path, seen_before):
+    assert not seen_before or is_refused(repo)
+    repo.write(path, '{"context_budget": 900,}')
+    assert is_refused(repo) and not is_refused(repo, "git push")
+    assert "not valid JSON" in faults(machine)
+
+
+def test_an_unreadable_lesson_keeps_its_last_good_patterns_and_a_removed_one_does_not(repo, lesson):
+    assert is_refused(repo)
+    for damaged in ("---\ndeny: [git push\n---\n# Never force-push\n", "", "\0\0"):
+        lesson.write_text(damaged)
+        assert is_refused(repo)
+    lesson.unlink()
+    assert not is_refused(repo)
+
+
+def test_it_needs_no_search_index(repo, lesson):
+    fill(repo, 1600)  # More than a hook would index.
+    assert is_refused(repo)
+    repo.run("list")
+    (index,) = repo.runtime.glob("lessons-*.sqlite3")
+    holder = sqlite3.connect(index, isolation_level=None)
+    holder.execute("BEGIN EXCLUSIVE")
+    repo.lesson("drop", "Never drop the database", deny=["dropdb"])
+    assert is_refused(repo) and is_refused(repo, "dropdb shop")
+
+
+@pytest.mark.parametrize(("count", "event"), [(250, None), (600, "SessionStart")])
+def test_an_edit_in_place_counts_from_the_next_conversation_at_the_latest(repo, count, event):
+    fill(repo, count)
+    assert not is_refused(repo)
+    repo.lesson("filler-7", "Never force-push", deny=[PUSH])
+    if event:
+        Conversation(repo).send(event)
+    assert is_refused(repo)
+    repo.lesson("filler-7", "Force-pushing is fine")
+    assert not is_refused(repo)
+
+
+def test_only_a_persons_ruling_lifts_it(repo, lesson):
+    assert is_refused(repo)
+    newer = repo.lesson("lease", "Force-push with a lease", supersedes=["force"])
+    assert not is_refused(repo)
+    newer.unlink()
+    repo.lesson("force", "Never force-push", deny=[PUSH], applies_when=["os: windows"])
+    assert not is_refused(repo) and is_refused(repo, EXPCAP_OS="windows")
+    repo.run("retire", "force")
+    assert not is_refused(repo, EXPCAP_OS="windows")
+
+
+def test_a_library_that_is_out_of_reach_keeps_its_patterns(machine, repo):
+    library = machine.folder("library")
+    library.write("force.md", f"---\ndeny: [{PUSH}]\n---\n# Never force-push\n")
+    machine.env["EXPCAP_SHARED_ASSET_STORE_URI"] = str(library.path)
+    assert is_refused(repo)
+    shutil.rmtree(library.path)
+    assert is_refused(repo)
+
+
+@pytest.mark.parametrize("script", ["echo 'fatal: dubious ownership' >&2; exit 128", "exit 1", "exec sleep 30"])
+def test_a_failing_git_lifts_nothing_and_is_not_remembered(machine, repo, trusted, script):
+    assert is_refused(repo) and repo.delivered("Never force-push") == ["force"]
+    repo.lesson("drop", "Never drop the database", deny=["dropdb"])
+    repo.commit()
+    path = broken_git(machine, script)
+    assert is_refused(repo, PATH=path)
+    assert "force" in Conversation(repo, env={"PATH": path}).prompt("Never force-push, it loses work")
+    assert "cannot read trusted_ref main: git " in faults(machine)
+    assert "dubious" not in script or "dubious ownership" in faults(machine)
+    assert is_refused(repo, "dropdb shop") and repo.delivered("Never drop the database") == ["drop"]
+
+
+def test_gits_own_variables_do_not_redirect_the_trusted_ref(machine, repo, trusted):
+    other = machine.repo("other").path
+    assert is_refused(repo, GIT_DIR=f"{other}/.git", GIT_WORK_TREE=str(other), GIT_OBJECT_DIRECTORY=str(other))
+
+
+@pytest.mark.parametrize("left", ["", '{"pinned_ref": "ma', "[]"])
+def test_a_damaged_checkout_note_is_rebuilt_with_its_pin(repo, trusted, lesson, left):
+    repo.run("list")
+    repo.write(".git/expcap.json", left)
+    repo.write(CONFIG, '{"project_id": "shop"}')
+    lesson.unlink()
+    assert is_refused(repo)
+    assert json.loads((repo.path / ".git/expcap.json").read_text())["pinned_ref"] == "main"
+
+
+@pytest.mark.parametrize("key", ["trustedRef", "trusted-ref", "Trusted Ref", "EXPCAP_TRUSTED_REF"])
+def test_a_setting_is_read_however_its_name_is_spelt(repo, lesson, key):
+    repo.write(CONFIG, json.dumps({key: "main"}))
+    repo.commit()
+    lesson.unlink()
+    assert is_refused(repo)
+
+
+@pytest.mark.parametrize("path", [CONFIG, "../home/.expcap/config.json"])
+def test_a_misspelt_setting_is_reported(repo, path):
+    repo.write(path, '{"trust_ref": "main", "comment": "Ours"}')
+    assert repo.run("list").stderr.count("has no effect; did you mean") == 1
+    repo.run("doctor", code=1)
+
+
+def test_a_stalled_machine_does_not_let_the_call_through(repo, lesson):
+    fill(repo, 3000)  # So that the hook is still at work when it is stopped.
+    payload = Conversation(repo).payload("PreToolUse-shell", tool_input={"command": PUSH})
+    command = [*PROGRAM, "hook", "--host", "claude"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=repo.path, env=repo.machine.env, **pipes) as hook:
+        hook.stdin.write(json.dumps(payload).encode())
+        hook.stdin.close()
+        while not (repo.machine.home / ".expcap/projects").exists():
+            time.sleep(0.001)
+        hook.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        hook.send_signal(signal.SIGCONT)
+        assert b"refuses this command" in hook.stdout.read()
