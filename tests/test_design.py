@@ -104,7 +104,7 @@ def loaded(repo, *arguments, stdin=""):
         ("SessionStart", {}, False, 42),
         ("PreToolUse-shell", {}, False, 37),
         ("PostToolUse-shell-pass", {}, False, 42),
-        ("Stop", {}, False, 70),
+        ("Stop", {}, False, 72),
         ("UserPromptSubmit", {"prompt": "The checkout tests need the fraud mock"}, True, 66),
         ("PostToolUseFailure-shell-fail", {"error": "Exit code 1\nTimeoutError: fraud-check"}, True, 66),
     ],

@@ -19,6 +19,7 @@ from expcap.model.lesson import CANDIDATE_PREFIX, Kind, Lesson, Status
 from expcap.store import background, files
 from expcap.store.lessons.drafts import DraftFile
 from expcap.store.lessons.index import Entry
+from expcap.store.lessons.sources import blob_of
 from expcap.store.store import Store
 from expcap.store.workspace import LESSONS, PROJECT_PROMPT, PROPOSALS
 from expcap.text import frontmatter
@@ -277,7 +278,7 @@ def set_status(store: Store, entry: Entry, status: Status, reason: str) -> None:
     """Retire, deprecate or quarantine a lesson for everyone who has the file."""
     action = _RULINGS[status]
     require_person(store, f"{action} a lesson")
-    amend(store, entry, {"status": status, "reason": reason})
+    _amend_status(store, entry, status, {"status": status, "reason": reason})
     record(store, entry.lesson.id, action, reason)
 
 
@@ -287,8 +288,27 @@ def restore(store: Store, entry: Entry, reason: str) -> None:
     lesson = entry.lesson
     current = staleness.fingerprints(store.workspace, lesson.cites)
     if lesson.status != "active" or (lesson.fingerprints and current != lesson.fingerprints):
-        amend(store, entry, {"status": "", "reason": "", "fingerprints": current})
+        _amend_status(store, entry, "active", {"status": "", "reason": "", "fingerprints": current})
     record(store, lesson.id, "restore", reason)
+
+
+def stop_here(store: Store, entry: Entry, status: Status) -> bool:
+    """Give a lesson of the trusted ref a status at once, in this repository. Return False for any other lesson.
+
+    It can only take away: `active` ends an earlier stop, and never overrules the ref.
+    """
+    if not (store.workspace.trusted_ref and entry.source == "project"):
+        return False
+    store.workspace.set_stop(blob_of(entry.stamp), status)
+    store.expire_lessons()
+    return True
+
+
+def _amend_status(store: Store, entry: Entry, status: Status, changes: Mapping[str, str | Sequence[str]]) -> None:
+    is_committed = stop_here(store, entry, status)
+    if is_committed and not os.path.exists(path_of(store, entry)):
+        return  # This branch does not have its file.
+    amend(store, entry, changes)
 
 
 def _announce_change(store: Store, entry: Entry) -> StatusChange:
@@ -296,7 +316,7 @@ def _announce_change(store: Store, entry: Entry) -> StatusChange:
     background.sync_soon(store)
     path = path_of(store, entry)
     if store.workspace.trusted_ref and entry.source == "project":
-        store.warn(f"a change to {entry.file} counts once it is committed on {store.workspace.trusted_ref}")
+        store.warn(f"the change to {entry.file} reaches the team once it is committed on {store.workspace.trusted_ref}")
     now = standing(store, store.lessons.get(entry.lesson.id) or entry)
     concerns = [concern.describe() for concern in now.concerns]
     return {"id": entry.lesson.id, "state": now.state, "path": path, "concerns": concerns}

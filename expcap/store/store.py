@@ -130,12 +130,11 @@ class Store:
         from expcap.store.lessons.sources import CommittedLessons, LessonFolder
 
         workspace = self.workspace
-        folder = workspace.path(LESSONS)
         sources: list[Source] = []
         if workspace.trusted_ref:
-            sources.append(CommittedLessons(workspace.repository, workspace.trusted_commit, folder, LESSONS))
+            sources.append(CommittedLessons(workspace))
         else:
-            sources.append(LessonFolder("project", folder, LESSONS, workspace.repository))
+            sources.append(LessonFolder("project", workspace.path(LESSONS), LESSONS, workspace.repository))
         if self.library:
             sources.append(LessonFolder("library", self.library))
         if self.settings.capsule:

@@ -40,6 +40,13 @@ class ProjectConfig(Record):
     context_budget: int = 0
 
 
+class LocalStop(Record):
+    """A person took a lesson out of use, and the trusted ref does not say so yet. It holds until that file changes."""
+
+    blob: str  # Git's id for the lesson's file.
+    status: str
+
+
 class CheckoutNote(Record):
     """Kept in git's own folder, so it follows a moved checkout, serves every worktree, and is never cloned."""
 
@@ -47,6 +54,7 @@ class CheckoutNote(Record):
     provisional: bool = False  # Made up here, before any config named the project.
     named_ids: tuple[str, ...] = ()  # Each id that a config gave, a space, and the id that this repository goes by.
     pinned_ref: str = ""
+    stops: tuple[LocalStop, ...] = ()
     followed: str = ""  # The project's folder and the ref that the rest describes, which spares hooks from running git.
     ref_stamp: str = ""
     commit: str = ""
@@ -139,6 +147,18 @@ class Workspace(Checkout):
     def trusted_commit(self) -> str:
         """Empty if `trusted_ref` is unset or names nothing."""
         return self._note.commit if self.trusted_ref else ""
+
+    @property
+    def stops(self) -> dict[str, str]:
+        """The status that a person here gave to a committed lesson, by its file's blob id."""
+        return {stop.blob: stop.status for stop in self._note.stops}
+
+    def set_stop(self, blob: str, status: str) -> None:
+        """Override a committed lesson's status in this repository. `active` ends the override."""
+        stops = [stop for stop in self._note.stops if stop.blob != blob]
+        if status != "active":
+            stops.append(LocalStop(blob=blob, status=status))
+        self._save_note(stops=tuple(stops))
 
     def stable_rules(self) -> str:
         """Return PROJECT_PROMPT.md, as far as it has authority."""

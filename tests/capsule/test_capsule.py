@@ -351,3 +351,11 @@ def test_a_vendored_capsule_works_alone_and_can_vendor_another(machine):
     run(*bare, "init", "../second", "--vendor", "--build")  # The copy has a wheel's layout.
     run(*bare[:-1], "../second/expcap.py", "validate", "../second")
     assert (machine.root / "second/expcap/LICENSE").exists()
+
+
+def test_a_note_with_an_inline_comment_is_not_written_twice(machine, repo):
+    root = machine.root / "notes"
+    repo.run("init", root, "--build")
+    arguments = ("remember", root, "--kind", "user", "--text", "Tag <!-- once. Really --> before a release")
+    first, second = repo.json(*arguments), repo.json(*arguments)
+    assert (first["written"], second["written"], first["note"]["title"]) == (True, False, "Tag before a release")

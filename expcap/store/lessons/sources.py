@@ -7,6 +7,7 @@ import os
 from expcap.base.errors import FormatError
 from expcap.model.lesson import Lesson
 from expcap.store import files
+from expcap.store.workspace import LESSONS
 from expcap.text.strings import decode, printable
 
 TYPE_CHECKING = False
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from expcap.store.git import Repository
+    from expcap.store.workspace import Workspace
 
 
 class Source:
@@ -87,42 +89,51 @@ class LessonFolder(Source):
 
 
 class CommittedLessons(Source):
-    """The project's lessons as one commit holds them. With no commit there are none."""
+    """The project's lessons as the trusted ref holds them. While it is missing there are none."""
 
     name = "project"
 
-    def __init__(self, repository: Repository | None, commit: str, folder: str, shown_as: str) -> None:
-        self._repository = repository if commit else None
-        self._commit = commit
-        self._folder = folder
-        self._shown_as = shown_as
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._repository = workspace.repository if workspace.trusted_commit else None
+        self._stops = workspace.stops
+        self._blobs: dict[str, str] = {}
         self._contents: dict[str, bytes] = {}
 
     def version(self) -> str:
-        return f"commit {self._commit}"
+        return f"commit {self._workspace.trusted_commit} {self._stops}"
 
     def listing(self) -> dict[str, str]:
         if not self._repository:
             return {}
-        tree = self._repository.tree(self._commit, self._folder)
-        return {file: blob for file, blob in tree.items() if is_lesson_file(file)}
+        tree = self._repository.tree(self._workspace.trusted_commit, self._workspace.path(LESSONS))
+        return {file: f"{blob} {self._stops.get(blob, '')}" for file, blob in tree.items() if is_lesson_file(file)}
 
     def prefetch(self, stamps: Mapping[str, str]) -> None:
+        self._blobs = {file: blob_of(stamp) for file, stamp in stamps.items()}
         if self._repository:
-            self._contents = dict(zip(stamps, self._repository.blobs(list(stamps.values()))))
+            self._contents = dict(zip(stamps, self._repository.blobs(list(self._blobs.values()))))
 
     def read(self, file: str) -> list[Lesson]:
         from expcap.model import lessonfile
 
         if len(self._contents[file]) > lessonfile.MAX_BYTES:
             raise FormatError(f"larger than the limit of {lessonfile.MAX_BYTES:,} bytes; split or shorten it")
-        return [parse_lesson(file, decode(self._contents[file]))]
+        lesson = parse_lesson(file, decode(self._contents[file]))
+        if status := self._stops.get(self._blobs[file]):
+            lesson = lesson.replace(status=status, reason=f"here only, until it is on {self._workspace.trusted_ref}")
+        return [lesson]
 
     def contents(self, file: str) -> bytes:
         return self._contents[file]
 
     def locate(self, file: str) -> str:
-        return f"{self._shown_as}/{file}"
+        return f"{LESSONS}/{file}"
+
+
+def blob_of(stamp: str) -> str:
+    """Return git's id for a committed lesson's file, given its stamp."""
+    return stamp.partition(" ")[0]
 
 
 def is_lesson_file(file: str) -> bool:

@@ -166,3 +166,21 @@ def test_a_stalled_machine_does_not_let_the_call_through(repo, lesson):
         time.sleep(2)
         hook.send_signal(signal.SIGCONT)
         assert b"refuses this command" in hook.stdout.read()
+
+
+@pytest.mark.parametrize("ruling", ["retire", "quarantine"])
+def test_a_ruling_stops_a_trusted_lesson_at_once_on_this_machine_only(machine, repo, trusted, lesson, ruling):
+    assert is_refused(repo)
+    repo.run(ruling, "force")
+    repo.git("checkout", ".")
+    assert not is_refused(repo) and repo.delivered("Never force-push") == []
+    assert is_refused(machine.clone(repo))
+    lesson.unlink()
+    repo.run("restore", "force")
+    assert is_refused(repo) and repo.delivered("Never force-push") == ["force"]
+
+
+def test_restoring_here_does_not_overrule_the_trusted_ref(repo, trusted):
+    repo.run("retire", "force")
+    repo.commit()
+    assert repo.json("restore", "force")["state"] == "retired"
