@@ -1,14 +1,20 @@
 """The manual's own commands and links work."""
 
 import re
+import shutil
 import subprocess
+import sys
+import textwrap
+from pathlib import Path
 
 import pytest
+from support import harness
 from support.harness import ROOT
 
 from expcap.cli.table import COMMANDS
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("templates/**/*.md")]
+MOST_WORDS_ON_THE_PATH = 4000
 
 
 def fenced(page, language):
@@ -51,3 +57,35 @@ def test_links_lead_somewhere_and_named_commands_exist(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_marked_path_is_short_and_each_page_leads_to_the_next():
+    marked = re.findall(r"(?m)^\d\. \[.*?\]\((.*?)\)", (ROOT / "README.md").read_text("utf-8"))
+    texts = [(ROOT / page).read_text("utf-8") for page in ("README.md", *marked)]
+    assert marked
+    for text, following in zip(texts, marked):
+        assert text.endswith(f"{Path(following).name}).\n")
+    assert sum(len(text.split()) for text in texts) <= MOST_WORDS_ON_THE_PATH
+
+
+@pytest.mark.parametrize("page", ["docs/architecture.md", "docs/contributing.md", "docs/recall.md"])
+def test_named_source_files_exist(page):
+    paths = re.findall(r"`([a-z_]+/[a-z_/]+\.py)`", (ROOT / page).read_text("utf-8"))
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists() and not (ROOT / "expcap" / path).exists()] == []
+
+
+def test_the_command_recipe_works_as_written(machine, repo, monkeypatch):
+    blocks = re.findall(r"(?s)```python\n(.*?) *```", (ROOT / "docs/contributing.md").read_text("utf-8"))
+    module, row = map(textwrap.dedent, blocks)
+    copy = machine.root / "copy"
+    shutil.copytree(ROOT / "expcap", copy / "expcap")
+    shutil.copy(ROOT / "expcap.py", copy)
+    (copy / "expcap/cli/commands/count.py").write_text(module, "utf-8")
+    table = copy / "expcap/cli/table.py"
+    table.write_text(table.read_text("utf-8").replace('"Looking": {', '"Looking": {' + row), "utf-8")
+    monkeypatch.setattr(harness, "PROGRAM", [sys.executable, str(copy / "expcap.py")])
+
+    repo.lesson("pnpm", "Always use pnpm", kind="rule")
+    repo.lesson("mocks", "Checkout tests need the fraud mock")
+    assert repo.json("count", "--kind", "rule") == {"count": 1}
