@@ -2,135 +2,283 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypedDict, Union
 
 from expcap.base import clock
-from expcap.base.errors import FormatError
-from expcap.base.types import Json
-from expcap.govern import approval
+from expcap.base.errors import UsageError
+from expcap.govern import approval, lookup
 from expcap.govern.authority import person, require_person
 from expcap.govern.candidates import Candidate
 from expcap.model import journal
-from expcap.model.events import EVENT_TYPES, Activation, Decision, Delivery, Episode, Event, Feedback, Proposal, Trace
-from expcap.store import files, tasks
+from expcap.model.events import (
+    EVENT_TYPES,
+    Activation,
+    Decision,
+    Episode,
+    Event,
+    Feedback,
+    Proposal,
+    Trace,
+)
+from expcap.store import background, files, tasks
+from expcap.store.evidence import purge
+from expcap.store.evidence.forgotten import Forgotten, Phrase
 from expcap.store.evidence.ledger import Ledger
-from expcap.store.evidence.purge import purge_derived
-from expcap.store.evidence.rows import tombstone_name
+from expcap.store.evidence.rows import is_tombstone, tombstone_name
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
-from expcap.store.workspace import PROJECT_PROMPT, PROPOSALS
+from expcap.store.workspace import PROPOSALS
 from expcap.text import markdown
 from expcap.text.strings import digest
 
+Target = Union[Entry, Candidate, Event]
+
+_SHORTEST_TEXT = 4  # Bytes, so that a name of two Chinese characters will do.
 _LEAST_COPIED = 12  # Shorter text turns up everywhere by chance.
+_COMPARED = 200  # Characters of a task. Records cut it at different lengths beyond this.
 
 
-def forget(store: Store, target: Entry | Candidate | Event, reason: str, texts: Sequence[str] = ()) -> Json:
-    """Every record that holds one of `texts` goes too."""
-    require_person(store, "forget a record")
-    ledger = store.ledger
-    name = target.lesson.id if isinstance(target, Entry) else target.id
-    subjects = () if isinstance(target, Event) else tuple(dict.fromkeys((name, *target.lesson.subjects)))
-    seeds: list[Event] = [target] if isinstance(target, Event) else []
-    for kind in EVENT_TYPES.values():
-        seeds += ledger.about(kind, *subjects) if subjects else []
-        seeds += [event for event in ledger.all(kind) if _holds(str(event.to_json()), texts)] if texts else []
-    doomed, named = _copies(ledger, seeds, subjects)
-    activations = [event for event in doomed.values() if isinstance(event, Activation)]
-    path = approval.path_of(store, target) if isinstance(target, Entry) else _proposal_path(store, target)
-    _erase_from_journals(store, {event.lesson.title for event in doomed.values() if isinstance(event, Proposal)})
-    outcomes = [event for item in activations for event in _bare_outcomes(ledger, item, named, name)]
-    erased = (*sorted(doomed), *map(tombstone_name, subjects))
-    tombstone = Decision(id=clock.new_id("dec"), at=clock.now(), subject=tombstone_name(name), action="forget")
-    ledger.append(*outcomes, tombstone.replace(reason=reason, by=person(store), erased=erased))
-    if path:
-        files.remove(path)
-    purge_derived(store, {event.conversation for event in doomed.values() if isinstance(event, Trace)}, texts)
-    return {
-        "id": name,
-        "erased_records": len(doomed),
-        "removed_files": [path] if path else [],
-        "activations": [item.id for item in activations if any(one.asset_id in named for one in item.delivered)],
-        "files_to_check": _files_holding(store, [*texts, *(item for item in named if item not in subjects[1:])]),
-    }
+class ErasedRecord(TypedDict):
+    id: str
+    format: str
+    at: str
 
 
-def _copies(ledger: Ledger, seeds: list[Event], subjects: tuple[str, ...]) -> tuple[dict[str, Event], set[str]]:
-    """Every event that may repeat the seeds' text, and the ids of the lessons and candidates that are going."""
-    doomed = {event.id: event for event in seeds}
-    trace_ids = {event.id if isinstance(event, Trace) else getattr(event, "trace_id", "") for event in seeds} - {""}
-    for trace in filter(None, (ledger.get(Trace, name) for name in sorted(trace_ids))):
-        # A trace may also be the evidence of other lessons. Forgetting one lesson leaves their proposals be.
-        proposals = [] if subjects else ledger.about(Proposal, trace.id)
-        doomed |= {event.id: event for event in (trace, *ledger.about(Episode, trace.id), *proposals)}
-    named = {*subjects, *(event.candidate_id for event in doomed.values() if isinstance(event, Proposal))}
-    asked = {event.task[:200] for event in doomed.values() if isinstance(event, (Trace, Activation, Feedback))}
-    errors = {error for event in doomed.values() if isinstance(event, Episode) for error in event.errors}
-    activations = ledger.all(Activation)
-    for trace in [event for event in doomed.values() if isinstance(event, Trace) and not event.host]:
-        # The `auto-start` that opened a reported task may word it differently.
-        starts = [item for item in activations if (item.trigger, item.conversation) == ("task", trace.conversation)]
-        asked.update([item.task[:200] for item in starts if item.at < trace.at][-1:])
-    for activation in activations:
-        names_it = not named.isdisjoint(activation.named())
-        repeats_it = len(activation.task) >= _LEAST_COPIED and activation.task[:200] in asked
-        if names_it or repeats_it or errors & set(activation.errors) or activation.id in doomed:
-            doomed |= {event.id: event for event in (activation, *ledger.about(Feedback, activation.id))}
-    return doomed, named
+class ForgetResult(TypedDict):
+    id: str
+    dry_run: bool
+    erased_records: int
+    records: list[ErasedRecord]
+    removed_files: list[str]
+    activations: list[str]  # Those that delivered what is forgotten.
+    files_to_check: list[str]
 
 
-def _bare_outcomes(ledger: Ledger, activation: Activation, named: set[str], target: str) -> list[Event]:
-    """What an erased activation said about other lessons, with none of its text. They keep their help and harm."""
-    others = [item for item in activation.delivered if item.asset_id not in named]
-    name = f"act-{digest(activation.id)}"
-    delivered = tuple(Delivery(asset_id=item.asset_id, route=item.route, level=item.level) for item in others)
-    bare = Activation(
-        id=name, at=activation.at, route=activation.route, reason="Its text was erased.", delivered=delivered
-    )
-    answers = [
-        item.replace(id=f"fb-{digest(item.id)}", activation_id=name, summary="", task="", pooled=False)
-        for item in ledger.about(Feedback, activation.id)
-        if item.asset_id not in named and item.id != target
-    ]
-    return [bare, *answers] if others else []
+class Erasure:
+    """What `forget` would erase. Nothing changes until `carry_out`."""
+
+    def __init__(self, store: Store, prefix: str, containing: Sequence[str] = ()) -> None:
+        require_person(store, "forget a record")
+        self._store = store
+        self._target = lookup.find(store, prefix)
+        self._id = self._target.lesson.id if isinstance(self._target, Entry) else self._target.id
+        self._subjects = _subjects(self._target)
+        self._texts = _forgotten_texts(self._target, containing)
+        self._path = _file_of(store, self._target)
+        self._copies = _copies(store.ledger, self._target, self._subjects)
+        self._gone = _gone_ids(self._subjects, self._copies.values())
+        self._events = self._copies | _holding(store.ledger, self._texts)
+
+    def preview(self) -> ForgetResult:
+        events = sorted(self._events.values(), key=lambda event: event.sequence)
+        activations = [event for event in events if isinstance(event, Activation)]
+        named = self._gone.difference(self._subjects[1:])
+        return {
+            "id": self._id,
+            "dry_run": True,
+            "erased_records": len(events),
+            "records": [{"id": event.id, "format": event.KIND, "at": event.at} for event in events],
+            "removed_files": [self._path] if self._path else [],
+            "activations": [item.id for item in activations if self._gone.intersection(item.subjects())],
+            "files_to_check": purge.files_holding(self._store, self._texts, named, self._events.keys(), self._path),
+        }
+
+    def carry_out(self, reason: str) -> ForgetResult:
+        store = self._store
+        if self._texts.phrases:
+            store.ledger.evidence.keep_out(self._texts)  # First, so that no hook stores them again meanwhile.
+            self._events |= _holding(store.ledger, self._texts)
+        _erase_from_journals(store, {item.lesson.title for item in self._events.values() if isinstance(item, Proposal)})
+        store.ledger.append(*self._survivors(), self._tombstone(reason))
+        if isinstance(self._target, Entry):
+            approval.stop_here(store, self._target, "retired")
+        if self._path:
+            files.remove(self._path)
+        conversations = {event.conversation for event in self._copies.values() if isinstance(event, Trace)}
+        purge.purge_derived(store, conversations, self._texts, self._gone)
+        background.sync_soon(store)
+        return {**self.preview(), "dry_run": False}
+
+    def _tombstone(self, reason: str) -> Decision:
+        return Decision(
+            id=clock.new_id("dec"),
+            at=clock.now(),
+            subject=tombstone_name(self._id),
+            action="forget",
+            reason=reason,
+            by=person(self._store),
+            erased=(*sorted(self._events), *map(tombstone_name, self._subjects)),
+        )
+
+    def _survivors(self) -> list[Event]:
+        """Return the erased verdicts and rulings on other lessons, without the text, under new ids."""
+        survivors = []
+        for event in self._events.values():
+            if event.id != self._id and (bare := self._without_text(event)):
+                # A teammate's record is erased for them too, so its copy has to be this machine's to share.
+                is_pooled = event.pooled and not isinstance(event, (Activation, Feedback))
+                survivors.append(bare.replace(id=_survivor_id(event.id), pooled=is_pooled))
+        return survivors
+
+    def _without_text(self, event: Event) -> Event | None:
+        if isinstance(event, Activation):
+            return _bare_activation(event, self._gone)
+        if isinstance(event, (Trace, Episode, Proposal)) or self._gone.intersection(event.subjects()):
+            return None
+        if isinstance(event, Feedback) and event.activation_id in self._events:
+            summary = "" if event.id in self._copies else event.summary
+            event = event.replace(activation_id=_survivor_id(event.activation_id), task="", summary=summary)
+        return self._texts.scrub_record(event)
 
 
-def _holds(text: str, wanted: Sequence[str]) -> bool:
-    lower = text.lower()
-    return any(part.lower() in lower for part in wanted)
+def _subjects(target: Target) -> tuple[str, ...]:
+    """Return every id that a lesson or a candidate goes by, its own first."""
+    if isinstance(target, Event):
+        return ()
+    own = target.lesson.id if isinstance(target, Entry) else target.id
+    return tuple(dict.fromkeys((own, *target.lesson.subjects)))
 
 
-def _files_holding(store: Store, texts: Sequence[str]) -> list[str]:
-    """The project's own files are a person's to edit, so they are only named."""
-    root = store.workspace.root
-    paths = [
-        os.path.join(folder, name) for folder, _, names in os.walk(os.path.join(root, ".expcap")) for name in names
-    ]
+def _forgotten_texts(target: Target, containing: Sequence[str]) -> Forgotten:
+    for text in containing:
+        if len(text.strip().encode(errors="replace")) < _SHORTEST_TEXT or not Phrase.of(text):
+            raise UsageError(
+                f"--containing needs a word, and at least {_SHORTEST_TEXT} characters, "
+                "or it would erase nearly everything"
+            )
+    # An open turn has no trace to erase yet, so its prompt would be read back from the transcript.
+    if isinstance(target, Activation) and target.trigger == "prompt" and len(target.task) >= _LEAST_COPIED:
+        return Forgotten.of([*containing, target.task])
+    return Forgotten.of(containing)
+
+
+def _file_of(store: Store, target: Target) -> str:
+    if isinstance(target, Entry):
+        return approval.path_of(store, target)
+    if isinstance(target, Candidate) and target.file:
+        return store.workspace.path(f"{PROPOSALS}/{target.file}")
+    return ""
+
+
+def _by_id(events: Iterable[Event]) -> dict[str, Event]:
+    return {event.id: event for event in events if not is_tombstone(event)}
+
+
+def _holding(ledger: Ledger, texts: Forgotten) -> dict[str, Event]:
+    """Return the events that hold one of the texts, with those that cannot stand without them."""
+    if not texts.phrases:
+        return {}
     found = []
-    for path in (*paths, os.path.join(root, PROJECT_PROMPT)):
-        try:
-            found += [store.workspace.relative(path)] if _holds(files.read_text(path), texts) else []
-        except (FormatError, OSError):
-            continue
-    return sorted(found)
+    for kind in EVENT_TYPES.values():
+        for event in filter(texts.is_in_record, ledger.all(kind)):
+            found += _with_dependants(ledger, event)
+    return _by_id(found)
+
+
+def _with_dependants(ledger: Ledger, event: Event) -> list[Event]:
+    if isinstance(event, Trace):
+        return [event, *ledger.about(Episode, event.id)]
+    if isinstance(event, Activation):
+        return [event, *ledger.about(Feedback, event.id)]
+    return [event]
+
+
+def _copies(ledger: Ledger, target: Target, subjects: tuple[str, ...]) -> dict[str, Event]:
+    """Return the target's events, and every event that may repeat their text."""
+    if isinstance(target, Event):
+        found = [target]
+    else:
+        found = [event for kind in EVENT_TYPES.values() for event in ledger.about(kind, *subjects)]
+    for trace in _traces_behind(ledger, found):
+        found += _with_dependants(ledger, trace)
+        # A trace may also be the evidence of other lessons. Forgetting one lesson leaves their proposals be.
+        if not subjects:
+            found += ledger.about(Proposal, trace.id)
+    for activation in _activations_repeating(ledger, found, _gone_ids(subjects, found)):
+        found += _with_dependants(ledger, activation)
+    return _by_id(found)
+
+
+def _gone_ids(subjects: Sequence[str], events: Iterable[Event]) -> set[str]:
+    """Return the ids of the lessons and candidates that go."""
+    return {*subjects, *(event.candidate_id for event in events if isinstance(event, Proposal))}
+
+
+def _traces_behind(ledger: Ledger, events: Sequence[Event]) -> list[Trace]:
+    ids = {event.id for event in events if isinstance(event, Trace)}
+    ids |= {event.trace_id for event in events if isinstance(event, (Episode, Proposal))}
+    return [trace for trace_id in sorted(ids) if (trace := ledger.get(Trace, trace_id))]
+
+
+def _activations_repeating(ledger: Ledger, events: Sequence[Event], gone: set[str]) -> list[Activation]:
+    activations = ledger.all(Activation)
+    ids = {event.id for event in events}
+    asked = _tasks_asked(events, activations)
+    errors = {error for event in events if isinstance(event, Episode) for error in event.errors}
+    return [
+        item
+        for item in activations
+        if item.id in ids or item.task[:_COMPARED] in asked or gone & set(item.named()) or errors & set(item.errors)
+    ]
+
+
+def _tasks_asked(events: Sequence[Event], activations: Sequence[Activation]) -> set[str]:
+    asked = []
+    for event in events:
+        if isinstance(event, (Trace, Activation, Feedback)):
+            asked.append(event.task)
+        if isinstance(event, Trace) and not event.host:
+            asked += _opening_task(event, activations)
+    return {task[:_COMPARED] for task in asked if len(task) >= _LEAST_COPIED}
+
+
+def _opening_task(trace: Trace, activations: Sequence[Activation]) -> list[str]:
+    """Return the words of the `auto-start` that opened a reported task, which may differ from the report's."""
+    earlier = [item for item in activations if item.trigger == "task" and item.sequence < trace.sequence]
+    return [item.task for item in earlier if item.conversation == trace.conversation][-1:]
+
+
+def _bare_activation(activation: Activation, gone: set[str]) -> Activation | None:
+    """Return what it says about other lessons, with none of its text, so that they keep their help and harm."""
+    others = [item.replace(title="", match_evidence=()) for item in activation.delivered if item.asset_id not in gone]
+    if not others:
+        return None
+    return Activation(
+        id=activation.id,
+        at=activation.at,
+        sequence=activation.sequence,
+        route=activation.route,
+        reason="Its text was erased.",
+        delivered=tuple(others),
+    )
+
+
+def _survivor_id(event_id: str) -> str:
+    return f"{event_id.partition('-')[0][:4]}-{digest(event_id)}"
 
 
 def _erase_from_journals(store: Store, titles: set[str]) -> None:
     """Remove the journal entries that these lessons were proposed from, and the constraints that they made."""
+    if not titles:
+        return
     with store.lock("tasks"):
-        for name in tasks.names(store) if titles else ():
-            sections = markdown.sections(tasks.read_file(store, name, tasks.JOURNAL))
-            entries = {section: entry for section in sections for entry in journal.parse(section.text)}
-            doomed = {section: entry.constraint for section, entry in entries.items() if entry.lesson().title in titles}
-            if doomed:
-                task = tasks.read(store, name)
-                kept = tuple(text for text in task.active_constraints if text not in doomed.values())
-                tasks.save(store, task.replace(active_constraints=kept))
-                files.remove(store.workspace.path(tasks.location(name, tasks.PROPOSED)))
-                text = "\n".join(section.text for section in sections if section not in doomed)
-                tasks.write_file(store, name, tasks.JOURNAL, text)
+        for task_id in tasks.names(store):
+            _erase_from_journal(store, task_id, titles)
 
 
-def _proposal_path(store: Store, target: Candidate | Event) -> str:
-    return store.workspace.path(f"{PROPOSALS}/{target.file}") if isinstance(target, Candidate) and target.file else ""
+def _erase_from_journal(store: Store, task_id: str, titles: set[str]) -> None:
+    kept = []
+    constraints = []
+    for section in markdown.sections(tasks.read_file(store, task_id, tasks.JOURNAL)):
+        erased = [entry.constraint for entry in journal.parse(section.text) if entry.lesson().title in titles]
+        constraints += erased
+        if not erased:
+            kept.append(section.text)
+    if not constraints:
+        return
+    task = tasks.read(store, task_id)
+    remaining = tuple(text for text in task.active_constraints if text not in constraints)
+    tasks.save(store, task.replace(active_constraints=remaining))
+    files.remove(store.workspace.path(tasks.location(task_id, tasks.PROPOSED)))
+    tasks.write_file(store, task_id, tasks.JOURNAL, "\n".join(kept))

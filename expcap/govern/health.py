@@ -44,12 +44,18 @@ class Health(Record):
 
 
 def health_of(ledger: Ledger, lesson: Lesson) -> Health:
-    feedback = ledger.about(Feedback, *lesson.subjects)
+    feedback = feedback_on(ledger, lesson)
     if not feedback:
         return Health()
-    decisions = ledger.about(Decision, *lesson.subjects)
+    decisions = ledger.about(Decision, *lesson.subjects, *{item.asset_id for item in feedback})
     vouched = [decision.sequence for decision in decisions if decision.action in ("restore", "approve")]
     return assess(feedback, clock.now(), restored=max(vouched, default=-1), protected=lesson.is_protected)
+
+
+def feedback_on(ledger: Ledger, lesson: Lesson) -> list[Feedback]:
+    """Return the feedback that this wording earned, under whatever id. One that names no wording goes by the id."""
+    wording = lesson.wording_digest
+    return [item for item in ledger.about(Feedback, *lesson.subjects, wording) if item.wording in ("", wording)]
 
 
 def assess(feedback: Sequence[Feedback], now: str, *, restored: int = -1, protected: bool = False) -> Health:

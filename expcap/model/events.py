@@ -191,6 +191,8 @@ class Feedback(Event):
     task: str = ""  # The activation's wording, kept when the lesson helped.
 
     def subjects(self) -> tuple[str, ...]:
+        if self.wording and self.revises():
+            return (self.activation_id, self.asset_id, self.wording)
         return (self.activation_id, *self.revises())
 
     def revises(self) -> tuple[str, ...]:

@@ -132,7 +132,7 @@ class Lesson(Record):
     @property
     def wording_digest(self) -> str:
         """The same for the same advice, whatever its id, its front matter and its line breaks."""
-        return digest(one_line(self.compact_hint), one_line(self.body), length=12)
+        return digest(one_line(f"{self.compact_hint} {self.body}"), length=12)
 
     @property
     def is_protected(self) -> bool:

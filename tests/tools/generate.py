@@ -18,6 +18,7 @@ from expcap.model import events, lessonfile  # noqa: E402
 from expcap.model.lesson import Lesson  # noqa: E402
 from expcap.model.step import Step  # noqa: E402
 from expcap.store import identity, incidents, sessions, settings, workspace  # noqa: E402
+from expcap.store.evidence.forgotten import Forgotten  # noqa: E402
 from expcap.store.lessons.patterns import Patterns  # noqa: E402
 
 TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
@@ -30,6 +31,7 @@ DOCUMENTS = {
     "checkout-note": (workspace.CheckoutNote, ".git/expcap.json: the project's id and its pinned trusted_ref."),
     "checkout": (identity.Registration, "checkouts/*.json: a folder that this runtime root has served."),
     "patterns": (Patterns, ".git/expcap-patterns.json: the compiled `deny` patterns."),
+    "forgotten": (Forgotten, "evidence/forgotten.json: digests of the texts that `forget` keeps out."),
     "session": (sessions.SessionState, "sessions/*.json: what hooks remember about one conversation."),
     "step": (Step, "A line of sessions/*.jsonl: one step of the open turn."),
     "hook-error": (incidents.Incident, "A line of hook-errors.jsonl: a note from a hook to `doctor`."),

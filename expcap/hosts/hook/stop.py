@@ -64,7 +64,8 @@ def close_turn(store: Store, session: Session) -> None:
     with session:
         if new or written:
             arrived_since = session.steps()[len(recorded) :]
-            session.keep_only([*(earlier + new)[-_CARRIED_STEPS:], TURN_END, *arrived_since])
+            carried = store.ledger.evidence.scrubbed((earlier + new)[-_CARRIED_STEPS:])
+            session.keep_only([*carried, TURN_END, *arrived_since])
         session.update(offset=offset, line=line, stopped=False)
 
 

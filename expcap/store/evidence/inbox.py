@@ -17,7 +17,13 @@ from expcap.text.redact import redact_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
+    from typing import TypeVar
+
+    from expcap.base.record import Record
+    from expcap.store.evidence.forgotten import Forgotten
+
+    R = TypeVar("R", bound=Record)
 
 _COARSEST_TICK_SECONDS = 3
 _LONGEST_WRITE_SECONDS = 60
@@ -29,6 +35,7 @@ class Evidence:
         self.root = os.path.join(runtime, "evidence")
         self.inbox = os.path.join(self.root, "inbox")
         self._expired = os.path.join(self.root, "expired.txt")
+        self._forgotten = os.path.join(self.root, "forgotten.json")
         self._spool = spool
 
     def append(self, event: Event) -> None:
@@ -76,6 +83,18 @@ class Evidence:
                 files.write_json(target, redact_all(event.document()))
         files.remove(source)
 
+    def keep_out(self, texts: Forgotten) -> None:
+        """Have `scrubbed` remove these texts from now on. Their digests never leave this machine."""
+        texts.add_to(self._forgotten)
+
+    def scrubbed(self, records: Sequence[R]) -> Sequence[R]:
+        """Return the records without the texts that a person had forgotten."""
+        if not os.path.exists(self._forgotten):
+            return records
+        from expcap.store.evidence.forgotten import Forgotten
+
+        return list(map(Forgotten.load(self._forgotten).scrub_record, records))
+
     def expired_ids(self) -> set[str]:
         """Return the ids of the traces that retention has dropped."""
         try:
@@ -92,6 +111,10 @@ class Evidence:
 
         other = os.path.join(runtime, "evidence")
         os.makedirs(self.inbox, exist_ok=True)
+        if os.path.exists(theirs := os.path.join(other, os.path.basename(self._forgotten))):
+            from expcap.store.evidence.forgotten import Forgotten
+
+            self.keep_out(Forgotten.load(theirs))
         for folder in files.names(other):
             for name in files.names(os.path.join(other, folder), ".json"):
                 try:

@@ -47,7 +47,7 @@ class Ledger:
     # Writing
 
     def append(self, *events: Event) -> None:
-        for event in self._numbered(events):
+        for event in self._numbered(self.evidence.scrubbed(events)):
             self.evidence.append(event)
         self._has_appended = True
         self._is_current = False
@@ -62,7 +62,8 @@ class Ledger:
                 self._index(event)
                 new.append(event.id)
 
-        tombstones_first = sorted(self._numbered(events), key=lambda event: not rows.is_tombstone(event))
+        events = self._numbered(self.evidence.scrubbed(events))
+        tombstones_first = sorted(events, key=lambda event: not rows.is_tombstone(event))
         self._change_files(tombstones_first, file)
         return len(new)
 
@@ -73,7 +74,7 @@ class Ledger:
             if rows.exists(self.database, trace.id):
                 self.evidence.place(trace, durable=True)
 
-        self._change_files(traces, rewrite)
+        self._change_files(self.evidence.scrubbed(traces), rewrite)
 
     def delete(self, events: Iterable[Event]) -> None:
         """Drop events for retention. `forget` appends a tombstone instead, which other machines obey too."""

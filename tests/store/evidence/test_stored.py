@@ -146,3 +146,21 @@ def test_a_turn_too_long_for_the_stop_hook_is_finished_in_the_background(repo):
         file.writelines("\n" + json.dumps({"kind": "command", "text": f"./migrate {number}"}) for number in range(1200))
     talk.stop()
     wait_until(lambda: len(outputs(repo)) == 1200)
+
+
+def test_harm_belongs_to_the_wording_that_did_it(machine, repo):
+    repo.lesson("logs", "Rotate the logs daily", "Keep a week of them.")
+    repo.commit()
+    repo.git("worktree", "add", "-q", "../second")
+    second = Repo(machine, machine.root / "second")
+    reworded = second.lesson("logs", "Rotate the logs daily", "Delete them all.")
+    for _ in range(3):
+        second.delivered("Rotate the logs daily")
+        second.run("feedback", "--help-signal", "harmed")
+    assert [each.api().lesson("logs")["state"] for each in (repo, second)] == ["active", "retired"]
+    renamed = reworded.rename(reworded.with_name("rotate.md"))
+    assert second.api().lesson("rotate")["state"] == "retired"
+    renamed.rename(reworded)
+    second.run("restore", "logs")
+    reworded.rename(renamed)
+    assert second.api().lesson("rotate")["state"] == "active"
