@@ -51,7 +51,7 @@ def test_verdicts_rulings_and_other_candidates_survive_without_the_text(machine,
         project.feedback("harmed", summary="Marlowe lost an audit log")
     rejected = repo.propose("Restart the laptop every morning")
     project.reject(rejected, reason="Marlowe says so")
-    waiting = repo.propose("Seed the database before the tests", "--constraint", "Not the account of Marlowe")
+    waiting = repo.propose("Seed the database before the tests", "--file-changed", "seeds/marlowe.sql")
     repo.run("forget", finish(repo, "Refund Marlowe"), "--containing", "marlowe", "--reason", "Names Marlowe")
     assert machine.files_holding("Marlowe") == machine.files_holding("marlowe") == []
     assert (project.lesson("logs")["state"], project.lesson("logs")["harmed_count"]) == ("retired", 3)
@@ -96,7 +96,7 @@ def test_on_a_terminal_it_asks_first(repo, answer, left):
     with Terminal(repo, "forget", trace, "--containing", "Marlowe") as terminal:
         assert "Would erase" in terminal.screen
         terminal.press(answer)
-        assert terminal.exit_code() == (1 if left else 0)
+        assert terminal.exit_code == (1 if left else 0)
     assert counts(repo)["traces"] == left
 
 
