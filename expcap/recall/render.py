@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from expcap.base.types import Literal, TypedDict
 from expcap.text import frame
-from expcap.text.strings import CUT, plural
+from expcap.text.strings import CUT, plural, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -199,7 +199,7 @@ def _size(text: str) -> int:
 def _selected(choice: Choice) -> SelectedLesson:
     return {
         "asset_id": choice.lesson.id,
-        "title": fit(choice.lesson.title, _MAX_TITLE),
+        "title": fit(printable(choice.lesson.title), _MAX_TITLE),
         "knowledge_kind": choice.lesson.kind,
         "route": choice.route,
         "source_provenance": {

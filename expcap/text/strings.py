@@ -25,8 +25,37 @@ _NEAR_THE_END = 0.8  # The least share of a clipped text that is kept in order t
 _MAX_NAME = 120
 _SHOWN_IDS = 3
 _SHOWN_VALUE = 60
-_BIDI_OVERRIDES = (*range(0x202A, 0x202F), *range(0x2066, 0x206A))
-_UNPRINTABLE = dict.fromkeys((*range(9), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029, *_BIDI_OVERRIDES))
+_CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029))
+
+# Unicode's default-ignorable code points, the other format characters that draw nothing, and the Braille blank.
+_INVISIBLE = {
+    *(0xAD, 0x34F, 0x61C, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFEFF, 0xFFA0, 0xFFFE, 0xFFFF),
+    *(*range(0x180B, 0x1810), *range(0x200B, 0x2010), *range(0x202A, 0x202F), *range(0x2060, 0x2070)),
+    *(*range(0xFDD0, 0xFDF0), *range(0xFE00, 0xFE10), *range(0xFFF0, 0xFFFC)),
+    *(*range(0x13430, 0x13440), *range(0x1BCA0, 0x1BCA4), *range(0x1D173, 0x1D17B)),
+}
+_TAGS_AND_SELECTORS = range(0xE0000, 0xE1000)  # Invisible too.
+# The texts below list ranges of characters in order, as pairs of the first and the last.
+_EMOJI = (
+    "\xa9\xa9\xae\xae\u203c\u203c\u2049\u2049\u2122\u2122\u2139\u2139\u2190\u27bf\u2934\u2935\u2b00\u2b55"
+    "\u3030\u3030\u303d\u303d\u3297\u3299\U0001f000\U0001faff"
+)
+_JOINING_SCRIPTS = "\u0600\u0dff\u0f00\u109f\u1780\u18af\ufb50\ufdcf\ufe70\ufefc"  # Arabic to Sinhala, and others.
+_RIGHT_TO_LEFT = "\u0590\u08ff\ufb1d\ufdcf\ufe70\ufefc"
+_UNSPACED_SCRIPTS = "\u0e00\u109f\u1780\u17ff"  # Thai, Lao, Tibetan, Burmese and Khmer.
+_IDEOGRAPHS = "\u3400\u9fff\uf900\ufaff\U00020000\U0003ffff"
+# The invisible characters that spelling needs, and what they may follow.
+_MAY_FOLLOW = {
+    "\u200c\u200d": _JOINING_SCRIPTS,
+    "\ufe0e\ufe0f": _EMOJI,
+    "\u061c\u061c\u200e\u200f": _RIGHT_TO_LEFT,
+    "\u200b\u200b": _UNSPACED_SCRIPTS,
+    "\ufe00\ufe02\U000e0100\U000e010f": _IDEOGRAPHS,  # Higher selectors are very rare, and could spell out ASCII.
+    "\u180b\u180f": "\u1820\u18aa",  # Mongolian.
+    "\u2800\u2800": "\u2801\u28ff",  # Braille.
+}
+_JOINER, _NON_JOINER, _AS_EMOJI, _KEYCAP, _BLACK_FLAG = "\u200d\u200c\ufe0f\u20e3\U0001f3f4"
+_FLAG_REGIONS = ("gbeng", "gbsct", "gbwls")  # The only emoji that are spelt with tag characters.
 
 
 def byte_order_mark(data: bytes) -> bytes:
@@ -54,9 +83,16 @@ def decode(data: bytes) -> str:
 
 
 def printable(text: str) -> str:
-    """Drop colours, control codes and lone surrogates. Tabs and newlines stay."""
-    if text.replace("\n", "").isprintable():
-        return text
+    """Drop colours, control codes, lone surrogates and whatever else a model reads but a person cannot see.
+
+    Tabs and newlines stay.
+    """
+    if not text.replace("\n", "").isprintable():
+        text = _without_controls(text)
+    return _without_invisible(text)
+
+
+def _without_controls(text: str) -> str:
     if "\x1b" in text:
         text = re.sub(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,8}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))", "", text)
     try:
@@ -64,7 +100,53 @@ def printable(text: str) -> str:
         text = text.encode("utf-8", "surrogateescape").decode(errors="replace")
     except UnicodeEncodeError:
         text = text.encode("utf-8", "replace").decode()
-    return text.translate(_UNPRINTABLE)
+    return text.translate(_CONTROLS)
+
+
+def _without_invisible(text: str) -> str:
+    """Drop each invisible character that is no part of an emoji or of a word. The text must hold no NUL."""
+    if text.isascii():
+        return text
+    present = set(map(ord, set(text)))
+    invisible = present & _INVISIBLE
+    if max(present) >= _TAGS_AND_SELECTORS.start:
+        invisible.update(code for code in present if code in _TAGS_AND_SELECTORS)
+    if not invisible:
+        return text
+    if _BLACK_FLAG in text:
+        for region in _FLAG_REGIONS:
+            flag = _BLACK_FLAG + "".join(chr(_TAGS_AND_SELECTORS[ord(letter)]) for letter in f"{region}\x7f")
+            if flag in text:
+                return flag.join(map(_without_invisible, text.split(flag)))
+    first, *pieces = text.translate({code: f"\0{code:c}" for code in invisible}).split("\0")
+    kept = [first]
+    before = first[-1:]
+    for piece in pieces:
+        if not _is_spelling(before, piece[0], piece[1:2]):
+            piece = piece[1:]
+        kept.append(piece)
+        before = piece[-1:] or before
+    return "".join(kept)
+
+
+def _is_spelling(before: str, char: str, after: str) -> bool:
+    """Return whether an invisible character does its proper work between these two. A run of them never does."""
+    if char == _JOINER and _is_among(after, _EMOJI) and (before == _AS_EMOJI or _is_among(before, _EMOJI)):
+        return True
+    if before and (ord(before) in _INVISIBLE or ord(before) in _TAGS_AND_SELECTORS):
+        return False
+    if char == _AS_EMOJI and after == _KEYCAP:
+        return True
+    if char in (_JOINER, _NON_JOINER) and _is_among(after, _JOINING_SCRIPTS):
+        return True  # A Persian suffix may follow a number or a Latin word.
+    return any(_is_among(char, marks) and _is_among(before, bases) for marks, bases in _MAY_FOLLOW.items())
+
+
+def _is_among(char: str, ranges: str) -> bool:
+    for position in range(0, len(ranges), 2):
+        if char <= ranges[position + 1]:
+            return char >= ranges[position]
+    return False
 
 
 def one_line(text: str) -> str:
