@@ -26,12 +26,29 @@ _LONGEST_NAME = 40
 _HELP_COLUMN = 30
 # Names that people try, and the command that does what they want.
 _MEANT = {"approve": "review-candidates", "reject": "review-candidates", "show": "inspect", "recall": "auto-start"}
+_FOLDER_GONE = (
+    "the working folder has been deleted; `cd` to one that exists, or give --workspace and other paths in full"
+)
 _COMMON_OPTIONS = ("--workspace", "--json", "--text", "--help", "-h", "--")
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{clip(message, _LONGEST_USAGE_ERROR)}; see `{self.prog} --help`")
+
+
+class _StoreOnce(argparse.Action):
+    """Store an option's value. argparse's own action would let a second value silently replace the first."""
+
+    _given_in: argparse.Namespace | None = None
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: object, option: str | None = None
+    ) -> None:
+        if self._given_in is args and getattr(args, self.dest) != value:
+            parser.error(f"{option} takes one value, but was given different ones; run the command once for each")
+        self._given_in = args
+        setattr(args, self.dest, value)
 
 
 def main(argv: list[str]) -> int:
@@ -45,7 +62,10 @@ def main(argv: list[str]) -> int:
     except ExpcapError as error:
         return _fail(error)
     except OSError as error:
-        return _fail(located(str(error.filename or "a file"), error))
+        path = str(error.filename or "a file")
+        if not os.path.isabs(path) and _is_working_folder_gone():
+            return _fail(UsageError(_FOLDER_GONE))
+        return _fail(located(path, error))
     except Exception as error:
         if os.environ.get("EXPCAP_DEBUG"):
             raise
@@ -81,6 +101,7 @@ def load(name: str) -> tuple[Subcommand, Parser]:
         ),
         allow_abbrev=False,
     )
+    parser.register("action", None, _StoreOnce)
     for option, settings in command.options:
         parser.add_argument(option, **settings)
     common = parser.add_argument_group("common options")
@@ -164,6 +185,14 @@ def _join_values(arguments: list[str], command: Subcommand) -> list[str]:
         else:
             joined.append(word)
     return joined
+
+
+def _is_working_folder_gone() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return True
+    return False
 
 
 def _fail(error: ExpcapError) -> int:

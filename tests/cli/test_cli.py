@@ -1,9 +1,11 @@
 import json
+import shlex
 import subprocess
 
 import pytest
 from support.harness import PROGRAM, Repo
 
+from expcap import UsageError
 from expcap.cli.main import load
 from expcap.cli.table import COMMANDS
 from expcap.shell.syntax import parse
@@ -55,6 +57,37 @@ def test_help_lists_every_command_by_who_uses_it(repo):
     text = repo.run("--help").stdout
     assert all(f"expcap {name}" in text for name in COMMANDS)
     assert text.index("The agent") < text.index("auto-start") < text.index("The reviewer")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_repeated_option_is_dropped(name):
+    command, parser = load(name)
+    example = shlex.split(COMMANDS[name][2])
+    for option, settings in (*command.options, ("--workspace", {})):
+        values = list(settings.get("choices", ("1", "2")))[:2]
+        if option.startswith("-") and "action" not in settings and len(values) == 2:
+            with pytest.raises(UsageError, match=f"{option} takes one value"):
+                parser.parse_args([*example, option, values[0], option, values[1]])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"), [("status", 2), ("import notes.md", 2), ("status --help", 0), ("status --workspace {}", 0)]
+)
+def test_a_deleted_working_folder_is_named(repo, machine, arguments, code):
+    script = f'mkdir gone && cd gone && rmdir ../gone && exec "$@" {arguments.format(shlex.quote(str(repo.path)))}'
+    done = subprocess.run(
+        ["sh", "-c", script, "sh", *PROGRAM],
+        cwd=machine.root,
+        env=machine.env,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, "working folder has been deleted; `cd`" in done.stderr) == (code, bool(code))
+
+
+def test_the_same_value_twice_is_harmless():
+    assert load("status")[1].parse_args(["--workspace", "a", "--workspace", "a"]).workspace == "a"
 
 
 def test_a_value_may_start_with_a_dash(repo):

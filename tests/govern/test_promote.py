@@ -70,7 +70,8 @@ def test_an_organization_lesson_needs_terms_and_a_second_approver(earned, librar
     for need in ("--version", "--valid-until", "--deprecation-rule", "2 approvers (it has 1"):
         assert need in said
     terms = (*TERMS, "--approver", "Lead")
-    assert "validity window" in earned.run(*TO_ORGANIZATION, *terms, "--valid-until", "2020-01-01", code=1).stderr
+    expired = [term.replace("2099", "2020") for term in terms]
+    assert "validity window" in earned.run(*TO_ORGANIZATION, *expired, code=1).stderr
     earned.run(*TO_ORGANIZATION, *terms)
     text = (library / "frozen.md").read_text()
     assert "level: organization" in text and "2099-12-31" in text and "Lead" in text
