@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from expcap.base.errors import UsageError
 from expcap.capture import finish, priors
 from expcap.capture.finish import FinishedTask
 from expcap.govern import approval, candidates, feedback, summary
@@ -21,7 +22,10 @@ class Project:
     """One project's lessons and evidence. Every call reads the files afresh, so an instance never goes stale."""
 
     def __init__(self, workspace: str | os.PathLike[str] = ".", *, environ: Mapping[str, str] | None = None) -> None:
-        self._start = os.path.abspath(workspace)
+        try:
+            self._start = os.path.abspath(workspace)
+        except FileNotFoundError:
+            raise UsageError("the working folder has been deleted; give the workspace as a full path") from None
         self._environ = dict(os.environ if environ is None else environ)
         self.warnings: list[str] = []
 
@@ -89,21 +93,24 @@ class Project:
         with self._open() as store:
             return priors.save_prior(store, lesson)
 
-    def candidates(self) -> list[candidates.CandidateView]:
+    def candidates(self) -> list[approval.Reviewable]:
         """Return the candidates that wait for review, best supported first."""
         with self._open() as store:
-            return [candidate.describe() for candidate in candidates.pending(store)]
+            return [approval.for_review(candidate) for candidate in candidates.pending(store)]
 
     def approve(self, candidate_id: str, *, knowledge_kind: str = "", reason: str = "") -> approval.Approval:
-        """Make a candidate a lesson of this project. `conflicts` lists the lessons that it contradicts."""
+        """Make a candidate a lesson of this project. `conflicts` lists the lessons that it contradicts.
+
+        Named as `ID@DIGEST`, it is refused if its wording has changed.
+        """
         kind = choice("knowledge_kind", knowledge_kind, KINDS) if knowledge_kind else None
         with self._open() as store:
-            return approval.approve_by_id(store, candidate_id, kind=kind, reason=reason)
+            return approval.approve_by_id(store, [candidate_id], kind=kind, reason=reason)[0]
 
     def reject(self, candidate_id: str, *, reason: str = "") -> approval.Rejection:
         """Turn a candidate down. It is never delivered or proposed again."""
         with self._open() as store:
-            return approval.reject_by_id(store, candidate_id, reason)
+            return approval.reject_by_id(store, [candidate_id], reason)[0]
 
     def lessons(self) -> list[summary.LessonSummary]:
         """Return every approved lesson, with its health."""

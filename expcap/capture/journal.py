@@ -10,7 +10,7 @@ from expcap.base import clock
 from expcap.base.errors import ExpcapError, UsageError
 from expcap.capture.corrections.cues import is_about_looks
 from expcap.capture.propose import Draft, Proposer
-from expcap.govern import approval, candidates
+from expcap.govern import candidates, lookup
 from expcap.govern.candidates import Candidate
 from expcap.govern.standing import standing
 from expcap.model import journal, lessonfile
@@ -121,12 +121,13 @@ def capture_correction(
             task = task.replace(status=tasks.IN_PROGRESS)
         text = tasks.read_file(store, task.task_id, tasks.JOURNAL) or "# Correction journal\n"
         tasks.save(store, task)
+        tasks.note_as_own(store, task.task_id, redact(entry.constraint), entry.render())
         if entry.render() not in text:
             tasks.write_file(store, task.task_id, tasks.JOURNAL, f"{text.rstrip()}\n\n{entry.render()}")
     return CapturedCorrection(
         task_id=task.task_id,
         type=kind,
-        active_constraints=list(task.active_constraints),
+        active_constraints=list(tasks.trusted(store, task).active_constraints),
         path=tasks.location(task.task_id),
     )
 
@@ -201,23 +202,24 @@ def _task_to_write(store: Store, task_id: str) -> Task:
     conversation = store.caller.conversation
     for task in tasks.current(store, conversation):
         if not conversation or task.belongs_to(conversation):
-            return task
+            return tasks.read(store, task.task_id)  # Whole, so that saving it drops nothing.
     return Task(task_id=f"{clock.today()}-{os.urandom(3).hex()}")
 
 
 def _tasks_to_read(store: Store, task_id: str) -> list[Task]:
     if task_id:
         name = by_prefix(_folder_name(task_id), tasks.names(store))
-        return [tasks.read(store, name)] if name else []
+        return [tasks.trusted(store, tasks.read(store, name))] if name else []
     if store.caller.conversation:
         return tasks.current(store, store.caller.conversation)
-    return tasks.recent_on_branch(store, tasks.open_tasks(store))[:1]
+    return tasks.first_trusted(store, tasks.recent_on_branch(store, tasks.open_tasks(store)))
 
 
 def _other_task_ids(store: Store, shown: list[Task]) -> list[str]:
     shown_ids = {task.task_id for task in shown}
     recent = tasks.recent_on_branch(store, tasks.open_tasks(store))
-    return [task.task_id for task in recent if task.task_id not in shown_ids][:_MOST_OTHER_TASKS]
+    others = [task for task in recent if task.task_id not in shown_ids]
+    return [task.task_id for task in tasks.first_trusted(store, others, _MOST_OTHER_TASKS)]
 
 
 def _stable_rules(store: Store) -> list[str]:
@@ -256,13 +258,29 @@ def _propose_journals(store: Store, found: list[Task]) -> list[_ProposalOutcome]
     with_file = {candidate.id: candidate for candidate in candidates.all_candidates(store) if candidate.file}
     outcomes: list[_ProposalOutcome] = []
     for task in found:
-        entries = journal.parse(redact(printable(tasks.read_file(store, task.task_id, tasks.JOURNAL))))
+        entries = _trusted_entries(store, task)
         of_task = [_propose_entry(store, proposer, task, entry, with_file) for entry in entries]
         if of_task:
             lines = dict.fromkeys(map(_outcome_line, of_task))
             tasks.write_file(store, task.task_id, tasks.PROPOSED, "\n".join([_PROPOSED_HEADER, *lines, ""]))
         outcomes += of_task
     return outcomes
+
+
+def _trusted_entries(store: Store, task: Task) -> list[JournalEntry]:
+    """Return the entries that may become this machine's own proposals, which can be delivered unreviewed."""
+
+    def parse(text: str) -> list[JournalEntry]:
+        return journal.parse(redact(printable(text)))
+
+    is_trusted = tasks.trust_in(
+        store, task.task_id, tasks.JOURNAL, lambda text: [item.render() for item in parse(text)]
+    )
+    entries = parse(tasks.read_file(store, task.task_id, tasks.JOURNAL))
+    kept = [entry for entry in entries if is_trusted(entry.render())]
+    if kept != entries:
+        store.warn(tasks.WITHHELD)
+    return kept
 
 
 def _propose_entry(
@@ -284,7 +302,7 @@ def _write_proposal(store: Store, candidate: Candidate) -> _ProposalOutcome:
     if candidate.status != "unreviewed":
         reason = f"a person has already {candidate.status} it"
         return SkippedCandidate(candidate_id=candidate.id, title=lesson.title, tier=tier, reason=reason)
-    file = candidate.file or f"{approval.lesson_id(lesson)}.md"
+    file = candidate.file or f"{lookup.lesson_id(lesson)}.md"
     relative = f"{PROPOSALS}/{file}"
     path = store.workspace.path(relative)
     if not os.path.lexists(path):

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import shlex
 from collections.abc import Mapping, Sequence
-from typing import Literal, final
+from typing import Literal, Union, final
 
 from expcap.base import clock
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.types import TypedDict
 from expcap.govern import candidates, lookup, staleness
 from expcap.govern.authority import person, require_person
-from expcap.govern.candidates import Candidate, origin_records
+from expcap.govern.candidates import REJECTED_FILES, Candidate, CandidateView, origin_records, proposal_path
 from expcap.govern.standing import RULE_MARKER, ConcernView, LessonState, standing
 from expcap.model import lessonfile
 from expcap.model.events import Decision, Event, Ruling
-from expcap.model.lesson import CANDIDATE_PREFIX, Kind, Lesson, Status
+from expcap.model.lesson import ROLES, Kind, Lesson, Status
 from expcap.store import background, files
 from expcap.store.lessons.drafts import DraftFile
 from expcap.store.lessons.index import Entry
@@ -24,10 +26,34 @@ from expcap.store.store import Store
 from expcap.store.workspace import LESSONS, PROJECT_PROMPT, PROPOSALS
 from expcap.text import frontmatter
 from expcap.text.redact import redact, redact_all, redacted
-from expcap.text.strings import digest, is_safe_name, printable, slug
+from expcap.text.strings import digest, printable
 
 _MOST_SOURCES = 5
 _RULINGS: dict[Status, Ruling] = {"retired": "retire", "deprecated": "deprecate", "quarantined": "quarantine"}
+
+Applies = dict[str, Union[str, list[str]]]  # The keys of `ROLES` that a lesson sets, with their values.
+
+
+class Remainder(TypedDict):
+    """All that a lesson's file says besides its title, hint and kind."""
+
+    applies: Applies
+    body: str
+    other_keys: list[str]  # As lines of front matter, whether or not expcap knows the key.
+
+
+class ReviewCommands(TypedDict):
+    approve: str
+    reject: str
+
+
+class ReviewTerms(Remainder):
+    digest: str
+    commands: ReviewCommands
+
+
+class Reviewable(CandidateView, ReviewTerms):
+    pass
 
 
 class SavedLesson(TypedDict):
@@ -66,77 +92,128 @@ def record(store: Store, subject: str, action: Ruling, reason: str = "", asset_i
     store.ledger.append(decision.replace(reason=reason, asset_id=asset_id, by=person(store)))
 
 
+# What a reviewer is shown
+
+
+def remainder(lesson: Lesson) -> Remainder:
+    given = lesson.to_json(sparse=True)
+    known = {key: given[key] for key in lessonfile.KEYS if key in given and key not in (*ROLES, "kind")}
+    return {
+        "applies": applies(lesson),
+        "body": lesson.body,
+        "other_keys": [*frontmatter.render(known), *lesson.other_keys],
+    }
+
+
+def for_review(candidate: Candidate) -> Reviewable:
+    """Describe a candidate in full, with the command that approves exactly this wording."""
+    rest = remainder(candidate.lesson)
+    name = lookup.given_id(candidate)
+    if name and name != candidate.id:
+        rest["other_keys"].insert(0, f"id: {name}")  # Agents are given the id too.
+    decide = "expcap review-candidates --action"
+    return {
+        **candidate.describe(),
+        **rest,
+        "digest": lookup.digest_of(candidate),
+        "commands": {
+            "approve": f"{decide} approve --candidate-id {shlex.quote(lookup.exact_name(candidate))}",
+            "reject": f"{decide} reject --candidate-id {shlex.quote(candidate.id)}",
+        },
+    }
+
+
+def applies(lesson: Lesson) -> Applies:
+    """Return the keys of its file that say when it comes up and what it may do."""
+    given = lesson.to_json(sparse=True)
+    return {key: given[key] for key in ROLES if key in given}
+
+
 # Deciding on a candidate
 
 
 def approve_by_id(
-    store: Store, prefix: str, *, kind: Kind | None = None, reason: str = "", even_if_personal: bool = False
-) -> Approval:
-    """Make a candidate a lesson of this project, unless it is one already."""
+    store: Store, names: Sequence[str], *, kind: Kind | None = None, reason: str = "", even_if_personal: bool = False
+) -> list[Approval]:
+    """Make each candidate a lesson of this project, unless it is one already. If one is refused, none is approved."""
     require_person(store, "approve a lesson")
-    candidate = candidates.require(store, prefix)
-    if entry := store.lessons.get(candidate.id):
-        lesson = entry.lesson
-    else:
+    chosen = {}
+    for name in names:
+        candidate = lookup.require_as_shown(store, name)
         edited = candidate.lesson.replace(kind=kind or candidate.lesson.kind)
         if even_if_personal:
             edited = edited.replace(level="project")
-        lesson = approve(store, candidate.replace(lesson=edited), reason)
-    return {"candidate_id": candidate.id, **outcome(store, lesson.id)}
+        chosen[candidate.id] = candidate.replace(lesson=edited)
+        if not store.lessons.get(candidate.id):
+            _require_shareable(chosen[candidate.id])
+    asset_ids = {}
+    for candidate in chosen.values():
+        entry = store.lessons.get(candidate.id)
+        asset_ids[candidate.id] = entry.lesson.id if entry else approve(store, candidate, reason).id
+    return [{"candidate_id": name, **outcome(store, asset_id)} for name, asset_id in asset_ids.items()]
 
 
-def reject_by_id(store: Store, prefix: str, reason: str = "") -> Rejection:
+def reject_by_id(store: Store, names: Sequence[str], reason: str = "") -> list[Rejection]:
+    """Turn each candidate down, so that it is never delivered or proposed again. If one cannot be, none is."""
     require_person(store, "reject a candidate")
-    candidate = candidates.require(store, prefix)
-    reject(store, candidate, reason)
-    return {"candidate_id": candidate.id, "title": candidate.lesson.title, "authority": "rejected"}
+    chosen = {}
+    for name in names:
+        prefix, _ = lookup.split_name(name)
+        candidate = candidates.require(store, prefix)
+        if candidate.status == "approved":
+            raise ExpcapError(f"{candidate.id} is already approved; use `expcap retire` on its lesson")
+        chosen[candidate.id] = candidate
+    for candidate in chosen.values():
+        record(store, candidate.id, "reject", reason)
+        _set_file_aside(store, candidate)
+    return [{"candidate_id": item.id, "title": item.lesson.title, "authority": "rejected"} for item in chosen.values()]
 
 
 def approve(store: Store, candidate: Candidate, reason: str = "") -> Lesson:
     """Write the candidate's lesson, as edited by the caller, into the project."""
     require_person(store, "approve a lesson")
+    _require_shareable(candidate)
+    sources = (candidate.id, *candidate.lesson.sources, *origin_records(candidate.proposals)[:_MOST_SOURCES])
+    lesson = candidate.lesson.replace(id=lookup.given_id(candidate), sources=tuple(dict.fromkeys(sources)))
+    lesson = save(store, lesson)
+    record(store, candidate.id, "approve", reason, lesson.id)
+    if candidate.file:
+        files.remove(proposal_path(store, candidate.file))
+    return lesson
+
+
+def _require_shareable(candidate: Candidate) -> None:
     if candidate.lesson.level == "personal":
         raise ExpcapError(
             f"{candidate.id} was meant for your capsule, and approving it would publish it; keep it with "
             "`expcap save-prior --level personal`, or share it with `expcap promote --candidate ID --level project`"
         )
-    sources = (candidate.id, *candidate.lesson.sources, *origin_records(candidate.proposals)[:_MOST_SOURCES])
-    lesson = save(store, candidate.lesson.replace(id=_given_id(candidate), sources=tuple(dict.fromkeys(sources))))
-    record(store, candidate.id, "approve", reason, lesson.id)
-    _remove_proposal_file(store, candidate)
-    return lesson
 
 
-def reject(store: Store, candidate: Candidate, reason: str = "") -> None:
-    """Turn a candidate down, so that it is never delivered or proposed again."""
-    require_person(store, "reject a candidate")
-    if candidate.status == "approved":
-        raise ExpcapError(f"{candidate.id} is already approved; use `expcap retire` on its lesson")
-    record(store, candidate.id, "reject", reason)
-    _remove_proposal_file(store, candidate)
+def _set_file_aside(store: Store, candidate: Candidate) -> None:
+    """Move a proposal file to where git ignores it. It may be the only copy of what a person wrote."""
+    if not candidate.file or candidate.file != candidate.file_name:
+        return
+    files.make_private(proposal_path(store, REJECTED_FILES), ignored=True)
+    for number in itertools.count(1):
+        target = proposal_path(store, f"{REJECTED_FILES}/{number}/{candidate.file}")
+        if not os.path.lexists(target):
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            os.rename(proposal_path(store, candidate.file), target)
+            return
 
 
-def _given_id(candidate: Candidate) -> str:
-    """Return the id that the candidate brings with it, as a proposal file or an import does, or ""."""
-    if name := candidate.file.removesuffix(".md"):
-        return name
-    if not candidate.proposals:
-        return ""
-    name = candidate.proposals[0].lesson.id
-    return name if is_safe_name(name) and not name.startswith(CANDIDATE_PREFIX) else ""
-
-
-def _remove_proposal_file(store: Store, candidate: Candidate) -> None:
-    if candidate.file:
-        files.remove(store.workspace.path(f"{PROPOSALS}/{candidate.file}"))
+def _bring_file_back(store: Store, candidate: Candidate) -> None:
+    if candidate.file == candidate.file_name:
+        return
+    target = proposal_path(store, candidate.file_name)
+    if os.path.lexists(target):
+        raise ExpcapError(f"{PROPOSALS}/{candidate.file_name} now holds another proposal; rename that one first")
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    os.rename(proposal_path(store, candidate.file), target)
 
 
 # Adding a lesson
-
-
-def lesson_id(lesson: Lesson) -> str:
-    """Make a readable id from the content, so that two branches that add different lessons never collide."""
-    return f"{slug(lesson.title) or 'lesson'}-{digest(lesson.title, lesson.hint, length=6)}"
 
 
 def save(store: Store, lesson: Lesson) -> Lesson:
@@ -154,7 +231,8 @@ def save(store: Store, lesson: Lesson) -> Lesson:
     text = lessonfile.render(lesson)
     if len(text.encode()) > lessonfile.MAX_BYTES:
         raise ExpcapError(f"the lesson is larger than the limit of {lessonfile.MAX_BYTES:,} bytes; shorten it")
-    names = (lesson.id, lesson_id(lesson), f"{lesson_id(lesson)}-{digest(text, length=6)}")
+    made_up = lookup.lesson_id(lesson)
+    names = (lesson.id, made_up, f"{made_up}-{digest(text, length=6)}")
     with store.lock("lessons"):
         workspace.ensure_config()
         for name in filter(None, names):
@@ -225,6 +303,7 @@ def rewrite(store: Store, entry: Entry, draft: DraftFile) -> None:
         files.write(path_of(store, entry), files.read_bytes(draft.path))
     store.expire_lessons()
     draft.discard()
+    _share_change(store, entry)
 
 
 def keep(store: Store, entry: Entry, reason: str = "") -> list[str]:
@@ -246,19 +325,17 @@ def prefer(store: Store, entry: Entry, rival: Entry, reason: str = "") -> None:
 def reconcile(store: Store, entry: Entry, rival_ids: Sequence[str]) -> None:
     """Settle a conflict by recording that both sides hold."""
     amend(store, entry, {"compatible_with": (*entry.lesson.compatible_with, *rival_ids)})
+    _share_change(store, entry)
 
 
 # Taking a lesson out of use, and putting it back
 
 
 def set_status_by_id(store: Store, prefix: str, status: Status, reason: str = "") -> StatusChange:
-    """Retire, deprecate or quarantine a lesson, and warn of whatever still delivers it."""
     require_person(store, f"{_RULINGS[status]} a lesson")
     entry = store.lessons.require(prefix)
     set_status(store, entry, status, reason)
-    if RULE_MARKER.format(entry.lesson.id) in store.workspace.read(PROJECT_PROMPT):
-        store.warn(f"it is still a rule in {PROJECT_PROMPT}; run `expcap project-prompt archive --sync-after`")
-    return _announce_change(store, entry)
+    return _describe_change(store, entry)
 
 
 def restore_by_id(store: Store, prefix: str, reason: str = "") -> StatusChange | RestoredCandidate:
@@ -268,18 +345,22 @@ def restore_by_id(store: Store, prefix: str, reason: str = "") -> StatusChange |
     if isinstance(target, Event):
         raise ExpcapError(f"{target.id} is a record, not a lesson or a candidate; `expcap list` shows the lessons")
     if isinstance(target, Candidate):
+        _bring_file_back(store, target)
         record(store, target.id, "restore", reason)
         return RestoredCandidate(id=target.id, state="candidate")
     restore(store, target, reason)
-    return _announce_change(store, target)
+    return _describe_change(store, target)
 
 
 def set_status(store: Store, entry: Entry, status: Status, reason: str) -> None:
-    """Retire, deprecate or quarantine a lesson for everyone who has the file."""
+    """Take a lesson out of use for everyone who has the file, and warn of whatever still delivers it."""
     action = _RULINGS[status]
     require_person(store, f"{action} a lesson")
     _amend_status(store, entry, status, {"status": status, "reason": reason})
     record(store, entry.lesson.id, action, reason)
+    if RULE_MARKER.format(entry.lesson.id) in store.workspace.read(PROJECT_PROMPT):
+        store.warn(f"it is still a rule in {PROJECT_PROMPT}; run `expcap project-prompt archive --sync-after`")
+    _share_change(store, entry)
 
 
 def restore(store: Store, entry: Entry, reason: str) -> None:
@@ -290,6 +371,7 @@ def restore(store: Store, entry: Entry, reason: str) -> None:
     if lesson.status != "active" or (lesson.fingerprints and current != lesson.fingerprints):
         _amend_status(store, entry, "active", {"status": "", "reason": "", "fingerprints": current})
     record(store, lesson.id, "restore", reason)
+    _share_change(store, entry)
 
 
 def stop_here(store: Store, entry: Entry, status: Status) -> bool:
@@ -311,12 +393,15 @@ def _amend_status(store: Store, entry: Entry, status: Status, changes: Mapping[s
     amend(store, entry, changes)
 
 
-def _announce_change(store: Store, entry: Entry) -> StatusChange:
-    """Share a change of status with the team, and say where the lesson now stands."""
+def _share_change(store: Store, entry: Entry) -> None:
+    """Send a decision to the team, and warn if it waits for a commit."""
     background.sync_soon(store)
-    path = path_of(store, entry)
     if store.workspace.trusted_ref and entry.source == "project":
         store.warn(f"the change to {entry.file} reaches the team once it is committed on {store.workspace.trusted_ref}")
+
+
+def _describe_change(store: Store, entry: Entry) -> StatusChange:
+    path = path_of(store, entry)
     now = standing(store, store.lessons.get(entry.lesson.id) or entry)
     concerns = [concern.describe() for concern in now.concerns]
     return {"id": entry.lesson.id, "state": now.state, "path": path, "concerns": concerns}

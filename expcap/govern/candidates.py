@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
@@ -10,7 +12,7 @@ from expcap.model.lesson import CANDIDATE_PREFIX, Lesson, LessonView
 from expcap.store import files
 from expcap.store.lessons.sources import LessonFolder
 from expcap.store.workspace import PROPOSALS
-from expcap.text.strings import by_prefix
+from expcap.text.strings import by_prefix, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 Authority = Literal["unreviewed", "approved", "rejected"]
 CandidateOrigin = Literal[Origin, "file"]
 
+REJECTED_FILES = "../rejected"  # Beside the proposal files. It holds numbered folders, so that no names clash.
 _MOST_ERRORS = 5
 _STATUS_AFTER: dict[Ruling, Authority] = {"approve": "approved", "reject": "rejected", "restore": "unreviewed"}
 
@@ -47,7 +50,11 @@ class Candidate(Record):
     lesson: Lesson
     status: Authority = "unreviewed"
     proposals: tuple[Proposal, ...] = ()
-    file: str = ""  # Its file in .expcap/state/candidates, if it has one.
+    file: str = ""  # The path of its file from .expcap/state/candidates, if it has one.
+
+    @property
+    def file_name(self) -> str:
+        return self.file.rpartition("/")[2]
 
     @property
     def support_count(self) -> int:
@@ -109,7 +116,7 @@ def all_candidates(store: Store) -> list[Candidate]:
     """Return every candidate, whatever its status: best supported first, then oldest first."""
     ledger = store.ledger
     found = _proposed_in(ledger)
-    for file, lesson in _proposal_files(store):
+    for file, lesson in (*_rejected_files(store), *_proposal_files(store)):
         name = lesson.subjects[-1]
         if name in found:
             found[name] = found[name].replace(lesson=lesson, file=file)
@@ -127,12 +134,6 @@ def pending(store: Store) -> list[Candidate]:
     return [candidate for candidate in all_candidates(store) if candidate.status == "unreviewed"]
 
 
-def is_pending(store: Store, candidate: Candidate) -> bool:
-    """Return whether a candidate that was read earlier still waits for review."""
-    current = from_evidence(store.ledger, candidate.id) or candidate
-    return current.status == "unreviewed" and not is_approved(store.lessons.index, candidate.id)
-
-
 def by_name(candidates: Sequence[Candidate], prefix: str) -> dict[str, Candidate]:
     """Return the candidates that `prefix` could mean, each under a name that starts with it.
 
@@ -140,7 +141,7 @@ def by_name(candidates: Sequence[Candidate], prefix: str) -> dict[str, Candidate
     """
     named = {}
     for candidate in candidates:
-        names = (candidate.id, candidate.id.removeprefix(CANDIDATE_PREFIX), candidate.file.removesuffix(".md"))
+        names = (candidate.id, candidate.id.removeprefix(CANDIDATE_PREFIX), candidate.file_name.removesuffix(".md"))
         if matching := [name for name in names if name.startswith(prefix)]:
             named[min(matching, key=len)] = candidate
     return named
@@ -151,6 +152,11 @@ def require(store: Store, prefix: str) -> Candidate:
     if name := by_prefix(prefix, named):
         return named[name]
     raise ExpcapError(f"no candidate has the id {prefix!r}; `expcap review-candidates` lists them")
+
+
+def proposal_path(store: Store, file: str) -> str:
+    """Return the full path of a candidate's `file`."""
+    return os.path.normpath(store.workspace.path(f"{PROPOSALS}/{file}"))
 
 
 def _status(decisions: Sequence[Decision]) -> Authority:
@@ -170,12 +176,26 @@ def _proposed_in(ledger: Ledger) -> dict[str, Candidate]:
     return {name: fold(name, proposals, ledger.about(Decision, name)) for name, proposals in groups.items()}
 
 
-def _proposal_files(store: Store) -> list[tuple[str, Lesson]]:
-    folder = LessonFolder("proposals", store.workspace.path(PROPOSALS), PROPOSALS)
+def _rejected_files(store: Store) -> list[tuple[str, Lesson]]:
+    """Return the proposal files that were set aside when their candidates were rejected, oldest first."""
+    numbers = filter(str.isdecimal, files.names(proposal_path(store, REJECTED_FILES)))
+    found = []
+    for number in sorted(numbers, key=int):
+        for file, lesson in _proposal_files(store, f"{REJECTED_FILES}/{number}/"):
+            if _status(store.ledger.about(Decision, lesson.subjects[-1])) == "rejected":
+                found.append((file, lesson))
+    return found
+
+
+def _proposal_files(store: Store, subfolder: str = "") -> list[tuple[str, Lesson]]:
+    path = proposal_path(store, subfolder)
+    folder = LessonFolder("proposals", path, store.workspace.relative(path))
     found = []
     for file in sorted(folder.listing()):
         try:
-            found += [(file, lesson) for lesson in folder.read(file)]
+            if printable(file) != file:
+                raise FormatError("its name holds invisible characters; rename it")
+            found += [(subfolder + file, lesson) for lesson in folder.read(file)]
         except (FormatError, OSError) as error:
             store.warn(f"skipped {files.located(folder.locate(file), error)}")
     return found

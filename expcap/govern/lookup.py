@@ -1,18 +1,30 @@
-"""Find whatever an id names: a lesson, a candidate or an event."""
+"""Find whatever an id names: a lesson, a candidate or an event. `ID@DIGEST` names one wording of a candidate."""
 
 from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
 
 from expcap.base.errors import ExpcapError
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
+from expcap.model import lessonfile
 from expcap.model.events import Event
+from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
+from expcap.store import files
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
-from expcap.text.strings import by_prefix
+from expcap.text.strings import by_prefix, digest, is_safe_name, slug
+
+_DIGEST_LENGTH = 24  # A proposal's author writes both wordings, so even a chosen pair must not collide.
+_WITH_DIGEST = re.compile(rf"(?P<prefix>.+)@(?P<digest>[0-9a-f]{{{_DIGEST_LENGTH}}})")
 
 
 def find(store: Store, prefix: str) -> Entry | Candidate | Event:
     """Return what has this id or unique prefix. The id of an approved candidate names its lesson."""
+    prefix, _ = split_name(prefix)
     if entry := store.lessons.get(prefix):
         return entry
     named = candidates.by_name(candidates.all_candidates(store), prefix)
@@ -22,3 +34,63 @@ def find(store: Store, prefix: str) -> Entry | Candidate | Event:
     if found := store.lessons.get(name) or store.ledger.find(name):
         return found
     raise ExpcapError(f"nothing has the id {prefix!r}; `expcap list` and `expcap review-candidates` show ids")
+
+
+def lesson_id(lesson: Lesson) -> str:
+    """Make a readable id from the content, so that two branches that add different lessons never collide."""
+    return f"{slug(lesson.title) or 'lesson'}-{digest(lesson.title, lesson.hint, length=6)}"
+
+
+def given_id(candidate: Candidate) -> str:
+    """Return the id that the candidate brings with it, as a proposal file or an import does, or ""."""
+    if name := candidate.file_name.removesuffix(".md"):
+        return name
+    if not candidate.proposals:
+        return ""
+    name = candidate.proposals[0].lesson.id
+    return name if is_safe_name(name) and not name.startswith(CANDIDATE_PREFIX) else ""
+
+
+def digest_of(candidate: Candidate) -> str:
+    """Hash the name and text of the lesson's file-to-be. Writing the candidate out as a proposal changes neither."""
+    lesson = candidate.lesson
+    sources = tuple(source for source in lesson.sources if source != candidate.id)
+    text = lessonfile.render(lesson.replace(sources=sources))
+    return digest(given_id(candidate) or lesson_id(lesson), text, length=_DIGEST_LENGTH)
+
+
+def exact_name(candidate: Candidate) -> str:
+    """Return `ID@DIGEST`, which names the candidate only while it is worded as it is now."""
+    return f"{candidate.id}@{digest_of(candidate)}"
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """Return the id or prefix in a name, and its digest or ""."""
+    match = _WITH_DIGEST.fullmatch(name)
+    return (match["prefix"], match["digest"]) if match else (name, "")
+
+
+def note_shown(store: Store, shown: Sequence[Candidate]) -> None:
+    """Remember what a person here was last shown, which is what they will mean by a bare id."""
+    if store.caller.agent:
+        return
+    with suppress(OSError):  # Looking must work on a full or read-only disk.
+        for candidate in shown:
+            files.write(_shown_path(store, candidate), digest_of(candidate), durable=False)
+
+
+def require_as_shown(store: Store, name: str) -> Candidate:
+    """Return the named candidate, unless it differs from the name's digest or, with none, from when it was shown."""
+    prefix, shown = split_name(name)
+    candidate = candidates.require(store, prefix)
+    if not shown:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            shown = files.read_bytes(_shown_path(store, candidate)).decode(errors="replace")
+    if shown and shown != digest_of(candidate) and candidate.status != "approved":
+        look = f"expcap inspect {shlex.quote(candidate.id)}"
+        raise ExpcapError(f"{candidate.id} has changed since it was shown; read it again with `{look}`")
+    return candidate
+
+
+def _shown_path(store: Store, candidate: Candidate) -> str:
+    return store.output_path("reviews", "shown", digest(store.workspace.checkout_id, candidate.id))

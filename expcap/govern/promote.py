@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from expcap.base import clock
 from expcap.base.errors import ExpcapError, FormatError, UsageError
-from expcap.govern import approval, candidates
+from expcap.govern import approval, lookup
 from expcap.govern.approval import SavedLesson
 from expcap.govern.authority import person, require_person
 from expcap.govern.health import verdicts
@@ -67,7 +67,7 @@ def promote_candidate(store: Store, prefix: str, terms: PromotionTerms) -> Promo
     """Promote the lesson that a candidate has become. No candidate may skip approval in its own project."""
     if store.lessons.find(prefix):
         return promote_lesson(store, prefix, terms)
-    candidate = candidates.require(store, prefix)
+    candidate = lookup.require_as_shown(store, prefix)
     wanted = _with_defaults(store, terms.applied_to(candidate.lesson))
     needs = ["approval in this project first (promote it without --level)", *_unmet_needs(store, wanted)]
     raise _refusal(candidate.id, terms.level, needs)

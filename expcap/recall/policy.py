@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from expcap.base import clock
 from expcap.base.errors import ExpcapError
 from expcap.base.record import Record
 from expcap.govern import conflicts
@@ -70,6 +71,11 @@ def judge_candidate(store: Store, lesson: Lesson, match: Match, query: Query, *,
         return withhold(lesson, "already_delivered", "already delivered in this conversation")
     if not (store.delivers_unreviewed and is_trusted):
         return withhold(lesson, "unreviewed", "waiting for review")
+    today = clock.today()
+    if today < lesson.valid_from:
+        return withhold(lesson, "not_yet_valid", f"valid from {lesson.valid_from}")
+    if lesson.valid_until and today > lesson.valid_until:
+        return withhold(lesson, "expired", f"expired on {lesson.valid_until}")
     health = health_of(store.ledger, lesson)
     if health.review_status in ("watch", "needs_review"):
         return withhold(lesson, "harmed", "unreviewed, and it has done harm")

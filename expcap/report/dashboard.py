@@ -5,28 +5,27 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-import shlex
 from collections import Counter, defaultdict
 from string import Template
 
 from expcap.base import clock
 from expcap.base.types import Literal, TypedDict
 from expcap.base.versions import VERSION
-from expcap.govern import summary
+from expcap.govern import approval, summary
 from expcap.govern.candidates import Candidate, CandidateOrigin, support
 from expcap.govern.health import Health
 from expcap.model.events import Activation, Decision, Feedback, MatchedBy, Proposal, Trace
 from expcap.model.lesson import Kind, Level
 from expcap.recall.backtest import Backtest
 from expcap.report import history, status
-from expcap.report.history import Applies, EvidenceLink, HistoryItem
+from expcap.report.history import EvidenceLink, HistoryItem
 from expcap.report.queue import Neighbour, Queue
 from expcap.report.survey import Survey, Surveyed
 from expcap.store import files, resources
 from expcap.store.evidence import tally
 from expcap.store.store import Store
 from expcap.text.redact import redact_all
-from expcap.text.strings import clip
+from expcap.text.strings import clip, printable
 
 MOST_CANDIDATES = 200
 _MOST_TEXT = 1500
@@ -59,13 +58,8 @@ class _DashboardItem(TypedDict):
     body: str
     knowledge_kind: Kind
     support_count: int
-    applies: Applies
+    applies: approval.Applies
     evidence_chain: list[EvidenceLink]
-
-
-class ReviewCommands(TypedDict):
-    approve: str
-    reject: str
 
 
 class DashboardCandidate(_DashboardItem):
@@ -74,7 +68,8 @@ class DashboardCandidate(_DashboardItem):
     backtest: Backtest
     near_duplicates: list[Neighbour]
     conflicts: list[Neighbour]
-    commands: ReviewCommands
+    other_keys: list[str]
+    commands: approval.ReviewCommands
 
 
 class DashboardLesson(_DashboardItem, summary.Condition):
@@ -103,7 +98,7 @@ class SavedDashboard(TypedDict):
 
 
 def write(store: Store) -> SavedDashboard:
-    data = json.dumps(collect(store), ensure_ascii=False, separators=(",", ":"))
+    data = printable(json.dumps(collect(store), ensure_ascii=False, separators=(",", ":")))
     page_path = store.output_path("reviews", "dashboard.html")
     data_path = store.output_path("reviews", "dashboard.json")
     files.write(data_path, data + "\n", durable=False)
@@ -196,7 +191,6 @@ def _retrieval_paths(survey: Survey) -> list[RetrievalPath]:
 
 def _candidate(queue: Queue, candidate: Candidate) -> DashboardCandidate:
     card = queue.describe(candidate)
-    quoted_id = shlex.quote(candidate.id)
     return {
         "candidate_id": candidate.id,
         "knowledge_kind": card["knowledge_kind"],
@@ -207,13 +201,11 @@ def _candidate(queue: Queue, candidate: Candidate) -> DashboardCandidate:
         "near_duplicates": card["near_duplicates"],
         "conflicts": card["conflicts"],
         "evidence_chain": card["evidence_chain"],
-        "title": clip(card["title"], _MOST_TEXT),
-        "compact_hint": clip(card["compact_hint"], _MOST_TEXT),
-        "commands": {
-            "approve": f"expcap review-candidates --action approve --candidate-id {quoted_id}",
-            "reject": f"expcap review-candidates --action reject --candidate-id {quoted_id}",
-        },
-        "body": clip(candidate.lesson.body, _MOST_TEXT),
+        "title": card["title"],
+        "compact_hint": card["compact_hint"],
+        "body": card["body"],
+        "other_keys": card["other_keys"],
+        "commands": card["commands"],
     }
 
 
@@ -233,7 +225,7 @@ def _lesson(store: Store, item: Surveyed, usage: dict[str, int], proposed: dict[
         **summary.condition(item.standing),
         "usage_count": sum(usage.get(name, 0) for name in lesson.subjects),
         "support_count": support(proposals),
-        "applies": history.applies(lesson),
+        "applies": approval.applies(lesson),
         "evidence_chain": history.chain(store.ledger, proposals, _MOST_EVIDENCE),
         "outcomes": _latest_outcomes(store, item.standing.health),
     }

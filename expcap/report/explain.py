@@ -8,7 +8,7 @@ from typing import Any, Union
 from expcap.base.errors import FormatError
 from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
-from expcap.govern import lookup, summary
+from expcap.govern import approval, lookup, summary
 from expcap.govern.candidates import Authority, Candidate, CandidateOrigin, TranscriptLine
 from expcap.govern.health import health_of
 from expcap.govern.standing import Concern, Standing, standing
@@ -31,7 +31,7 @@ from expcap.model.events import (
 from expcap.model.lesson import LessonView
 from expcap.model.step import StepKind, StepStatus
 from expcap.report import history
-from expcap.report.history import Applies, EvidenceLink, HistoryItem
+from expcap.report.history import EvidenceLink, HistoryItem
 from expcap.report.survey import project_status
 from expcap.store import files
 from expcap.store.lessons.index import Entry
@@ -41,16 +41,15 @@ _ACTIVATIONS_SEARCHED = 200
 _REJECTED = Concern(code="rejected", reason="a person rejected it")
 
 
-class InspectedLesson(LessonSummary):
+class InspectedLesson(LessonSummary, approval.Remainder):
     type: Literal["lesson"]
     approved_by: list[str]
     sources: list[str]
-    applies: Applies
     history: list[HistoryItem]
     evidence_chain: list[EvidenceLink]
 
 
-class InspectedCandidate(LessonView, Condition):
+class InspectedCandidate(LessonView, approval.ReviewTerms, Condition):
     type: Literal["candidate"]
     candidate_id: str
     authority: Authority
@@ -59,7 +58,6 @@ class InspectedCandidate(LessonView, Condition):
     origin_record_ids: list[str]
     evidence: list[TranscriptLine]
     usage_count: int
-    applies: Applies
     history: list[HistoryItem]
     evidence_chain: list[EvidenceLink]
 
@@ -227,7 +225,7 @@ def _lesson(store: Store, entry: Entry) -> InspectedLesson:
         **summary.describe_entry(store, entry),
         "approved_by": list(lesson.approved_by),
         "sources": list(lesson.sources),
-        "applies": history.applies(lesson),
+        **approval.remainder(lesson),
         "history": history.history(ledger, lesson),
         "evidence_chain": history.chain(ledger, ledger.about(Proposal, *lesson.subjects)),
     }
@@ -237,12 +235,12 @@ def _candidate(store: Store, candidate: Candidate) -> InspectedCandidate:
     ledger = store.ledger
     lesson = candidate.lesson.replace(id=candidate.id)
     concerns = (_REJECTED,) if candidate.status == "rejected" else ()
+    lookup.note_shown(store, [candidate])
     return {
         "type": "candidate",
-        **candidate.describe(),
+        **approval.for_review(candidate),
         **summary.condition(Standing(state="candidate", health=health_of(ledger, lesson), concerns=concerns)),
         "usage_count": ledger.count(Activation, candidate.id),
-        "applies": history.applies(lesson),
         "history": history.history(ledger, lesson),
         "evidence_chain": history.chain(ledger, candidate.proposals),
     }

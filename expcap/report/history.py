@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Union
 
 from expcap.base.types import TypedDict
 from expcap.govern.candidates import TranscriptLine
 from expcap.model.events import Activation, Decision, Event, Feedback, Origin, Proposal, Trace, Verification
-from expcap.model.lesson import ROLES, Lesson
+from expcap.model.lesson import Lesson
 from expcap.store.evidence import tally
 from expcap.store.evidence.ledger import Ledger
 from expcap.text.strings import clip, one_line
@@ -35,8 +34,6 @@ _MOST_EVENTS_OF_A_KIND = 10
 _MOST_LINKS = 20
 _MOST_TEXT = 200
 _MOST_TEXT_READ = 4 * _MOST_TEXT  # Enough to fill a line once its white space is collapsed.
-
-Applies = dict[str, Union[str, list[str]]]  # The keys of `ROLES` that a lesson sets, with their values.
 
 
 class HistoryItem(TypedDict):
@@ -82,12 +79,6 @@ def chain(ledger: Ledger, proposals: Sequence[Proposal], limit: int = _MOST_LINK
     first = proposals[:limit]
     tasks = tally.tasks(ledger, {proposal.trace_id for proposal in first})
     return [_link(ledger, proposal, tasks.get(proposal.trace_id)) for proposal in first]
-
-
-def applies(lesson: Lesson) -> Applies:
-    """Return the keys of its file that say when it comes up and what it may do."""
-    given = lesson.to_json(sparse=True)
-    return {key: given[key] for key in ROLES if key in given}
 
 
 def _link(ledger: Ledger, proposal: Proposal, task: tally.TracedTask | None) -> EvidenceLink:

@@ -9,8 +9,8 @@ from itertools import chain
 from typing import Union, final, overload
 
 from expcap.base.types import Literal, TypedDict
-from expcap.govern import conflicts, summary
-from expcap.govern.candidates import Candidate, CandidateView, origin_records
+from expcap.govern import approval, conflicts, summary
+from expcap.govern.candidates import Candidate, origin_records
 from expcap.govern.health import health_of
 from expcap.govern.standing import in_force
 from expcap.model.events import Activation, Feedback, Proposal, Trace
@@ -21,7 +21,7 @@ from expcap.recall import backtest
 from expcap.recall.backtest import Backtest, Firing, PastTask
 from expcap.recall.query import Query
 from expcap.report import history
-from expcap.report.history import Applies, EvidenceLink, HistoryItem
+from expcap.report.history import EvidenceLink, HistoryItem
 from expcap.report.survey import Survey, Surveyed
 from expcap.shell.failure import has_failed
 from expcap.store.lessons.index import Entry, Index
@@ -62,11 +62,10 @@ class Neighbour(TypedDict):
 
 
 @final
-class CandidateCard(CandidateView):
+class CandidateCard(approval.Reviewable):
     usage_count: int
     helped_count: int
     harmed_count: int
-    applies: Applies
     evidence_chain: list[EvidenceLink]
     backtest: Backtest
     near_duplicates: list[Neighbour]
@@ -74,8 +73,7 @@ class CandidateCard(CandidateView):
 
 
 @final
-class LessonCard(summary.LessonSummary):
-    applies: Applies
+class LessonCard(summary.LessonSummary, approval.Remainder):
     evidence_chain: list[EvidenceLink]
     harms: list[HistoryItem]
     conflicts: list[Neighbour]
@@ -164,11 +162,10 @@ class Queue:
         rivals = self._neighbours(conflicts.rivals(self._trial, lesson, stances(lesson)))
         alike = self._neighbours(_near_duplicates(self._trial, lesson))
         return {
-            **candidate.describe(),
+            **approval.for_review(candidate),
             "usage_count": ledger.count(Activation, candidate.id),
             "helped_count": health.helped_count,
             "harmed_count": health.harmed_count,
-            "applies": history.applies(lesson),
             "evidence_chain": history.chain(ledger, candidate.proposals, _MOST_LINKS),
             "backtest": self._backtest(candidate),
             "near_duplicates": [other for other in alike if other not in rivals][:_MOST_NEIGHBOURS],
@@ -181,7 +178,7 @@ class Queue:
         harms = [ledger.get(Feedback, name) for name in item.standing.health.harmed_record_ids[-_MOST_HARMS:]]
         return {
             **summary.describe(ledger, lesson, item.standing, self._store.lessons.locate(item.entry)),
-            "applies": history.applies(lesson),
+            **approval.remainder(lesson),
             "evidence_chain": history.chain(ledger, ledger.about(Proposal, *lesson.subjects), _MOST_LINKS),
             "harms": [history.describe(harm) for harm in harms if harm],
             "conflicts": self._neighbours(self.rivals(item)),

@@ -9,11 +9,14 @@ from expcap.base import clock
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.record import Record
 from expcap.store import files
+from expcap.store.git import Repository
 from expcap.store.workspace import TASKS
-from expcap.text.strings import clip, digest, is_safe_name, one_line, printable
+from expcap.text.strings import clip, decode, digest, is_safe_name, one_line, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
     from expcap.store.store import Store
 
 FORMAT = 1
@@ -25,6 +28,12 @@ ANYONE = "any"  # Among a task's conversations: it was written to by a caller th
 RECENT_DAYS = 3
 MAX_STATE_BYTES = 1_000_000
 _MAX_JOURNAL_BYTES = 16_000_000
+_IGNORE_FILE = f"{TASKS}/.gitignore"
+_NOTED_HERE = "noted-here"  # In the runtime root: for each task, the digests of what this machine wrote into it.
+WITHHELD = (
+    f"text that came through git was left out of a task in {TASKS}, as nobody has reviewed it; "
+    "note again with `expcap correction-capture` whatever still holds"
+)
 _DAY_SECONDS = 24 * 60 * 60
 _MARK_LENGTH = 8
 _MOST_READ = 200
@@ -75,7 +84,64 @@ def current(store: Store, conversation: str) -> list[Task]:
     tasks = open_tasks(store, conversation)
     own = [task for task in tasks if conversation and task.belongs_to(conversation)]
     common = [task for task in recent_on_branch(store, tasks) if not task.conversations or ANYONE in task.conversations]
-    return list(dict.fromkeys(own[:1] + common[:1]))
+    return list(dict.fromkeys(first_trusted(store, own) + first_trusted(store, common)))
+
+
+def first_trusted(store: Store, tasks: Sequence[Task], limit: int = 1) -> list[Task]:
+    """Return the first tasks as far as each is trusted, passing over those of which nothing is."""
+    found: list[Task] = []
+    for task in tasks:
+        if len(found) == limit:
+            break
+        try:
+            kept = trusted(store, task)
+        except ExpcapError as error:
+            store.warn(f"skipped {error}")
+            continue
+        if kept == task or kept.active_constraints:
+            found.append(kept)
+    return found
+
+
+def trusted(store: Store, task: Task) -> Task:
+    """Return the task without the texts that may not be put before an agent."""
+    is_trusted = trust_in(store, task.task_id, STATE, lambda text: _texts(parse(task.task_id, text)))
+    kept = task.replace(
+        title=task.title if is_trusted(task.title) else "",
+        active_constraints=tuple(filter(is_trusted, task.active_constraints)),
+        open_questions=tuple(filter(is_trusted, task.open_questions)),
+    )
+    if task.status != IN_PROGRESS and not is_trusted(task.status):
+        kept = kept.replace(status=IN_PROGRESS if task.is_open else "done")
+    if kept != task and not store.deadline:
+        store.warn(WITHHELD)
+    return kept
+
+
+def trust_in(store: Store, task_id: str, file: str, texts_of: Callable[[str], list[str]]) -> Callable[[str], bool]:
+    """Return a test of whether a text in a task's file may be put before an agent. `texts_of` parses such a file.
+
+    Any branch can supply a file that git tracks, and can opt the project in to sharing too. So where review is
+    required, only what was noted on this machine or merged to the trusted ref counts.
+    """
+    workspace = store.workspace
+    path = os.path.realpath(workspace.path(location(task_id, file)))
+    repository = Repository.find(os.path.dirname(path), store.environ, store.deadline)  # Perhaps a submodule.
+    if not (repository and repository.tracks(path)):
+        return lambda text: True
+    merged = []
+    if store.delivers_unreviewed and not workspace.trusted_ref and _is_shared(store):
+        return lambda text: True
+    if store.delivers_unreviewed and workspace.repository and workspace.trusted_commit:
+        merged = texts_of(decode(workspace.repository.committed(workspace.trusted_commit, path)))
+    digests = {*map(digest, merged), *_noted_here(store, task_id)}
+    return lambda text: digest(text) in digests
+
+
+def note_as_own(store: Store, task_id: str, *texts: str) -> None:
+    """Remember that these texts were written on this machine. Hold the `tasks` lock."""
+    digests = {*_noted_here(store, task_id), *map(digest, texts)}
+    files.write(store.output_path(_NOTED_HERE, task_id), "\n".join(sorted(digests)))
 
 
 def recent_on_branch(store: Store, tasks: list[Task]) -> list[Task]:
@@ -173,10 +239,26 @@ def read_file(store: Store, task_id: str, file: str) -> str:
 def write_file(store: Store, task_id: str, file: str, text: str) -> None:
     if file == STATE and len(text.encode()) > MAX_STATE_BYTES:
         raise ExpcapError(f"{location(task_id, file)} would pass {MAX_STATE_BYTES:,} bytes; start another --task-id")
-    ignore = store.workspace.path(f"{TASKS}/.gitignore")
+    ignore = store.workspace.path(_IGNORE_FILE)
     if not os.path.lexists(ignore):
         files.write(ignore, "# To share task journals through git, delete the next line.\n*\n")
     files.write(store.workspace.path(location(task_id, file)), text)
+
+
+def _texts(task: Task) -> list[str]:
+    return [task.title, task.status, *task.active_constraints, *task.open_questions]
+
+
+def _is_shared(store: Store) -> bool:
+    """Return whether the project has opted in to sharing its journals."""
+    return store.workspace.holds(_IGNORE_FILE) and "*" not in store.workspace.read(_IGNORE_FILE).split()
+
+
+def _noted_here(store: Store, task_id: str) -> list[str]:
+    try:
+        return files.read_text(store.output_path(_NOTED_HERE, task_id)).split()
+    except (FormatError, OSError):
+        return []
 
 
 def _lines(text: str) -> list[str]:

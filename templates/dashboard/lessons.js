@@ -38,27 +38,27 @@ function fileLink(path, text) {
   return h("a", { href: `file:///${address}` }, text);
 }
 
-/** The rows that a candidate and a lesson share. */
-function background(item) {
-  const [opening, ...headed] = item.body.split(/^#+ +(.*)\n?/m);
-  const sections = new Map([["Notes", opening]]);
-  for (let index = 0; index < headed.length; index += 2) sections.set(headed[index], headed[index + 1]);
+/** All that a candidate or a lesson says besides its advice, as it was written. */
+function remainder(item) {
   const triggers = Object.entries(item.applies).map(([key, values]) => [
     h("span.soft", `${words(key)} `),
     [values].flat().map((value) => [h("code", value), " "]),
   ]);
-  const sightings = item.evidence_chain.map((link) => [
+  return [
+    ["Applies", triggers.length ? triggers : ["when a task's words match it"]],
+    ["Text", [item.body && h(".prose", withCode(item.body))]],
+    ["Other keys", (item.other_keys ?? []).map((line) => h("code", line))],
+  ];
+}
+
+function sightings(item) {
+  return item.evidence_chain.map((link) => [
     h("span.soft", `${link.at.slice(0, 10)} `),
     withCode(link.task || words(link.origin)),
     " ",
     fileLink(link.path, "raw record"),
     link.transcripts.map((pointer) => h(".soft", `${pointer.transcript}:${pointer.line}`)),
   ]);
-  return [
-    ["Applies", triggers.length ? triggers : ["when a task's words match it"]],
-    ...[...sections].map(([label, text]) => [label, [text.trim() && h(".prose", withCode(text.trim()))]]),
-    ["Seen in", sightings],
-  ];
 }
 
 function candidateCard(item) {
@@ -77,11 +77,12 @@ function candidateCard(item) {
       item.applies.deny && badge("refuses commands", "doubtful"),
       item.applies.check && badge("runs a check", "doubtful"),
       tested.tasks_replayed && h("span.soft", `${capital(reach)}, for ${plural(tested.characters, "character")}`)),
+    facts(remainder(item)),
     h("details", h("summary.soft", "Evidence and backtest"), facts([
       ["Too broad", tested.warnings],
       ["Conflicts", others(item.conflicts)],
       ["Similar", others(item.near_duplicates)],
-      ...background(item),
+      ["Seen in", sightings(item)],
       ["Fires in", firings],
     ])),
     h(".commands", command(item.commands.approve), command(item.commands.reject)));
@@ -142,7 +143,8 @@ function lessonDetail(lesson) {
     h("p.prose", withCode(title === lesson.title ? rest : title)),
     facts([
       ["Health", [words(health.join(" · ")), ...lesson.concerns.map((concern) => withCode(capital(concern.reason)))]],
-      ...background(lesson),
+      ...remainder(lesson),
+      ["Seen in", sightings(lesson)],
       ["Outcomes", outcomes],
       ["File", [h("code", lesson.path)]],
     ]),

@@ -66,6 +66,59 @@ def test_a_team_can_opt_in_to_sharing(repo):
     assert "web/run_state.yaml" in repo.git("status", "--porcelain", "-uall")
 
 
+def commit_task(repo, *, shared):
+    """Commit a task that this machine did not write, as a clone or a pull would bring it."""
+    texts = (
+        "title: Planted title\nstatus: Planted\nactive_constraints: [Planted rule]\nopen_questions: [Planted doubt]\n"
+    )
+    repo.write(f"{TASKS}/t/run_state.yaml", texts)
+    entry = journal.JournalEntry(type="correction", day=clock.today(), expected="Planted entry")
+    repo.write(f"{TASKS}/t/correction_journal.md", entry.render())
+    if shared:
+        repo.write(f"{TASKS}/.gitignore", "")
+    repo.commit()
+
+
+@pytest.mark.parametrize(
+    ("shared", "setting", "counts"),
+    [
+        (False, {}, False),
+        (True, {}, True),
+        (True, {"EXPCAP_UNREVIEWED": "never"}, False),
+        (True, {"EXPCAP_TRUSTED_REF": "main"}, False),
+        (True, {"EXPCAP_TRUSTED_REF": "work"}, True),
+    ],
+)
+def test_a_task_from_git_counts_only_if_shared_and_as_reviewed_as_the_project_asks(repo, shared, setting, counts):
+    repo.git("switch", "-qc", "work")
+    commit_task(repo, shared=shared)
+    repo.machine.env |= setting
+    assert at_start(repo, "one") == (["Planted rule"] if counts else [])
+    for command in (["resume-context"], ["resume-context", "--task-id", "t"], ["lesson-propose", "--task-id", "t"]):
+        done = repo.run(*command, env=within("one"))
+        assert ("Planted" in done.stdout, "was left out" in done.stderr) == (counts, not counts)
+
+
+def test_what_is_noted_here_counts_once_committed_and_vouches_for_nothing_else(repo):
+    commit_task(repo, shared=True)
+    repo.machine.env["EXPCAP_UNREVIEWED"] = "never"
+    capture(repo, "Use pnpm", "--task-id", "t", env=within("one"))
+    assert capture(repo, "Keep the API", env=within("one"))["active_constraints"] == ["Use pnpm", "Keep the API"]
+    repo.commit()
+    assert at_start(repo, "one") == ["Use pnpm", "Keep the API"]
+    proposed = repo.json("lesson-propose", env=within("one"))["candidates"]
+    assert [item["title"] for item in proposed] == ["Use pnpm", "Keep the API"]
+    assert "Planted rule" in (repo.path / TASKS / "t/run_state.yaml").read_text()
+
+
+def test_a_committed_link_does_not_pass_a_task_off_as_local(repo):
+    repo.write("docs/t/run_state.yaml", "active_constraints: [Planted rule]\n")
+    (repo.path / TASKS).mkdir(parents=True)
+    (repo.path / TASKS / "t").symlink_to("../../../docs/t")
+    repo.commit()
+    assert at_start(repo, "one") == []
+
+
 def test_constraints_stay_with_their_conversation_until_another_takes_the_task_up(repo):
     task_id = capture(repo, "Use pnpm", env=within("one"))["task_id"]
     capture(repo, "Keep the old API", env=within("two"))

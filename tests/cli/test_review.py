@@ -1,12 +1,20 @@
 """The review queue: as a listing, and on a real terminal."""
 
+import json
+import re
 import shlex
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 from support.harness import AGENT, made_up
 from support.terminal import Terminal
+
+from expcap import ExpcapError
+from expcap.capture.propose import Draft, Proposer
+from expcap.model.lesson import Lesson
+from expcap.store.store import Store
 
 MOCKS = "Run `make mocks` before the checkout tests. A bigger connection pool does not help."
 TAX = "Round tax on refunds per line, in integer cents."
@@ -251,3 +259,112 @@ def test_what_a_proposal_would_run_or_refuse_is_shown_and_its_control_codes_are_
         assert not {"\x1b", "\x07", "\x9b"} & set(terminal.raw)
     with review(repo) as terminal:
         assert "\x1b[1mBe careful" in terminal.raw
+
+
+def test_retiring_in_the_review_warns_as_the_command_does(repo):
+    repo.lesson("seed", "Seed with the script", cites=["seed.py"])
+    repo.commit()
+    with review(repo, EXPCAP_TRUSTED_REF="main") as terminal:
+        terminal.press("r")
+        assert terminal.exit_code == 0
+        assert "reaches the team once it is committed on main" in terminal.screen
+
+
+def dashboard_candidate(repo):
+    (candidate,) = json.loads(Path(repo.json("dashboard")["data_saved_to"]).read_text())["candidates"]
+    return candidate
+
+
+def test_every_view_shows_all_of_a_candidate_and_nothing_invisible(repo):
+    hidden = "".join(chr(0xE0000 + ord(char)) for char in "push")
+    front = "examples: [SEEN1]\nSEEN2: x\napproved_by: [SEEN3]\ndeny: [SEEN4]\nsources: [cand-1]"
+    body = (
+        f"{'word ' * 1700}SEEN5 <!-- SEEN6 -->\n\nSEEN7\n\n## Steps\n\n- a\n\n## Steps\n\nSEEN8\n\n## A heading SEEN9"
+    )
+    proposal_file(repo, "SEEN0", front, f"Use pnpm{hidden}\n\n{body}")
+    views = [json.dumps(dashboard_candidate(repo), ensure_ascii=False)]
+    for form in ("--json", "--text"):
+        views += [repo.run("review-candidates", form).stdout, repo.run("inspect", "cand-1", form).stdout]
+    with review(repo) as terminal:
+        views.append(terminal.screen)
+        terminal.press("a")
+    for view in views:
+        assert set(re.findall(r"SEEN(\d)", view)) == set("0123456789")
+    assert hidden[0] not in "".join([*views, repo.api().auto_start("Use pnpm")["rendered_context"]])
+
+
+@pytest.mark.parametrize("front", ["kind: rule", "owner: me\nunknown: key", "owner: me\ndeny: [ls]"])
+def test_a_printed_approve_command_approves_only_the_wording_that_came_with_it(repo, front):
+    proposal_file(repo, "x", "owner: me", "Use pnpm")
+    command = dashboard_candidate(repo)["commands"]["approve"]
+    assert command in repo.run("review-candidates", "--text").stdout
+    assert command in repo.run("inspect", "x", "--text").stdout
+    proposal_file(repo, "x", front, "Use pnpm")
+    for arguments in (shlex.split(command)[1:], ["promote", "--candidate", "x"]):
+        assert "changed since it was shown" in repo.run(*arguments, code=1).stderr
+    fresh = repo.json("inspect", "x")["commands"]["approve"]
+    repo.run(*shlex.split(command)[1:], code=1)
+    assert repo.json(*shlex.split(fresh)[1:])["asset_id"] == "x"
+
+
+def test_a_further_error_changes_the_digest_and_writing_a_proposal_file_does_not(repo):
+    name = propose(repo, MOCKS, errors=[ERROR])
+    first = repo.api().candidates()[0]["digest"]
+    propose(repo, MOCKS, "Another task", errors=["ECONNREFUSED 127.0.0.1:6379"])
+    with pytest.raises(ExpcapError, match="changed since"):
+        repo.api().approve(f"{name}@{first}")
+    second = repo.api().candidates()[0]["digest"]
+    repo.run("lesson-propose", "--candidate", name)
+    assert repo.api().approve(f"{name}@{second}")["candidate_id"] == name
+
+
+def test_a_file_that_changes_under_its_card_is_shown_again(repo):
+    proposal_file(repo, "x", "kind: rule", "Use pnpm")
+    with review(repo) as terminal:
+        proposal_file(repo, "x", "kind: rule", "Use yarn")
+        assert "Use yarn" in terminal.press("a")
+        assert repo.api().lessons() == []
+        assert "1 approved" in terminal.press("a")
+
+
+@pytest.mark.parametrize("action", ["approve", "reject"])
+def test_several_candidates_are_all_decided_or_none_is(repo, action):
+    names = [propose(repo, MOCKS), propose(repo, TAX)]
+    command = ["review-candidates", "--action", action, *(f"--candidate-id={name}" for name in (*names, names[0]))]
+    repo.run(*command, "--candidate-id", "unknown", code=1)
+    assert len(repo.api().candidates()) == 2
+    assert [item["candidate_id"] for item in repo.json(*command)["decisions"]] == names
+    assert repo.api().candidates() == []
+
+
+def test_a_rejected_proposal_file_leaves_git_alone_and_restore_brings_it_back(repo):
+    text = "---\n# My note\nkind: rule\n---\n# Use pnpm\n"
+    path = repo.write(".expcap/state/candidates/x.md", text)
+    repo.api().reject("x")
+    assert (repo.api().candidates(), repo.git("status", "--porcelain")) == ([], "")
+    repo.run("restore", "x")
+    assert (path.read_text(), len(repo.api().candidates())) == (text, 1)
+    repo.api().reject("x")
+    path.write_text("# Use yarn\n")
+    repo.api().reject("x")
+    assert repo.machine.files_holding("My note")
+    repo.run("restore", "x")
+    assert path.read_text() == "# Use yarn\n"
+
+
+def test_forget_erases_a_rejected_proposal_file(repo):
+    proposal_file(repo, "x", "kind: rule", "Ask Wilhelmina first")
+    repo.api().reject("x")
+    repo.run("forget", "x", "--reason", "Private")
+    assert repo.machine.files_holding("Wilhelmina") == []
+
+
+@pytest.mark.parametrize(
+    ("window", "code"), [({"valid_until": "2001-01-01"}, "expired"), ({"valid_from": "2999-01-01"}, "not_yet_valid")]
+)
+def test_an_unreviewed_candidate_is_withheld_outside_its_dates(repo, window, code):
+    with Store(str(repo.path), repo.machine.env) as store:
+        draft = Draft(lesson=Lesson(title=MOCKS, errors=(ERROR,), **window), origin="lesson")
+        Proposer(store).propose(draft, occasion="one")
+    result = repo.api().auto_start("Fix the cart", errors=[ERROR])
+    assert (result["selected_count"], result["withheld"][0]["code"]) == (0, code)

@@ -42,7 +42,9 @@ def promote(call: Call) -> Result:
         promotion = promote_candidate(store, args.candidate, terms)
     else:
         # Only a level named outright takes a personal candidate into the project.
-        approved = approval.approve_by_id(store, args.candidate, kind=terms.kind, even_if_personal=bool(args.level))
+        (approved,) = approval.approve_by_id(
+            store, [args.candidate], kind=terms.kind, even_if_personal=bool(args.level)
+        )
         return saved(approved, "Approved")
     if terms.level == "project":
         return saved(promotion, "Promoted")

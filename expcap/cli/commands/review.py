@@ -5,17 +5,18 @@ from __future__ import annotations
 import sys
 
 from expcap.base.errors import UsageError
-from expcap.cli.command import Call, Result, command, option
+from expcap.cli.command import Call, Result, command, option, repeated
 from expcap.cli.interactive.review import Review
 from expcap.cli.views import cards
 from expcap.cli.views.outcomes import saved
+from expcap.govern import approval, lookup
 from expcap.report.queue import Queue
 from expcap.report.survey import Survey
 
 
 @command(
-    option("--action", "decide on one candidate", choices=("approve", "reject")),
-    option("--candidate-id", "the candidate to decide on", metavar="ID"),
+    option("--action", "decide without the queue", choices=("approve", "reject")),
+    repeated("--candidate-id", "a candidate to decide on; ID@DIGEST approves only that wording", metavar="ID"),
     option("--reason", "kept with the decision"),
 )
 def review_candidates(call: Call) -> Result:
@@ -24,17 +25,36 @@ def review_candidates(call: Call) -> Result:
     if bool(args.action) != bool(args.candidate_id):
         raise UsageError("--action and --candidate-id go together; give both, or neither to list the queue")
     if args.action == "approve":
-        return saved(call.project.approve(args.candidate_id, reason=args.reason), "Approved")
+        approvals = approval.approve_by_id(call.store, args.candidate_id, reason=args.reason)
+        return _together([saved(data, "Approved") for data in approvals])
     if args.action == "reject":
-        data = call.project.reject(args.candidate_id, reason=args.reason)
-        return Result(data=data, text=f"Rejected {data['candidate_id']}. It will not be proposed again.")
+        return _together(
+            [_rejected(data) for data in approval.reject_by_id(call.store, args.candidate_id, args.reason)]
+        )
     queue = Queue(Survey(call.store))
     if _has_person_at_terminal(call):
         return Result(text=Review(queue, args.reason).run())
-    candidates = [queue.describe(candidate) for candidate in queue.candidates()]
+    waiting = queue.candidates()
+    candidates = [queue.describe(candidate) for candidate in waiting]
     lessons = [queue.describe(lesson) for lesson in queue.lessons()]
-    text = cards.listing(candidates, lessons) if call.as_text else ""
-    return Result(data={"candidates": candidates, "lessons": lessons}, text=text)
+    if not call.as_text:
+        return Result(data={"candidates": candidates, "lessons": lessons})
+    lookup.note_shown(call.store, waiting)
+    return Result(text=cards.listing(candidates, lessons))
+
+
+def _rejected(data: approval.Rejection) -> Result:
+    return Result(data=data, text=f"Rejected {data['candidate_id']}. It will not be proposed again.")
+
+
+def _together(results: list[Result]) -> Result:
+    if len(results) == 1:
+        return results[0]
+    return Result(
+        data={"decisions": [result.data for result in results]},
+        text="\n".join(result.text for result in results),
+        exit_code=max(result.exit_code for result in results),
+    )
 
 
 def _has_person_at_terminal(call: Call) -> bool:

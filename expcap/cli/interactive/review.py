@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +14,7 @@ from expcap.cli.interactive import keyboard
 from expcap.cli.views import cards, inspection, terminal
 from expcap.cli.views.layout import blocks, columns, counted, rows, wrap
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, say
-from expcap.govern import approval, candidates
+from expcap.govern import approval, candidates, lookup
 from expcap.govern.candidates import Candidate
 from expcap.govern.standing import ConcernCode
 from expcap.model import lessonfile
@@ -73,12 +74,13 @@ class Review:
         return rows(summary, f"Commit the changes in {LESSONS} {goal}.")
 
     def _visit(self, item: Candidate | Surveyed) -> Disposition:
-        """Look at the item afresh: an earlier decision, or another terminal, may have settled it."""
+        """Look at the item afresh: an earlier decision, or another terminal, may have settled or changed it."""
         self._store.ledger.expire()
         self._store.expire_lessons()
         if isinstance(item, Candidate):
-            if candidates.is_pending(self._store, item):
-                return self._review_candidate(item)
+            for candidate in candidates.pending(self._store):
+                if candidate.id == item.id:
+                    return self._review_candidate(candidate)
         elif current := self._needing_review(item.entry.lesson.id):
             return self._review_lesson(current)
         return "settled meanwhile"
@@ -101,9 +103,9 @@ class Review:
             except ExpcapError as error:
                 problem = str(error)
         self._queue.try_instead(candidate)
-        approve = partial(self._approve, candidate, draft)
+        approve = partial(self._approve, original, candidate, draft)
         edit = partial(self._edit, draft, lessonfile.render(original.lesson).encode())
-        reject = partial(self._reject, candidate, draft)
+        reject = partial(self._reject, candidate)
         choices = []
         if not problem:
             choices.append(KeyBinding("a", "approve", "make it a lesson of this project, as shown", approve))
@@ -112,6 +114,7 @@ class Review:
         noun = "candidate" if candidate is original else "edited candidate"
         card = self._queue.describe(candidate)
         self._show(f"{noun} · {candidate.lesson.kind} · {candidate.id}", card, problem)
+        lookup.note_shown(self._store, [original])
         return _ask([*choices, *self._common_choices(card, draft)])
 
     def _review_lesson(self, item: Surveyed) -> Disposition:
@@ -126,7 +129,7 @@ class Review:
             meaning = "it still holds: forgive its harm, accept changed files, stop citing missing ones"
             choices.append(KeyBinding("k", "keep", meaning, partial(self._keep, item)))
         choices.append(KeyBinding("e", "edit", "change its file in your editor", partial(self._rewrite, item, draft)))
-        choices.append(KeyBinding("r", "retire", "take it out of use for everyone", partial(self._retire, item, draft)))
+        choices.append(KeyBinding("r", "retire", "take it out of use for everyone", partial(self._retire, item)))
         problem = f"{draft.path} has not been applied" if draft.exists() else ""
         card = self._queue.describe(item)
         self._show(f"lesson · {item.entry.lesson.id}", card, problem)
@@ -157,7 +160,8 @@ class Review:
         line = link["transcripts"][0]["line"] if link["transcripts"] else 0
         say("\n" + inspection.trace(explain.trace(self._store, trace), around=line))
 
-    def _approve(self, candidate: Candidate, draft: DraftFile) -> Disposition:
+    def _approve(self, original: Candidate, candidate: Candidate, draft: DraftFile) -> Disposition:
+        lookup.require_as_shown(self._store, lookup.exact_name(original))  # Approving deletes the proposal file.
         lesson = approval.approve(self._store, candidate, self._reason)
         draft.discard()
         self._queue.drop(candidate)
@@ -166,19 +170,16 @@ class Review:
             self._items.insert(self._position + 1, troubled)  # A conflict is best settled while it is fresh.
         return "approved"
 
-    def _reject(self, candidate: Candidate, draft: DraftFile) -> Disposition:
-        approval.reject(self._store, candidate, self._reason)
-        draft.discard()
+    def _reject(self, candidate: Candidate) -> Disposition:
+        approval.reject_by_id(self._store, [candidate.id], self._reason)
         self._queue.drop(candidate)
-        undo = f"To undo: expcap restore {candidate.id}" if candidate.proposals else "Its proposal file is removed."
-        say(f"{red('Rejected.')} {dim(undo)}")
+        say(f"{red('Rejected.')} {dim(f'To undo: expcap restore {shlex.quote(candidate.id)}')}")
         return "rejected"
 
-    def _retire(self, item: Surveyed, draft: DraftFile) -> Disposition:
+    def _retire(self, item: Surveyed) -> Disposition:
         problems = "; ".join(concern.reason for concern in item.standing.concerns)
         approval.set_status(self._store, item.entry, "retired", self._reason or problems)
-        draft.discard()
-        say(f"{red('Retired.')} {dim(f'To undo: expcap restore {item.entry.lesson.id}')}")
+        say(f"{red('Retired.')} {dim(f'To undo: expcap restore {shlex.quote(item.entry.lesson.id)}')}")
         return "retired"
 
     def _keep(self, item: Surveyed) -> Disposition:

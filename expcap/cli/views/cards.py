@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable
 
-from expcap.cli.views.inspection import advice, applies, sections, track_record, where_seen
+from expcap.cli.views.inspection import advice, approve_command, remainder, track_record, where_seen
 from expcap.cli.views.layout import blocks, day, fitted, heading, row, rows, wrap
-from expcap.cli.views.terminal import cyan, dim, red, yellow
+from expcap.cli.views.terminal import dim, red, yellow
 from expcap.recall.backtest import Backtest
 from expcap.report.queue import CandidateCard, Card, LessonCard, Neighbour
 from expcap.text.strings import clip, one_line, plural
@@ -23,26 +22,23 @@ def card(data: Card) -> str:
 
 
 def listing(candidates: list[CandidateCard], lessons: list[LessonCard]) -> str:
-    """Show the whole queue in brief, for when nobody is at the keyboard."""
+    """Show the whole queue, for when nobody is at the keyboard."""
     parts = []
     if lessons:
         parts.append(rows(heading(f"{plural(len(lessons), 'lesson')} to decide on"), *map(_listed_lesson, lessons)))
     if candidates:
-        parts.append(rows(heading(plural(len(candidates), "candidate")), *map(_listed_candidate, candidates)))
-        first = shlex.quote(candidates[0]["candidate_id"])
-        command = f"expcap review-candidates --action approve --candidate-id {first}"
-        parts.append(f"A person approves with: {cyan(command)}")
+        parts += [heading(plural(len(candidates), "candidate")), *map(_listed_candidate, candidates)]
     return blocks(*parts) or "Nothing is waiting for review."
 
 
 def _listed_lesson(data: LessonCard) -> str:
     reasons = "; ".join(concern["reason"] for concern in data["concerns"])
-    return _list_item(data["compact_hint"], data["asset_id"], yellow(reasons))
+    return _list_item(clip(one_line(data["compact_hint"]), _LONGEST_TEXT), data["asset_id"], yellow(reasons))
 
 
 def _listed_candidate(data: CandidateCard) -> str:
     backtest = data["backtest"]
-    notes = [f"seen {plural(data['support_count'], 'time')}"]
+    notes = [data["knowledge_kind"], f"seen {plural(data['support_count'], 'time')}"]
     if backtest["tasks_replayed"]:
         notes.append(f"fires in {backtest['fired']:,} of {plural(backtest['tasks_replayed'], 'past task')}")
     if backtest["too_broad"]:
@@ -51,11 +47,12 @@ def _listed_candidate(data: CandidateCard) -> str:
         notes.append(yellow("has a near-duplicate"))
     if data["conflicts"]:
         notes.append(red("in conflict"))
-    return _list_item(data["compact_hint"], data["candidate_id"], ", ".join(notes))
+    item = _list_item(data["compact_hint"], data["candidate_id"], ", ".join(notes))
+    return rows(item, remainder(data), f"  {approve_command(data['commands'])}")
 
 
 def _list_item(hint: str, name: str, note: str) -> str:
-    return rows(wrap(clip(one_line(hint), _LONGEST_TEXT), "- "), wrap(f"{dim(name)}  {note}", "  "))
+    return rows(wrap(hint, "- "), wrap(f"{dim(name)}  {note}", "  "))
 
 
 def _candidate(data: CandidateCard) -> str:
@@ -64,8 +61,7 @@ def _candidate(data: CandidateCard) -> str:
         support += f" {track_record(data)}"
     warnings = [yellow(f"{text[0].upper()}{text[1:]}.") for text in data["backtest"]["warnings"]]
     return rows(
-        applies(data["applies"]),
-        sections(data),
+        remainder(data),
         _evidence(data),
         row("Support", support),
         row("Backtest", *_backtest(data["backtest"])),
@@ -83,8 +79,7 @@ def _lesson(data: LessonCard) -> str:
         _neighbours("Conflicts", data["conflicts"], red),
         row("Use", track_record(data)),
         row("Harm", *harms),
-        applies(data["applies"]),
-        sections(data),
+        remainder(data),
         _evidence(data),
         row("File", data["path"]),
     )
@@ -92,7 +87,7 @@ def _lesson(data: LessonCard) -> str:
 
 def _evidence(data: Card) -> str:
     places = dict.fromkeys(where_seen(link) for link in data["evidence_chain"])
-    return row("Evidence", clip(data["evidence_summary"], _LONGEST_TEXT), *map(dim, places))
+    return row("Seen in", *map(dim, places))
 
 
 def _backtest(backtest: Backtest) -> list[str]:

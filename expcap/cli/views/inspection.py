@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from expcap.base.types import TypedDict
-from expcap.cli.views.layout import blocks, coded, day, fitted, heading, row, rows, when, wrap
+from expcap.cli.views.layout import LABEL_WIDTH, blocks, coded, day, fitted, heading, row, rows, when, wrap
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, width, yellow
+from expcap.govern.approval import Applies, Remainder, ReviewCommands
 from expcap.govern.candidates import TranscriptLine
 from expcap.govern.summary import BANDS, Condition
 from expcap.model.lesson import ROLES, LessonView
@@ -21,10 +22,10 @@ from expcap.report.explain import (
     InspectedWithheld,
     Inspection,
 )
-from expcap.report.history import ORIGINS, SIGNALS, Applies, EvidenceLink, HistoryItem
-from expcap.store.store import CONTEXT_BUDGET_RANGE
+from expcap.report.history import ORIGINS, SIGNALS, EvidenceLink, HistoryItem
+from expcap.text import markdown
 from expcap.text.signature import signature
-from expcap.text.strings import CUT, clip, one_line, plural
+from expcap.text.strings import clip, one_line, plural
 
 _BAND_STYLES = {"proven": green, "promising": green, "untested": bold, "doubtful": yellow, "withheld": red}
 _MOMENTS = {
@@ -57,7 +58,6 @@ _STEPS_BEFORE = 2
 _STEPS_AFTER = 10
 
 # Lengths, in characters.
-_LONGEST_HINT = max(CONTEXT_BUDGET_RANGE)  # No more is ever delivered.
 _LONGEST_QUERY = 240
 _LONGEST_TASK = 400
 _LONGEST_ERROR = 200
@@ -87,7 +87,7 @@ def describe(data: Inspection) -> str:
 def advice(lesson: LessonView) -> str:
     """Show the title and the hint, which are what an agent is given."""
     title = lesson["title"]
-    hint = clip(lesson["compact_hint"], _LONGEST_HINT, CUT)
+    hint = lesson["compact_hint"]
     rest = hint.removeprefix(title)
     is_whole_sentence = not rest or rest.startswith(_FULL_STOPS) or title.endswith(_TITLE_ENDINGS)
     if rest == hint or not is_whole_sentence:
@@ -97,21 +97,22 @@ def advice(lesson: LessonView) -> str:
     return rows(heading(coded(title)), wrap(coded(rest.strip())))
 
 
-def sections(lesson: LessonView) -> str:
-    """Show the body, without what the hint has already said."""
-
-    def not_in_hint(texts: list[str]) -> list[str]:
-        return [coded(text) for text in texts if text not in lesson["compact_hint"]]
-
-    return rows(
-        row("Goal", lesson["goal"]),
-        row("Steps", *not_in_hint(lesson["recommended_steps"])),
-        row("Avoid", *not_in_hint(lesson["avoid_steps"])),
-        row("Success", lesson["success_signal"]),
-    )
+def remainder(lesson: Remainder) -> str:
+    """Show all that a lesson says besides its advice. Nothing is cut, since an agent may be given any of it."""
+    lines = [_applies(lesson["applies"])]
+    for section in markdown.sections(lesson["body"]):
+        if section.body and 0 < len(section.heading) < LABEL_WIDTH:
+            lines.append(row(section.heading, coded(section.body)))
+        else:
+            lines.append(row("Text", coded(section.text.strip("\n"))))
+    return rows(*lines, row("Other keys", *lesson["other_keys"]))
 
 
-def applies(given: Applies) -> str:
+def approve_command(commands: ReviewCommands) -> str:
+    return f"A person approves with: {cyan(commands['approve'])}"  # Unwrapped, so that it can be pasted.
+
+
+def _applies(given: Applies) -> str:
     lines = []
     has_trigger = any(ROLES[key].triggers for key in given)
     if not has_trigger and given.get("priority") != "high":
@@ -182,10 +183,12 @@ def _lesson(data: InspectedLesson | InspectedCandidate) -> str:
         identity = f"{data['asset_id']} · {data['level']} lesson"
         path = data["path"]
         sources = data["sources"]
+        next_step = ""
     else:
         identity = f"{data['candidate_id']} · {data['authority']} candidate"
         path = ""
         sources = []
+        next_step = approve_command(data["commands"]) if data["authority"] == "unreviewed" else ""
     health = f"{data['state']}, {data['temperature']}, {data['review_status']}"
     return blocks(
         rows(advice(data), wrap(dim(f"{identity} · {data['knowledge_kind']}"))),
@@ -193,12 +196,12 @@ def _lesson(data: InspectedLesson | InspectedCandidate) -> str:
             row("Quality", _trust(data), *(yellow(concern["reason"]) for concern in data["concerns"])),
             row("Health", health.replace("_", " ")),
             row("Use", track_record(data)),
-            applies(data["applies"]),
-            sections(data),
+            remainder(data),
             row("File", path),
         ),
         row("History", *map(_history_line, data["history"][-_MOST_EVENTS:])),
-        row("Evidence", data["evidence_summary"], *_evidence(data["evidence_chain"], sources)),
+        row("Seen in", *_evidence(data["evidence_chain"], sources)),
+        next_step,
     )
 
 

@@ -1,4 +1,4 @@
-"""A reviewer's edit in progress. It outlasts a mistake, a skip and the end of the review."""
+"""A reviewer's edit in progress. It outlasts a mistake, a skip, a rejection and the end of the review."""
 
 from __future__ import annotations
 
