@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from expcap.base.errors import Busy, FormatError
 from expcap.govern.standing import in_force
+from expcap.model import lessonfile
 from expcap.model.lesson import Lesson
 from expcap.recall.render import fit
 from expcap.store.lessons.catalog import Catalog
@@ -15,17 +16,22 @@ from expcap.store.lessons.index import Entry, Index
 from expcap.store.lessons.patterns import Denial
 from expcap.store.lessons.sources import Source
 from expcap.text import frame
+from expcap.text.redact import redact
+from expcap.text.strings import encoding_of, printable
 
-_CUES = (b"deny", b"supersede")  # A file with neither can have no bearing on what is refused.
+# A file with none of these can have no bearing on what is refused.
+_CUES = (b"deny", b"supersede", *(slip.encode() for slip in lessonfile.DENY_SLIPS if "deny" not in slip))
+_UNREADABLE = "The lesson's file cannot be read, so its text is withheld. `expcap check` says why."
 _MAX_REASON = 1000
 _FILES_AT_ONCE = 2000
 
 
 class _Part(Source):
-    """Some of a source's files."""
+    """Some of a source's files. One that cannot be parsed gives what it still refuses."""
 
     def __init__(self, whole: Source, stamps: dict[str, str]) -> None:
         self.name = whole.name
+        self.unreadable: set[str] = set()
         self._whole = whole
         self._stamps = stamps
 
@@ -39,7 +45,14 @@ class _Part(Source):
         self._whole.prefetch(stamps)
 
     def read(self, file: str) -> list[Lesson]:
-        return self._whole.read(file)
+        try:
+            return self._whole.read(file)
+        except (FormatError, OSError):
+            self.unreadable.add(file)
+        data = self._whole.contents(file)
+        text = "\n".join(data.decode(encoding_of(data), "replace").lstrip("\ufeff").splitlines())
+        refusals = lessonfile.refusals(file.rpartition(".")[0], redact(printable(text).replace("\xa0", " ")))
+        return [lesson.replace(title=_UNREADABLE) for lesson in refusals]
 
 
 def compile_denials(
@@ -60,7 +73,9 @@ def compile_denials(
 
     # Only a person's ruling lifts a denial. An agent could delete a cited file or report harm.
     denials = [_denial(entry) for entry in catalog.all() if entry.lesson.deny and in_force(catalog.index, entry)]
-    return (*denials, *_of_unreadable_files(catalog, last_good), *_out_of_reach(sources, last_good))
+    unreadable = {(part.name, file) for part in parts for file in part.unreadable}
+    kept = [denial for denial in last_good if (denial.source, denial.file) in unreadable]
+    return tuple(dict.fromkeys((*kept, *denials, *_out_of_reach(sources, last_good))))
 
 
 def _files_with_a_cue(source: Source, listing: dict[str, str], deadline: float | None) -> set[str]:
@@ -82,13 +97,6 @@ def _has_a_cue(source: Source, file: str) -> bool:
     except (FormatError, OSError):
         return False
     return any(cue in text for cue in _CUES)
-
-
-def _of_unreadable_files(catalog: Catalog, last_good: Sequence[Denial]) -> list[Denial]:
-    read = {(entry.source, entry.file) for entry in catalog.index.with_prefix("")}
-    listed = {(name, file) for name, source in catalog.sources.items() for file in source.listing()}
-    unreadable = listed - read
-    return [denial for denial in last_good if (denial.source, denial.file) in unreadable]
 
 
 def _out_of_reach(sources: Sequence[Source], last_good: Sequence[Denial]) -> list[Denial]:

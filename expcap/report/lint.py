@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,17 +12,43 @@ from expcap.base.record import Record
 from expcap.govern import conflicts, scope, stable_rules, staleness
 from expcap.govern.standing import in_force
 from expcap.model import lessonfile
+from expcap.model.lesson import Lesson
 from expcap.recall import matching
 from expcap.recall.query import Query
+from expcap.shell import syntax
 from expcap.store import files
 from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.index import Entry, Index
 from expcap.store.lessons.sources import LessonFolder
-from expcap.store.workspace import CONFIG, LESSONS, PROJECT_PROMPT, PROPOSALS, Workspace, parse_config
-from expcap.text import frontmatter, signature
+from expcap.store.workspace import CONFIG, LESSONS, PROJECT_PROMPT, PROPOSALS, SYSTEMS, Workspace, parse_config
+from expcap.text import frontmatter, globs, signature
 from expcap.text.redact import find_secrets
 
 _MOST_SECRETS = 100  # In one file.
+_MOST_EXAMINED = 1000  # Characters of one value.
+_SYSTEM_NAMES = ("linux", "macos", "windows")
+_NOT_A_COMMAND = (
+    (r"\w,\s|\s-\s+\w", "looks like several patterns; give each its own item"),
+    (r"^\^|\\[sbwd]|\w\.\*-|\s\.\*\s+-|\S\$$", "looks like a regular expression; write words, with * for any text"),
+    (r"\{[^{}]*,|\s(?:\.\.\.|…)(?!\S)", "has {a,b} or ..., which stand for themselves; use * or several patterns"),
+    (r"[“”‘’]|\s[—–]", "has a curly quote or a long dash; type it as in a shell"),
+    (r"^(?:[-{]|\S+:\*?(?!\S)|\*[\w-]+$)", "does not start with a program; write the command as it is run"),
+    (r"\s-[\w-]+:\*$|^git \w+:\*$", "ends in :*, as a host's rule does; remove that"),
+)
+# For each key, the shapes of a value that cannot have been meant as it is read.
+_SLIPS = {
+    **dict.fromkeys(lessonfile.COMMAND_KEYS, _NOT_A_COMMAND),
+    "paths": (
+        (r"^!", "is a negation, which is not supported; list the paths that it is for"),
+        (r"\*[^\s*]*\s[^*]*\*", "looks like several globs; give each its own item"),
+        (r"^`|^\{?\w+: ", "is not a glob; write only the path, such as src/**"),
+    ),
+    "applies_when": (
+        (r"(?i)^(?:os|branch|exists) ?(?::$|!?=)", "is not a condition; write it as `os: linux`"),
+        (r"(?i)^(?:platform|system|branches|exist):", "is not tested; use os, branch or exists"),
+        (r"(?i)^(?:os|branch|exists):.*\s(?:os|branch|exists):", "holds two conditions; give each its own item"),
+    ),
+}
 
 
 class Problem(Record):
@@ -75,6 +102,40 @@ def _files(folder: LessonFolder) -> Iterator[Problem]:
         yield from _unsafe_lines(file, text)
         for key, message in lessonfile.misspellings(lesson).items():
             yield Problem(file=file, line=_line_of_key(text, key), message=message)
+        for fault in _faulty_values(lesson):
+            yield Problem(file=file, line=_line_of_key(text, fault.key), message=fault.message)
+
+
+def _faulty_values(lesson: Lesson) -> Iterator[_KeyFault]:
+    for key in dict.fromkeys((*_SLIPS, *lessonfile.NAME_KEYS)):
+        for value in getattr(lesson, key):
+            if reason := _why_it_cannot_match(key, value):
+                yield _KeyFault(key, f"{key}: {value!r} {reason}")
+
+
+def _why_it_cannot_match(key: str, value: str) -> str:
+    for shape, reason in _SLIPS.get(key, ()):
+        if re.search(shape, value[:_MOST_EXAMINED]):
+            return reason
+    if key in lessonfile.COMMAND_KEYS and not _matches_itself(value):
+        return "can never match; write one command, with no pipe, &&, redirection, variable or quotes"
+    if key in lessonfile.NAME_KEYS and key != "cites" and len(globs.split(value)) > 1:
+        return "looks like several values; give each its own item"
+    if key == "applies_when" and not _names_known_systems(value):
+        return f"names an unknown system; use {', '.join(_SYSTEM_NAMES)}"
+    return ""
+
+
+def _matches_itself(pattern: str) -> bool:
+    """Return whether the pattern, typed as a command, would be matched. A `[set]` is typed as its first member."""
+    typed = re.sub(r"\[(\w)[^\]\s]{0,80}\]", r"\1", pattern)
+    is_negated = "[!" in pattern  # It has no first member.
+    return is_negated or any(command.matches(pattern) for command in syntax.parse(typed))
+
+
+def _names_known_systems(condition: str) -> bool:
+    kind, _, names = condition.lower().partition(":")
+    return kind.strip() != "os" or all(name.strip() in (*SYSTEMS, *_SYSTEM_NAMES) for name in names.split(","))
 
 
 def _unreadable(file: str, error: Exception) -> Problem:
@@ -85,7 +146,7 @@ def _unreadable(file: str, error: Exception) -> Problem:
 def _line_of_key(text: str, key: str) -> int:
     """Return the line of a key in the front matter, or 1 if it is not there."""
     for field in frontmatter.split(text)[0]:
-        if field.key == key:
+        if key in (field.key, f"{field.key}s"):
             return field.line
     return 1
 

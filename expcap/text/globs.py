@@ -5,6 +5,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 
 _MAX_ALTERNATIVES = 64
+_LONGEST_GLOB = 1000
 
 
 def matches(pattern: str, path: str) -> bool:
@@ -19,6 +20,17 @@ def anchor(pattern: str) -> str:
         head += "*"  # The name that holds the brace is not fixed.
     literal = [part for part in _parts(head) if set(part).isdisjoint("*?[")]
     return literal[-1] if literal else ""
+
+
+def split(text: str) -> list[str]:
+    """Cut at each comma that is not inside braces."""
+    pieces = [""]
+    for piece in text.split(","):
+        if pieces[-1].count("{") > pieces[-1].count("}") and len(pieces[-1]) < _LONGEST_GLOB:
+            pieces[-1] += f",{piece}"
+        else:
+            pieces.append(piece)
+    return list(filter(None, (piece.strip().strip("\"'") for piece in pieces)))
 
 
 def _parts(path: str) -> list[str]:

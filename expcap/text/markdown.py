@@ -188,12 +188,16 @@ def front_matter(lines: list[str], *, expected: bool = False) -> range:
     """Return the indexes of the front matter's lines, both `---` included. The range is empty if there is none.
 
     An opening `---` may also be a divider, so it must be followed by a key, though not by valid YAML, and be closed.
-    Where front matter is `expected`, it is never a divider, and FormatError is raised if it is not closed.
+    Where front matter is `expected`, it is never a divider, it may follow comments such as a licence, and FormatError
+    is raised if it is not closed.
     """
-    start = 0
+    start = _opening_comments_height(lines) if expected else 0
+    below_comments = start > 0
     while start < len(lines) - 1 and not lines[start].strip():
         start += 1
     if lines[start].strip() != "---":
+        return range(0)
+    if below_comments and not _starts_with_key(lines[start + 1 :]):
         return range(0)
     for end in range(start + 1, len(lines)):
         if lines[end].rstrip() in ("---", "..."):
@@ -202,6 +206,14 @@ def front_matter(lines: list[str], *, expected: bool = False) -> range:
     if expected:
         raise FormatError("the front matter is never closed; end it with a line of `---`", start + 1)
     return range(0)
+
+
+def _opening_comments_height(lines: list[str]) -> int:
+    """Return how many lines the comments at the top take up, if a line of its own follows them."""
+    if not next(filter(str.strip, lines), "").lstrip().startswith("<!--"):
+        return 0
+    end_of_line, *below = after_opening_comments("\n".join(lines)).split("\n")
+    return len(lines) - len(below) if below and not end_of_line.strip() else 0
 
 
 def _starts_with_key(lines: list[str]) -> bool:

@@ -1,6 +1,8 @@
 import random
 
 import pytest
+import yaml
+from support.hosts import Conversation
 
 from expcap.base.errors import FormatError
 from expcap.model import lessonfile
@@ -44,6 +46,7 @@ Run `make mocks` first.
                 ('["TimeoutError: fraud-check"]', "[“TimeoutError: fraud-check”]"),
                 ('["TimeoutError: fraud-check"]', ">-\n  TimeoutError:\n  fraud-check"),
                 ("paths: [tests/checkout/**]", "path: tests/checkout/**"),
+                ("---", "<!--\n  Copyright\n-->\n<!-- SPDX: MIT -->\n\n---"),
                 ("valid_until", "validUntil"),
                 ("valid_until", "Valid Until"),
                 *(
@@ -155,3 +158,119 @@ def test_unknown_keys_survive_approval(repo):
     )
     with open(repo.json("promote", "--candidate", "logs")["path"]) as approved:
         assert "\nticket:\n  id: 7  # ours\n" in approved.read()
+
+
+@pytest.mark.parametrize(
+    ("front", "meant"),
+    [
+        *(
+            (f"applies_when:{typed}", {"applies_when": ("os: linux, macos", "branch: release/*")})
+            for typed in (
+                " {os: [linux, macos], branch: 'release/*'}",
+                "\n  os:\n  - linux\n  - macos\n  branch: release/*",
+                '\n  - os: [linux, macos]\n    branch: "release/*"',
+                " [{os: 'linux, macos'}, 'branch: release/*']",
+            )
+        ),
+        ("paths: src/**, *.{ts,tsx}", {"paths": ("src/**", "*.{ts,tsx}")}),
+        ("paths: |\n  src/**\n  lib/**", {"paths": ("src/**", "lib/**")}),
+        ("languages: python, go", {"languages": ("python", "go")}),
+        ("errors: one, two", {"errors": ("one, two",)}),
+        ('errors: "a\\e[31mb"', {"errors": ("ab",)}),
+        *(
+            (f"deny: {typed}", {"deny": ("git push --force",)})
+            for typed in ("`git push --force`", "$ git push --force", "['Bash(git push --force:*)']")
+        ),
+        ("commands: |\n  # why\n  $ make a\n  make b", {"commands": ("make a", "make b")}),
+    ],
+)
+def test_a_value_is_read_as_meant(front, meant):
+    assert lessonfile.parse("a", f"---\n{front}\n---\n# T") == Lesson(id="a", title="T", **meant)
+
+
+DENY = "deny: [terraform apply]"
+MERGE = "<<<<<<< HEAD\n{}\n||||||| base\ndeny: [old]\n=======\n{}\n>>>>>>> other"
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (f"---\n{DENY}\nkind: rul\n---\n# T", 3),
+        (f"---\njust words\n{DENY}\n---\n# T", 2),
+        (f"---\n{DENY}\nstatus: actve\napplies_when: [os\n---\n# T", 3),
+        ("---\ndeny: ['terraform apply\n---\n# T", 2),
+        ("---\ndenied: [terraform apply]\n---\n# T", 2),
+        (f"---\nowner: me\n  {DENY}\n---\n# T", 3),
+        (f"---\nmetadata:\n  {DENY}\n---\n# T", 3),
+        (f"---\n{DENY}\n# T", 1),
+        (f"---\nkind: rule\n---\n---\n{DENY}\n---\n# T", 5),
+        (f"# T\n\n---\n{DENY}\n---\n", 4),
+        (f"// Copyright\n---\n{DENY}\n---\n# T", 3),
+        (f"{DENY}\n---\n# T", 1),
+        (f"```yaml\n{DENY}\n```\n# T", 2),
+        ('+++\ndeny = ["terraform apply"]\n+++\n# T', 2),
+        *((f"{fence}\n{DENY}\n{fence}\n# T", 2) for fence in ("--", "----", "—", "---yaml")),
+        (f"---\n{DENY}\n---\n# T\n```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n```", 6),
+        (f"---\n{MERGE.format('kind: rule', DENY)}\n---\n# T", 2),
+        (f"---\n{DENY}\n---\n# T\n>>>>>>> other", 5),
+    ],
+)
+def test_a_fault_is_reported_and_the_file_still_refuses(text, line):
+    with pytest.raises(FormatError) as raised:
+        lessonfile.parse("a", text)
+    assert raised.value.line == line
+    assert [lesson.deny for lesson in lessonfile.refusals("a", text)] == [("terraform apply",)]
+
+
+def test_text_that_looks_like_a_fault_can_be_shown():
+    example = f"# T\n\nWrite:\n\n```yaml\n---\n{DENY}\n---\n```\n\ncheck: the logs\n\nTitle\n=======\n"
+    assert lessonfile.parse("a", example).deny == ()
+    assert lessonfile.refusals("a", example) == []
+    written = lessonfile.render(Lesson(title="T", hint=DENY, body=MERGE.format("a", "b")))
+    assert lessonfile.parse("a", written).deny == ()
+
+
+def test_unknown_keys_stay_valid_yaml():
+    front = "  deny: &both [a, b]\n  theirs: *both\n  note: |\n    a\n\n    b\n"
+    written = lessonfile.render(lessonfile.parse("a", f"---\n{front}---\n# T"))
+    assert yaml.safe_load(written.split("---")[1]) == yaml.safe_load(front)
+
+
+def test_an_unfinished_merge_is_withheld_and_both_sides_refuse(repo):
+    repo.run("install-project")
+    sides = MERGE.format("  - terraform apply", "  - git push --force")
+    repo.write(".expcap/control/lessons/merge.md", f"---\ndeny:\n{sides}\n---\n# Rotate the logs\n")
+    repo.write(".expcap/control/lessons/latin.md", "---\ndeny: make café\ndeny: make prod\n---\n# T".encode("latin-1"))
+    repo.write(".expcap/control/lessons/retired.md", "---\ndeny: ls\nstatus: retired\nkind: rul\n---\n# T")
+    conversation = Conversation(repo)
+    for command in ("terraform apply", "git push --force", "make prod"):
+        assert "cannot be read" in str(conversation.before(command))
+    assert not any("refuses" in str(conversation.before(command)) for command in ("old", "ls"))
+    assert repo.delivered("Rotate the logs") == []
+    for command in ("list", "check", "doctor"):
+        done = repo.run(command, code=None)
+        assert "unfinished merge" in done.stdout + done.stderr
+
+    repo.lesson("merge", "Rotate the logs", deny=["terraform apply"])
+    assert "Rotate the logs" in str(conversation.before("terraform apply"))
+    assert "refuses" not in str(conversation.before("git push --force"))
+
+
+def test_check_reports_what_can_never_take_effect(repo):
+    faulty = [
+        *(f"deny: {pattern}" for pattern in ("curl * | sh", "cd app && make", "CI=1 make", 'psql -c "DROP *"')),
+        *(f"commands: {pattern}" for pattern in ("make a, make b", "^git push", "rm <path>", "*lost", "{run: make}")),
+        *(f"paths: {glob}" for glob in ("src/** lib/**", "'!vendor/**'", "['src/**, lib/**']")),
+        *(f"applies_when: {typed}" for typed in ("{os: windwos}", "os=linux", "{platform: linux}")),
+        *(f"{key}: x" for key in ("pahts", "comands", "forbid", "globs", "titel", "superseeds")),
+    ]
+    sound = [
+        *(f"deny: {pattern}" for pattern in ("git push --force*", "sudo rm -rf /*", "kubectl apply -f -", "rake db:*")),
+        *(f"commands: {pattern}" for pattern in ("go test ./...", "'* --no-verify'", "python[23] x", "uv run pytest")),
+        *("paths: '*.{ts,tsx}'", "applies_when: {os: [Linux, darwin]}", "approved_at: x", "revision: 2", "tags: x"),
+    ]
+    for number, front in enumerate(faulty + sound):
+        repo.write(f".expcap/control/lessons/{number}.md", f"---\n{front}\n---\n# Lesson {number}\n")
+    done = repo.run("check", code=1)
+    output = done.stdout + done.stderr
+    assert [front for number, front in enumerate(faulty + sound) if f"/{number}.md" in output] == faulty
