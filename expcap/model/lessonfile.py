@@ -76,21 +76,8 @@ def render(lesson: Lesson) -> str:
 
 def refusals(lesson_id: str, text: str) -> list[Lesson]:
     """Return what a file that cannot be parsed still refuses: a lesson with no text for each side of any merge."""
-    found = []
-    for lines in _sides(text):
-        entries = frontmatter.entries_among([re.sub(r"^deny ?=", "deny:", line) for line in _without_examples(lines)])
-        lesson = Lesson(id=lesson_id, title=lesson_id)
-        for entry in entries:
-            if entry.key in ("deny", *DENY_SLIPS):
-                lesson = lesson.replace(deny=(*lesson.deny, *_patterns_at_any_cost(entry)))
-            elif entry.key in ("applies_when", "status", *_DAY_KEYS):
-                try:
-                    lesson = lesson.replace(**_values([entry]))
-                except FormatError:
-                    continue  # A limit that cannot be read limits nothing.
-        if lesson.deny and lesson not in found:
-            found.append(lesson)
-    return found
+    lessons = [_refusal(lesson_id, lines) for lines in _sides(text)]
+    return [lesson for lesson in dict.fromkeys(lessons) if lesson.deny]
 
 
 def misspellings(lesson: Lesson) -> dict[str, str]:
@@ -307,6 +294,28 @@ def _sides(text: str) -> tuple[list[str], list[str]]:
             for side in after_marker[marker]:
                 side.append(line)
     return ours, theirs
+
+
+def _refusal(lesson_id: str, lines: list[str]) -> Lesson:
+    """Return a lesson with every `deny` among the lines, and with the keys beside it that say where and when."""
+    lines = [re.sub(r"^deny ?=", "deny:", line) for line in _without_examples(lines)]
+    lesson = Lesson(id=lesson_id, title=lesson_id)
+    fences = [number for number, line in enumerate(lines, 1) if line.rstrip() == "---"]
+    last_line = fences[1] if len(fences) > 1 else len(lines)
+    for entry in frontmatter.entries_among(lines):
+        is_limit = entry.key in ("applies_when", "status", *_DAY_KEYS) and not entry.lines[0][0].isspace()
+        if entry.key in ("deny", *DENY_SLIPS):
+            lesson = lesson.replace(deny=(*lesson.deny, *_patterns_at_any_cost(entry)))
+        elif is_limit and entry.line <= last_line:
+            lesson = lesson.replace(**_readable_values(entry))
+    return lesson
+
+
+def _readable_values(entry: frontmatter.Field) -> dict[str, str | tuple[str, ...]]:
+    try:
+        return _values([entry])
+    except FormatError:
+        return {}  # A limit that cannot be read limits nothing.
 
 
 def _patterns_at_any_cost(entry: frontmatter.Field) -> list[str]:

@@ -73,9 +73,7 @@ def compile_denials(
 
     # Only a person's ruling lifts a denial. An agent could delete a cited file or report harm.
     denials = [_denial(entry) for entry in catalog.all() if entry.lesson.deny and in_force(catalog.index, entry)]
-    unreadable = {(part.name, file) for part in parts for file in part.unreadable}
-    kept = [denial for denial in last_good if (denial.source, denial.file) in unreadable]
-    return tuple(dict.fromkeys((*kept, *denials, *_out_of_reach(sources, last_good))))
+    return tuple(dict.fromkeys((*_of_unreadable_files(parts, last_good), *denials, *_out_of_reach(sources, last_good))))
 
 
 def _files_with_a_cue(source: Source, listing: dict[str, str], deadline: float | None) -> set[str]:
@@ -97,6 +95,11 @@ def _has_a_cue(source: Source, file: str) -> bool:
     except (FormatError, OSError):
         return False
     return any(cue in text for cue in _CUES)
+
+
+def _of_unreadable_files(parts: Sequence[_Part], last_good: Sequence[Denial]) -> list[Denial]:
+    unreadable = {part.name: part.unreadable for part in parts}
+    return [denial for denial in last_good if denial.file in unreadable.get(denial.source, ())]
 
 
 def _out_of_reach(sources: Sequence[Source], last_good: Sequence[Denial]) -> list[Denial]:

@@ -203,6 +203,7 @@ MERGE = "<<<<<<< HEAD\n{}\n||||||| base\ndeny: [old]\n=======\n{}\n>>>>>>> other
         (f"---\nowner: me\n  {DENY}\n---\n# T", 3),
         (f"---\nmetadata:\n  {DENY}\n---\n# T", 3),
         (f"---\n{DENY}\n# T", 1),
+        (f"---\n{DENY}\nkind: rul\ntheirs:\n  status: retired\n---\n# T\nStatus: retired", 3),
         (f"---\nkind: rule\n---\n---\n{DENY}\n---\n# T", 5),
         (f"# T\n\n---\n{DENY}\n---\n", 4),
         (f"// Copyright\n---\n{DENY}\n---\n# T", 3),
@@ -219,7 +220,7 @@ def test_a_fault_is_reported_and_the_file_still_refuses(text, line):
     with pytest.raises(FormatError) as raised:
         lessonfile.parse("a", text)
     assert raised.value.line == line
-    assert [lesson.deny for lesson in lessonfile.refusals("a", text)] == [("terraform apply",)]
+    assert lessonfile.refusals("a", text) == [Lesson(id="a", title="a", deny=("terraform apply",))]
 
 
 def test_text_that_looks_like_a_fault_can_be_shown():
