@@ -25,6 +25,7 @@ _NEAR_THE_END = 0.8  # The least share of a clipped text that is kept in order t
 _MAX_NAME = 120
 _SHOWN_IDS = 3
 _SHOWN_VALUE = 60
+_ASCII = bytes(range(0x80))
 _CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(0x7F, 0xA0), 0x2028, 0x2029))
 
 # Unicode's default-ignorable code points, the other format characters that draw nothing, and the Braille blank.
@@ -107,7 +108,8 @@ def _without_invisible(text: str) -> str:
     """Drop each invisible character that is no part of an emoji or of a word. The text must hold no NUL."""
     if text.isascii():
         return text
-    present = set(map(ord, set(text)))
+    beyond_ascii = text.encode().translate(None, _ASCII).decode()  # Far quicker than looking at each character.
+    present = set(map(ord, set(beyond_ascii)))
     invisible = present & _INVISIBLE
     if max(present) >= _TAGS_AND_SELECTORS.start:
         invisible.update(code for code in present if code in _TAGS_AND_SELECTORS)
