@@ -85,26 +85,51 @@ def is_understood(text: str) -> bool:
 
 
 def _commands(sentence: str) -> bool:
-    """An imperative: at the start, or after a label or a condition."""
+    """Tell whether a sentence has an imperative: at its start, or after a label or a condition."""
+    opening, *others = _clauses(sentence)
+    words = _words(opening)
+    is_label = len(words) == 2 and bool(others) and "`" not in sentence  # As in "Build tool: make".
+    if _is_cjk_order(words) or (not is_label and _opens_with_order(words)):
+        return True
+    return any(_goes_on_with_order(_words(clause), after_code="`" in opening) for clause in others)
+
+
+def _clauses(sentence: str) -> list[str]:
+    """Return the parts of a sentence that an imperative could start."""
     clauses = re.split(r"[:：;；]| [-–—→] ", sentence)
     if sentence.partition(" ")[0].rstrip(",") in (*_CONDITIONS, "otherwise", "generally"):
         clauses += sentence.split(",")[1:]
-    clauses += re.split(r"[时前后]，", sentence)[1:]
-    for number, clause in enumerate(clauses):
-        words = re.findall(r"[^\W_][\w'’-]*|`", clause)
-        while words and (words[0] in ("also", "then", "only", "just", "first") or words[0].endswith("ly")):
-            words.pop(0)
-        if words and words[0].startswith(_CJK_VERBS):
-            return True
-        if len(words) < 2 or words[1] in ("is", "are", "was", "has", "of", "and", "use", "uses"):
-            continue
-        if number == 0 and len(words) == 2 and len(clauses) > 1 and "`" not in sentence:
-            continue  # A label, as in "Build tool: make".
-        # After a label, a verb alone may as well be a noun: `log`: Log level.
-        has_object = words[1] in _OBJECTS
-        if words[0] in _VERBS and (number == 0 or has_object or "`" not in clauses[0] or words[0] in ("use", "run")):
-            return True
-        is_word = words[0].isalpha() and words[0] not in STOP_WORDS and not words[0].endswith(("s", "ed", "ing"))
-        if number == 0 and ((has_object and is_word) or words[0] == "no"):
-            return True
-    return False
+    return clauses + re.split(r"[时前后]，", sentence)[1:]
+
+
+def _words(clause: str) -> list[str]:
+    """Return a clause's words, without the adverbs in front."""
+    words = re.findall(r"[^\W_][\w'’-]*|`", clause)
+    while words and (words[0] in ("also", "then", "only", "just", "first") or words[0].endswith("ly")):
+        words.pop(0)
+    return words
+
+
+def _is_cjk_order(words: list[str]) -> bool:
+    return bool(words) and words[0].startswith(_CJK_VERBS)
+
+
+def _may_open_with_verb(words: list[str]) -> bool:
+    return len(words) > 1 and words[1] not in ("is", "are", "was", "has", "of", "and", "use", "uses")
+
+
+def _opens_with_order(words: list[str]) -> bool:
+    if not _may_open_with_verb(words):
+        return False
+    first, second = words[:2]
+    could_be_verb = first.isalpha() and first not in STOP_WORDS and not first.endswith(("s", "ed", "ing"))
+    return first in _VERBS or first == "no" or (could_be_verb and second in _OBJECTS)
+
+
+def _goes_on_with_order(words: list[str], *, after_code: bool) -> bool:
+    if _is_cjk_order(words):
+        return True
+    if not _may_open_with_verb(words) or words[0] not in _VERBS:
+        return False
+    # After a label, a verb alone may as well be a noun: `log`: Log level.
+    return not after_code or words[1] in _OBJECTS or words[0] in ("use", "run")

@@ -8,7 +8,7 @@ import re
 from expcap.base.record import Record
 from expcap.capture import episode
 from expcap.capture.corrections import drafts
-from expcap.capture.propose import Draft, Proposer
+from expcap.capture.propose import Draft, Proposer, Sighting
 from expcap.capture.storable import storable
 from expcap.capture.traces import Provenance, TraceWriter, task_of
 from expcap.govern import staleness
@@ -23,7 +23,7 @@ from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from expcap.capture.traps.remedies import Fix
     from expcap.store.store import Store
@@ -33,13 +33,12 @@ _HOME = r"(?:(?<![\w.])/(?:home|Users)/|\b[A-Za-z]:[\\/]+Users[\\/]+)[^\s/\\'\"`
 
 
 class Discovery(Record):
-    """A fix or a correction, and the candidate it is a sighting of, if it is worth one."""
+    """A fix or a correction."""
 
     origin: Origin
     step: Step
     evidence: tuple[Pointer, ...] = ()
-    candidate: Candidate | None = None
-    is_new: bool = False  # The candidate gained this sighting just now.
+    sighting: Sighting | None = None  # None if it is not worth a candidate.
 
 
 def learn(
@@ -53,8 +52,9 @@ def learn(
 ) -> list[Candidate]:
     """Store and mine the steps that follow `earlier`, and return the unreviewed candidates that gained a sighting."""
     source = Provenance(host=host, conversation=conversation, transcript=transcript, root=store.workspace.root)
-    found = [item.candidate for item in Learner(store).learn(source, steps, earlier) if item.is_new and item.candidate]
-    return [candidate for candidate in found if candidate.status == "unreviewed"]
+    learner = Learner(store)
+    sightings = [discovery.sighting for discovery in learner.learn(source, steps, earlier) if discovery.sighting]
+    return learner.waiting(sighting.candidate_id for sighting in sightings if sighting.is_new)
 
 
 class Learner:
@@ -64,9 +64,9 @@ class Learner:
         self._store = store
         self._dry_run = dry_run
         self._writer = TraceWriter(store, dry_run=dry_run)
-        self._proposer: Proposer | None = None
+        self._proposer = Proposer(store)
         self._routine: dict[str, str] = {}  # The conversation in which each routine fix was first seen.
-        self._sighted: dict[tuple[str, str], Candidate] = {}
+        self._sighted: dict[tuple[str, str], Sighting] = {}
         self._met: dict[str, str] | None = None  # The first stored trace of each recent error.
 
     @property
@@ -82,6 +82,11 @@ class Learner:
         trace_of = {id(step): trace for trace in traces for step in trace.steps}  # Equal steps may be in two traces.
         found = [*self._fixes(source, before + new, trace_of), *self._corrections(source, before + new, trace_of)]
         return sorted(found, key=lambda discovery: discovery.step.line)
+
+    def waiting(self, candidate_ids: Iterable[str]) -> list[Candidate]:
+        """Return those of these candidates that wait for review, as they stand now."""
+        found = map(self._proposer.candidate, candidate_ids)
+        return [candidate for candidate in found if candidate and candidate.status == "unreviewed"]
 
     def _fixes(self, source: Provenance, steps: Sequence[Step], trace_of: dict[int, Trace]) -> Iterator[Discovery]:
         if not any(map(has_failed, steps)):
@@ -123,7 +128,7 @@ class Learner:
             return discovery
         occasion = self._writer.original(source.conversation)
         if known := self._sighted.get((draft.key, occasion)):
-            return discovery.replace(candidate=known)
+            return discovery.replace(sighting=known)
         key = draft.key
         draft = draft.replace(
             lesson=self._fit_to_share(draft.lesson),
@@ -131,8 +136,7 @@ class Learner:
             sighting=digest(seen[0].id or trace.id, seen[0].text),
             evidence=evidence,
         )
-        proposer = self._proposer = self._proposer or Proposer(self._store)
-        candidate, is_new = proposer.sight(
+        sighting = self._proposer.sight(
             draft,
             occasion=occasion,
             task=trace.task,
@@ -140,8 +144,8 @@ class Learner:
             episode_id=episode.name(trace.id),
             dry_run=self._dry_run,
         )
-        self._sighted[key, occasion] = candidate
-        return discovery.replace(candidate=candidate, is_new=is_new)
+        self._sighted[key, occasion] = sighting.replace(is_new=False)
+        return discovery.replace(sighting=sighting)
 
     def _fit_to_share(self, lesson: Lesson) -> Lesson:
         workspace = self._store.workspace

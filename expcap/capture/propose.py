@@ -8,7 +8,7 @@ from collections import Counter
 from expcap.base import clock
 from expcap.base.record import Record
 from expcap.govern import candidates
-from expcap.govern.candidates import Candidate
+from expcap.govern.candidates import Authority, Candidate
 from expcap.model.events import Origin, Pointer, Proposal
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
 from expcap.recall import matching
@@ -60,13 +60,27 @@ class Draft(Record):
     evidence: tuple[Pointer, ...] = ()
 
 
+class Sighting(Record):
+    candidate_id: str
+    status: Authority
+    is_new: bool  # The candidate gained it just now.
+
+
+class _Support(Record):
+    """What a candidate has gained so far."""
+
+    status: Authority
+    occasions: set[str]
+
+
 class Proposer:
     """Reads the known candidates once, so keep one for a whole batch."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known: _Gists | None = None
-        self._unsaved: dict[str, list[Proposal]] = {}  # Those of a dry run, by candidate.
+        self._support: dict[str, _Support] = {}  # So that a sighting need not read all the earlier ones.
+        self._unsaved: dict[str, dict[str, Proposal]] = {}  # Those of a dry run, by candidate and id.
 
     def identify(self, draft: Draft) -> str:
         """Return the id of the candidate or approved lesson that this is a sighting of, or else a new id."""
@@ -85,8 +99,9 @@ class Proposer:
         self, draft: Draft, *, occasion: str, task: str = "", trace_id: str = "", episode_id: str = ""
     ) -> Candidate:
         """File the draft, and return its candidate, which may be settled already. A rejected one gains nothing."""
-        candidate, _ = self.sight(draft, occasion=occasion, task=task, trace_id=trace_id, episode_id=episode_id)
-        return candidate
+        sighting = self.sight(draft, occasion=occasion, task=task, trace_id=trace_id, episode_id=episode_id)
+        candidate = self.candidate(sighting.candidate_id)
+        return candidate or Candidate(id=sighting.candidate_id, lesson=redacted(draft.lesson), status=sighting.status)
 
     def sight(
         self,
@@ -97,8 +112,8 @@ class Proposer:
         trace_id: str = "",
         episode_id: str = "",
         dry_run: bool = False,
-    ) -> tuple[Candidate, bool]:
-        """Do as `propose`, and also return whether the candidate gained a sighting. One occasion gives at most one."""
+    ) -> Sighting:
+        """File the draft. One occasion gives a candidate at most one sighting."""
         draft = draft.replace(lesson=redacted(draft.lesson))
         candidate_id = self.identify(draft)
         proposal = Proposal(
@@ -113,26 +128,42 @@ class Proposer:
             episode_id=episode_id,
             evidence=draft.evidence,
         )
-        known = self._look_up(candidate_id)
-        if known and not _gains_from(known, proposal):
-            return known, False
-        is_new = not self._store.ledger.has(proposal.id)
-        if is_new and dry_run:
-            self._unsaved.setdefault(candidate_id, []).append(proposal)
-        elif is_new:
-            self._store.ledger.append(proposal)
-        # With nothing to look up, it was forgotten, and stays so.
-        candidate = self._look_up(candidate_id) or Candidate(id=candidate_id, lesson=draft.lesson, status="rejected")
-        return candidate, is_new
+        support = self._support_of(candidate_id)
+        if support and (support.status == "rejected" or occasion in support.occasions):
+            return Sighting(candidate_id=candidate_id, status=support.status, is_new=False)
+        is_new = self._add(proposal, dry_run=dry_run)
+        support = support or self._support_of(candidate_id)
+        if not support:  # It was forgotten, and stays so.
+            return Sighting(candidate_id=candidate_id, status="rejected", is_new=is_new)
+        if is_new:
+            support.occasions.add(occasion)
+        return Sighting(candidate_id=candidate_id, status=support.status, is_new=is_new)
 
-    def _look_up(self, candidate_id: str) -> Candidate | None:
+    def candidate(self, candidate_id: str) -> Candidate | None:
+        """Return a candidate as it stands now. This reads every one of its sightings."""
         found = candidates.from_evidence(self._store.ledger, candidate_id)
         if unsaved := self._unsaved.get(candidate_id):
             saved = found.proposals if found else ()
-            found = candidates.fold(candidate_id, [*saved, *unsaved], ())
+            found = candidates.fold(candidate_id, [*saved, *unsaved.values()], ())
         if found and candidates.is_approved(self._store.lessons.index, candidate_id):
             return found.replace(status="approved")
         return found
+
+    def _support_of(self, candidate_id: str) -> _Support | None:
+        if candidate_id not in self._support and (found := self.candidate(candidate_id)):
+            occasions = {proposal.occasion for proposal in found.proposals}
+            self._support[candidate_id] = _Support(status=found.status, occasions=occasions)
+        return self._support.get(candidate_id)
+
+    def _add(self, proposal: Proposal, *, dry_run: bool) -> bool:
+        """Store a proposal, and return whether it is new."""
+        if self._store.ledger.has(proposal.id) or proposal.id in self._unsaved.get(proposal.candidate_id, {}):
+            return False
+        if dry_run:
+            self._unsaved.setdefault(proposal.candidate_id, {})[proposal.id] = proposal
+        else:
+            self._store.ledger.append(proposal)
+        return True
 
     def _known_gists(self) -> _Gists:
         if self._known is None:
@@ -148,12 +179,6 @@ class Proposer:
             if entry.source != "personal" and is_safe_name(entry.lesson.id) and gist.duplicates(_Gist(entry.lesson)):
                 return entry.lesson
         return None
-
-
-def _gains_from(candidate: Candidate, proposal: Proposal) -> bool:
-    if candidate.status == "rejected":
-        return False
-    return not any(item.occasion == proposal.occasion or item.id == proposal.id for item in candidate.proposals)
 
 
 class _Gist:

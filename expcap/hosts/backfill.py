@@ -55,9 +55,10 @@ def backfill(
     sizes = [os.path.getsize(path) for path in found]
     total = sum(sizes)
     done = 0
+    named = set(map(os.path.abspath, paths))
     run = _Backfill(store, checkouts, dry_run=dry_run)
     for path, size in zip(found, sizes):
-        for offset in run.read(path, was_named=path in map(os.path.abspath, paths)):
+        for offset in run.read(path, was_named=path in named):
             if progress:
                 progress(done + offset, total)
         done += size
@@ -79,7 +80,8 @@ class _Backfill:
         self._learner = Learner(store, dry_run=dry_run)
         self._transcripts = 0
         self._skipped = SkippedLines(unknown=0, unreadable=0)
-        self._candidates: dict[str, FoundCandidate] = {}
+        self._found_at: dict[str, list[TranscriptLine]] = {}  # By candidate id.
+        self._gained: set[str] = set()  # The candidates that gained a sighting.
         self._corrections: list[FoundCorrection] = []
 
     def read(self, path: str, *, was_named: bool) -> Iterator[int]:
@@ -111,7 +113,7 @@ class _Backfill:
             "traces": self._learner.traces,
             "transcripts": self._transcripts,
             "skipped_lines": self._skipped,
-            "candidates": sorted(self._candidates.values(), key=lambda item: -item["support_count"]),
+            "candidates": sorted(self._candidates(), key=lambda item: -item["support_count"]),
             "corrections": self._corrections,
         }
 
@@ -126,18 +128,22 @@ class _Backfill:
         )
 
     def _note(self, discovery: Discovery) -> None:
-        candidate = discovery.candidate
+        sighting = discovery.sighting
         evidence = [TranscriptLine(transcript=item.transcript, line=item.line) for item in discovery.evidence]
         if discovery.origin == "correction":
             text = clip(one_line(discovery.step.text), _QUOTED_CHARACTERS)
-            candidate_id = candidate.id if candidate else None
+            candidate_id = sighting.candidate_id if sighting else None
             self._corrections.append({"text": text, "candidate_id": candidate_id, "evidence": evidence})
-        if not candidate or candidate.status != "unreviewed":
-            return
-        if discovery.is_new or candidate.id not in self._candidates:
-            found: FoundCandidate = {**candidate.describe(), "new": discovery.is_new}
-            found["evidence"] = found["evidence"] or evidence
-            self._candidates[candidate.id] = found
+        if sighting:
+            self._found_at.setdefault(sighting.candidate_id, evidence)
+            if sighting.is_new:
+                self._gained.add(sighting.candidate_id)
+
+    def _candidates(self) -> Iterator[FoundCandidate]:
+        for candidate in self._learner.waiting(self._found_at):
+            found: FoundCandidate = {**candidate.describe(), "new": candidate.id in self._gained}
+            found["evidence"] = found["evidence"] or self._found_at[candidate.id]
+            yield found
 
 
 def _batches(steps: Iterable[Step]) -> Iterator[list[Step]]:

@@ -1,7 +1,8 @@
 """Time `expcap backfill` on one long transcript, storing what it finds: python tests/bench/backfill.py [MB [DATA]]
 
 Without DATA the transcript is made up, with about the mix of records that Claude Code writes. With it, the public
-transcripts of each host in DATA/real/transcripts are repeated under new ids. POSIX only.
+transcripts of each host in DATA/real/transcripts are repeated under new ids. Then it compares 98 short conversations
+with 980. POSIX only.
 """
 
 # ruff: noqa: E402
@@ -23,6 +24,7 @@ from support.harness import PROGRAM, Machine
 
 LEAST_MB_PER_SECOND = 20
 MOST_MB_OF_MEMORY = 150
+MOST_GROWTH = 12  # In time, for ten times the conversations.
 
 
 def made_up():
@@ -55,30 +57,55 @@ def repeated(data, host):
     return (f"{copy}x".join(pieces) for copy in itertools.count())
 
 
+def run(repo, path):
+    """Return the report, the CPU seconds, the seconds by the clock, and the peak memory in MB."""
+    started = time.monotonic()
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen([*PROGRAM, "backfill", path], cwd=repo.path, env=repo.machine.env, stdout=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.monotonic() - started
+        assert not status
+        output.seek(0)
+        memory = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        return json.load(output), usage.ru_utime + usage.ru_stime, wall, memory
+
+
+def recurring(count):
+    """Backfill `count` conversations that teach the same two lessons, twice. Return the CPU seconds of both runs."""
+    steps = [user("Check the types"), fail("mypy .", "bash: mypy: command not found"), ok("uv run mypy .")]
+    steps += [reply("Done"), user("No, never use Any in this project")]
+    total = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        repo = Machine(scratch).repo("project")
+        for number in range(count):
+            repo.write(f"../past/{number}.jsonl", "\n".join(map(json.dumps, claude(steps, f"talk{number}"))) + "\n")
+        for name in ("first", "second"):
+            _, seconds, _, memory = run(repo, "../past")
+            print(f"{count} conversations, {name} run: {seconds:.1f} s of CPU time, peak {memory:.0f} MB")
+            total += seconds
+    return total
+
+
 def measure(name, chunks, megabytes):
     with tempfile.TemporaryDirectory() as scratch:
-        machine, path = Machine(scratch), Path(scratch, "long.jsonl")
+        path = Path(scratch, "long.jsonl")
         with path.open("w", encoding="utf-8") as file:
             while file.tell() < megabytes * 1e6:
                 file.write(next(chunks))
-        size, folder, started = path.stat().st_size / 1e6, machine.repo("project").path, time.monotonic()
-        with Path(scratch, "out.json").open("w+b") as output:
-            process = subprocess.Popen([*PROGRAM, "backfill", path], cwd=folder, env=machine.env, stdout=output)
-            _, status, usage = os.wait4(process.pid, 0)
-            wall = time.monotonic() - started
-            output.seek(0)
-            result = json.load(output)
-    speed = size / (usage.ru_utime + usage.ru_stime)
-    memory = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        size = path.stat().st_size / 1e6
+        result, seconds, wall, memory = run(Machine(scratch).repo("project"), path)
+    speed = size / seconds
     print(
         f"{name}: {size:.0f} MB at {speed:.1f} MB/s of CPU time ({size / wall:.1f} by the clock), peak {memory:.0f} MB;"
         f" {result['traces']} traces, {len(result['candidates'])} candidates"
     )
-    return not status and speed >= LEAST_MB_PER_SECOND and memory < MOST_MB_OF_MEMORY
+    return speed >= LEAST_MB_PER_SECOND and memory < MOST_MB_OF_MEMORY
 
 
 if __name__ == "__main__":
     wanted = int(sys.argv[1]) if sys.argv[1:] else 500
     inputs = {host: repeated(Path(sys.argv[2]), host) for host in ("claude", "codex")} if sys.argv[2:] else {}
     passed = [measure(name, chunks, wanted) for name, chunks in (inputs or {"made up": made_up()}).items()]
+    few, many = recurring(98), recurring(980)
+    passed.append(many < MOST_GROWTH * few)
     sys.exit(not all(passed))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import posixpath
 import re
 import textwrap
+from collections.abc import Iterator
 
 from expcap.base.record import Record
 from expcap.capture.directives import binds, directs, is_understood, plain
@@ -63,8 +64,8 @@ _REFERENCES = (
     r"(?i)^this (?:file|document)\b|本文件",
     r"^\[[^\]]{1,200}\]\([^)]{1,300}\)(?:$| ?[-–—:])",
     r"(?i)\brefer to\b",
-    r"(?i)^\W{0,4}(?:please )?(?:also )?(?:see|refer|reference|read|consult|check out|for (?:more|details))\b"
-    r"|^详见|^参见(?=.*(?:\.md|://))",
+    r"(?i)^(?=.*(?:\.md|://))(?:详见|参见"
+    r"|\W{0,4}(?:please )?(?:also )?(?:see|refer|reference|read|consult|check out|for (?:more|details))\b)",
 )
 _ONE_LINE_FENCE = r"(?m)(?:^|\n) *```\w*\n *([^`\n]{1,200})\n *```$"
 
@@ -76,18 +77,16 @@ class Rule(Record):
     is_checklist: bool = False
 
 
-def rules(text: str, *, facts: bool = False) -> list[tuple[int, Lesson]]:
-    """Return each rule with its line. With `facts`, statements count as well as instructions."""
+def rules(text: str, *, facts: bool = False) -> Iterator[tuple[int, Lesson]]:
+    """Yield each rule with its line. With `facts`, statements count as well as instructions."""
     content = blocks.without_markup(markdown.content(text))
     facts = facts or not is_understood(content)
     sections = markdown.sections(content)
     has_title = len([section for section in sections if section.level == 1]) == 1
-    found = []
     for section in sections:
         for rule in _join(blocks.of_section(section), section.heading):
             if _is_rule(rule, section.heading, facts):
-                found.append((rule.line, _lesson(rule, _headings_above(rule, section, has_title))))
-    return found
+                yield rule.line, _lesson(rule, _headings_above(rule, section, has_title))
 
 
 def lesson_of(text: str) -> Lesson:
