@@ -12,6 +12,8 @@ from support.faults import ERROR, TASK, Trial
 from support.harness import PROGRAM
 from support.hosts import Conversation
 
+from expcap.store import files
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and mount namespaces")
 
 
@@ -21,6 +23,21 @@ def test_a_killed_command_loses_and_tears_nothing(tmp_path, half):
     draw = random.Random(half)
     names = list(trial.commands)[half::2]
     assert sum(trial.kill(name, 2, draw) for name in names) >= len(names)
+
+
+def test_the_next_command_removes_expcaps_temporary_files_and_no_others(machine, repo):
+    targets = ["PROJECT_PROMPT.md", ".expcap/control/lessons/a.md", ".claude/skills/expcap/SKILL.md", "../team/a.md"]
+    left = [repo.write("{}/.{}.0a1b2c3d.tmp".format(*os.path.split(f"./{target}")), "") for target in targets]
+    others = [repo.write(name, "") for name in (".notes.md.0a1b2c3d.tmp", ".claude/.settings.json.mine.tmp")]
+    repo.run("list", env={"EXPCAP_SHARED_ASSET_STORE_URI": str(machine.root / "team")})
+    assert [path for path in left + others if path.exists()] == others
+
+
+def test_a_write_survives_another_commands_sweep(tmp_path, monkeypatch):
+    sweeps = [tmp_path]
+    monkeypatch.setattr(os, "fsync", lambda _: sweeps and files.sweep(str(sweeps.pop())))
+    files.write(str(tmp_path / "a.md"), "kept")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.md", "kept")]
 
 
 def in_private_mounts(repo, script):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from expcap.base.errors import FormatError
-from expcap.base.versions import versioned
+from expcap.base.versions import parse_json, versioned
 from expcap.capsule import search
 from expcap.capsule.folder import (
     INDEX,
@@ -26,6 +26,10 @@ from expcap.store import files
 from expcap.store.lessons.notes import MEMORY, Note
 
 _PACK_HEADER = "<!-- Generated from "
+_BUILD_MANIFEST = f"{MANIFESTS}/build.json"
+_EDITED = "state/edited"
+_HASH_IN_NAME = 8
+_DEEPEST_SWEPT = 6
 _MAX_GENERATED_BYTES = 20 * files.MAX_TEXT_BYTES
 
 
@@ -54,8 +58,10 @@ def build(capsule: Capsule) -> BuildResult:
 
 def generate(capsule: Capsule, memory: Memory) -> BuildResult:
     """Bring the generated files up to date. The caller holds the capsule's lock."""
+    sweep(capsule)
     wanted = outputs(memory)
     changed = differences(capsule, wanted)
+    copies = _keep_edits(capsule, changed)
     for file in changed:
         if file in wanted:
             files.write(capsule.path(file), wanted[file], durable=False)
@@ -64,10 +70,15 @@ def generate(capsule: Capsule, memory: Memory) -> BuildResult:
     return {
         "revision": memory.revision,
         "note_count": len(memory.notes),
-        "changed": changed,
+        "changed": [*copies, *changed],
         "skipped": reported(memory.skipped),
         "fts": search.save_index(capsule, memory),
     }
+
+
+def sweep(capsule: Capsule) -> None:
+    """Remove the temporary files that killed commands left."""
+    files.sweep(capsule.root, depth=_DEEPEST_SWEPT)
 
 
 def outputs(memory: Memory) -> dict[str, str]:
@@ -83,7 +94,7 @@ def outputs(memory: Memory) -> dict[str, str]:
         for note in usable
     )
     found[f"{MANIFESTS}/sources.json"] = _manifest(memory, memory.texts, memory.skipped)
-    found[f"{MANIFESTS}/build.json"] = _manifest(memory, found, ())
+    found[_BUILD_MANIFEST] = _manifest(memory, found, ())
     return found
 
 
@@ -104,6 +115,25 @@ def describe(note: Note) -> DescribedNote:
         "by_agent": note.by_agent,
         "text": note.text,
     }
+
+
+def _keep_edits(capsule: Capsule, changed: list[str]) -> list[str]:
+    """Copy each pack that is not as the last build left it, and return the copies' names."""
+    try:
+        built = parse_json(_read(capsule, _BUILD_MANIFEST) or "")["files"]
+    except (FormatError, LookupError, TypeError):
+        built = None  # Then a pack's header has to do.
+    copies = []
+    for file in changed:
+        text = _read(capsule, file)
+        if not (text and file.startswith(RUNTIME)):
+            continue
+        is_generated = sha256(text) in built if isinstance(built, dict) else text.startswith(_PACK_HEADER)
+        if not is_generated:
+            copy = f"{_EDITED}/{sha256(text)[:_HASH_IN_NAME]}-{os.path.basename(file)}"
+            files.write(capsule.path(copy), text)
+            copies.append(copy)
+    return copies
 
 
 def _manifest(memory: Memory, texts: dict[str, str], skipped: tuple[Finding, ...]) -> str:

@@ -8,7 +8,7 @@ import shutil
 from typing import TypedDict
 
 from expcap.base.errors import ExpcapError
-from expcap.capsule.build import BuildResult, generate
+from expcap.capsule.build import BuildResult, generate, sweep
 from expcap.capsule.folder import INDEX, MANIFEST_SCHEMA, MANIFESTS, REQUIRED, RUNTIME, VENDORED, Capsule
 from expcap.store import files, resources
 
@@ -40,7 +40,9 @@ def create(capsule: Capsule, *, vendor: bool = False, build: bool = False) -> In
         names += [*_VENDORED_FILES, VENDORED]
     with capsule.lock():
         missing = [name for name in names if not os.path.lexists(os.path.join(capsule.root, name))]
-        for name in missing:
+        sweep(capsule)
+        # The ignore file goes first, since it covers the others' temporary files.
+        for name in sorted(missing, key=lambda name: name != ".gitignore"):
             _add(capsule, name)
         for folder in (RUNTIME, INDEX, MANIFESTS):
             os.makedirs(capsule.path(folder), exist_ok=True)

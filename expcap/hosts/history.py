@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from expcap.base.errors import FormatError, UsageError
 from expcap.hosts.transcripts import Transcript
 from expcap.store import files
-from expcap.store.workspace import Workspace
+from expcap.store.workspace import CONTROL, Workspace, is_too_wide
 
 _TRANSCRIPT_NAME = re.compile(r"(?i)\.jsonl$|^session-.*\.json$")
 
@@ -53,7 +53,7 @@ def checkouts(workspace: Workspace) -> list[str]:
 
 
 def checkout_of(folder: str, checkouts: Sequence[str]) -> str:
-    """Return the innermost checkout that holds `folder`, or "" if none does or another repository lies between."""
+    """Return the innermost checkout that holds `folder`, or "" if none does or another project lies between."""
     if not os.path.isabs(folder):
         return ""
     holders = [checkout for checkout in checkouts if files.is_inside(checkout, folder)]
@@ -61,8 +61,10 @@ def checkout_of(folder: str, checkouts: Sequence[str]) -> str:
         return ""
     innermost = max(holders, key=len)
     folder = os.path.realpath(folder)
+    if folder != innermost and is_too_wide(innermost):
+        return ""
     while len(folder) > len(innermost):
-        if os.path.isdir(os.path.join(folder, ".git")):
+        if any(os.path.isdir(os.path.join(folder, marker)) for marker in (".git", CONTROL)):
             return ""
         folder = os.path.dirname(folder)
     return innermost

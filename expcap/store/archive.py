@@ -14,9 +14,10 @@ from expcap.base import clock
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.versions import parse_json, upgrade, versioned
 from expcap.model import lessonfile
-from expcap.model.events import EVENT_TYPES, Event, read_event
-from expcap.store import files
+from expcap.model.events import EVENT_TYPES, Event, Proposal, read_event
+from expcap.store import excludes, files
 from expcap.store.evidence import inbox
+from expcap.store.git import Repository
 from expcap.store.lessons.sources import is_lesson_file
 from expcap.store.store import Store
 from expcap.store.workspace import LESSONS, PROPOSALS, Workspace
@@ -29,6 +30,7 @@ FOLDERS = {"lessons": LESSONS, "candidates": PROPOSALS}
 MAX_BYTES = 4_000_000_000  # Unpacked.
 MAX_FILE_BYTES = 200_000_000  # All lesson and proposal files together.
 MAX_RATIO = 200
+MAX_NOTES = 20_000  # In one import.
 _SMALL = 20_000_000  # Below this, no ratio is suspect.
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # With members, and without.
@@ -58,8 +60,8 @@ def is_archive(path: str) -> bool:
 def export(store: Store, output: str = "") -> ExportResult:
     """Write an archive to the file or into the folder that `output` names, or else into the runtime folder."""
     path = _export_path(store, output)
-    if os.path.lexists(path) and os.path.getsize(path) and not _is_export(path):
-        raise ExpcapError(f"{path} exists and is not an expcap archive; give --output another name")
+    if os.path.lexists(path) and not _may_replace(path, store.workspace.project_id):
+        raise ExpcapError(f"{path} exists and is not an expcap archive of this project; give --output another name")
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         counts = ExportCounts(
@@ -69,6 +71,11 @@ def export(store: Store, output: str = "") -> ExportResult:
         )
         about = {"project_id": store.workspace.project_id, "created_at": clock.now(), "counts": counts}
         archive.writestr(MANIFEST, json.dumps(versioned(about, "archive"), indent=2) + "\n")
+    if counts["lessons"] + counts["candidates"] > MAX_NOTES:
+        store.warn(f"`expcap import` takes {MAX_NOTES:,} notes at once, so unpack this archive to import it in parts")
+    if output:
+        _hide_from_git(store, path)
+    files.sweep(*os.path.split(path))
     files.write(path, packed.getvalue())
     os.chmod(path, 0o600)  # Evidence is as private here as in the runtime root.
     return ExportResult(saved_to=path, counts=counts)
@@ -80,17 +87,25 @@ class Archive:
     def __init__(self, path: str) -> None:
         self.path = path
         self.files: dict[str, bytes] = {}
+        self._candidate_ids: set[str] = set()
         try:
             with zipfile.ZipFile(path) as archive:
                 self._read(archive)
-            for _ in self.events():
-                pass  # Reading an event checks it.
+            for event in self.events():  # Reading an event checks it.
+                if isinstance(event, Proposal):
+                    self._candidate_ids.add(event.candidate_id)
+                    _check_count(len(self._candidate_ids))
         except FormatError as error:
             raise ExpcapError(f"{path}: {error}") from None
         except _DAMAGED as error:
             raise ExpcapError(
                 f"{path}: the archive is damaged ({clip(str(error), _LONGEST_QUOTE)}); export it again"
             ) from None
+
+    @property
+    def note_count(self) -> int:
+        """Its files or its candidates, whichever are more: most lessons were candidates first."""
+        return max(len(self.files), len(self._candidate_ids))
 
     def events(self) -> Iterator[Event]:
         with zipfile.ZipFile(self.path) as archive, archive.open(EVIDENCE) as lines:
@@ -108,6 +123,7 @@ class Archive:
         upgrade("archive", parse_json(_contents(archive, members.pop(MANIFEST))))
         if not members.pop(EVIDENCE, None):
             raise FormatError(f"it has no {EVIDENCE}; export it again")
+        _check_count(len(members))
         if sum(member.file_size for member in members.values()) > MAX_FILE_BYTES:
             raise FormatError(f"its lessons pass the limit of {MAX_FILE_BYTES:,} bytes; export fewer")
         for name, member in members.items():
@@ -125,6 +141,13 @@ class Archive:
             raise FormatError("it uses a compression other than deflate; export it again")
 
 
+def _check_count(notes: int) -> None:
+    if notes > MAX_NOTES:
+        raise FormatError(
+            f"it holds too many notes, and the limit is {MAX_NOTES:,}; unpack it and import them in parts"
+        )
+
+
 def _contents(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     with archive.open(member) as file:
         data = file.read(_MAX_MEMBER_BYTES)  # Bounded, whatever size the member claims.
@@ -139,12 +162,28 @@ def _is_plain(file: str) -> bool:
     return is_lesson_file(file) and not set(file) & set("/\\:") and len(file.encode()) <= _MAX_NAME_BYTES
 
 
-def _is_export(path: str) -> bool:
+def _may_replace(path: str, project_id: str) -> bool:
+    """Return whether a file is empty, or is an earlier export of this project with nothing added."""
+    if not os.path.isfile(path):
+        return False
+    if not os.path.getsize(path):
+        return True
     try:
         with zipfile.ZipFile(path) as archive:
-            return {MANIFEST, EVIDENCE} <= set(archive.namelist())
-    except _DAMAGED:
+            about = upgrade("archive", parse_json(_contents(archive, archive.getinfo(MANIFEST))))
+            tops = {name.partition("/")[0] for name in archive.namelist()}
+    except (*_DAMAGED, FormatError, KeyError):
         return False
+    return about.get("project_id") == project_id and tops - FOLDERS.keys() == {MANIFEST, EVIDENCE}
+
+
+def _hide_from_git(store: Store, path: str) -> None:
+    folder = os.path.realpath(os.path.dirname(path))
+    if repository := Repository.find(folder, store.environ):
+        try:
+            excludes.add(repository, os.path.join(folder, os.path.basename(path)))
+        except (ExpcapError, OSError):
+            store.warn(f"git could not be told to ignore {path}, which holds prompts; do not commit it")
 
 
 def _export_path(store: Store, output: str) -> str:

@@ -9,6 +9,8 @@ from expcap.base.errors import FormatError
 from expcap.store import files
 from expcap.text.strings import byte_order_mark, encoding_of
 
+SET_ASIDE = ".edited"
+
 
 class Edits:
     """A file keeps its encoding, byte order mark, line endings and stray bytes. A link is followed, and stays a link.
@@ -18,6 +20,7 @@ class Edits:
 
     def __init__(self, *roots: str) -> None:
         """Folders that become empty are removed, up to but not including `roots`."""
+        self.warnings: list[str] = []
         self._roots = [os.path.realpath(root) for root in roots]
         self._original: dict[str, bytes | None] = {}
         self._planned: dict[str, bytes | None] = {}
@@ -49,6 +52,14 @@ class Edits:
         if before.replace(b"\r\n", b"\n") != text.encode():
             self._planned[path] = text.encode()
 
+    def set_aside(self, path: str, text: str) -> None:
+        """Plan to keep, beside a file, what a person wrote there and expcap has to replace or remove."""
+        copy = f"{path}{SET_ASIDE}"
+        while os.path.islink(copy) or self.read(copy) not in (None, text):
+            copy += SET_ASIDE
+        self.write(copy, text)
+        self.warnings.append(f"{path} was edited by hand, so that version is kept as {os.path.basename(copy)}")
+
     def change(self, path: str, edit: Callable[[str], str | None]) -> None:
         """Write what `edit` makes of the text. It gets an empty text for a missing file, and may raise FormatError."""
         try:
@@ -68,6 +79,8 @@ class Edits:
         return shown
 
     def apply(self) -> None:
+        for path in self._planned:
+            files.sweep(*os.path.split(path))
         for path, data in self._changes().items():
             if data is None:
                 files.remove(path)

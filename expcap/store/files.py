@@ -14,6 +14,9 @@ from expcap.base.versions import parse_json, upgrade
 from expcap.text.strings import decode
 
 MAX_TEXT_BYTES = 16_000_000
+_LONGEST_STEM = 40  # Of a temporary name.
+_RANDOM_DIGITS = 8
+_MOST_SWEPT = 2000  # Entries of one folder, so that a very large one does not slow every command.
 
 
 def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -58,22 +61,63 @@ def located(path: str, error: Exception) -> ExpcapError:
 
 def write(path: str, content: str | bytes, *, durable: bool = True) -> None:
     """Write to a temporary name and rename. `durable` also waits for the disk; derived files need not."""
+    data = content if isinstance(content, bytes) else content.encode("utf-8", "replace")
+    while not _try_write(path, data, durable=durable):
+        pass
+
+
+def _try_write(path: str, data: bytes, *, durable: bool) -> bool:
+    """Return False if another command's `sweep` took the temporary file."""
     folder, name = os.path.split(path)
-    temporary = os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}.tmp")
+    temporary = os.path.join(folder, temporary_name(name, os.urandom(_RANDOM_DIGITS // 2).hex()))
     if folder and not os.path.isdir(folder):
         os.makedirs(folder, exist_ok=True)
     try:
         with open(temporary, "xb") as file:
-            file.write(content if isinstance(content, bytes) else content.encode("utf-8", "replace"))
+            file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        if durable and os.path.exists(path):
-            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
-        os.replace(temporary, path)
+        try:
+            if durable and os.path.exists(path):
+                os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+            os.replace(temporary, path)
+        except FileNotFoundError:
+            if os.path.exists(temporary):
+                raise
+            return False
     except BaseException:
         remove(temporary)
         raise
+    return True
+
+
+def temporary_name(name: str, digits: str = "?" * _RANDOM_DIGITS) -> str:
+    """Return the name under which a file is written or, without `digits`, a glob for all such names."""
+    return f".{name[:_LONGEST_STEM]}.{digits}.tmp"
+
+
+def sweep(folder: str, *only_for: str, depth: int = 0) -> None:
+    """Remove the temporary files that killed writers left in a folder, and `depth` levels below it.
+
+    In a folder that other programs write to, name the files that they may be for.
+    """
+    try:
+        with os.scandir(folder) as listing:
+            for _, entry in zip(range(_MOST_SWEPT), listing):
+                if entry.name.endswith(".tmp") and _is_temporary(entry.name, only_for):
+                    remove(entry.path)
+                elif depth and entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                    sweep(entry.path, *only_for, depth=depth - 1)
+    except OSError:
+        pass  # It is missing or read-only.
+
+
+def _is_temporary(name: str, only_for: tuple[str, ...]) -> bool:
+    stem, _, digits = name[1:].removesuffix(".tmp").rpartition(".")
+    if len(digits) != _RANDOM_DIGITS or digits.strip("0123456789abcdef"):
+        return False
+    return any(name == temporary_name(target, digits) for target in only_for or [stem])
 
 
 def write_json(path: str, value: object, *, durable: bool = True) -> None:

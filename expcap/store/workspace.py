@@ -8,9 +8,10 @@ import sys
 from expcap.base.errors import ExpcapError, FormatError, UsageError
 from expcap.base.record import Record
 from expcap.base.versions import parse_json, upgrade, versioned
+from expcap.model.hosts import HOSTS
 from expcap.store import files
 from expcap.store.git import GitError, Repository, nearest
-from expcap.store.settings import Settings, checked, named_settings
+from expcap.store.settings import Settings, checked, default_home, named_settings, read_caller
 from expcap.text.strings import decode, digest, slug
 
 TYPE_CHECKING = False
@@ -66,9 +67,11 @@ class Checkout:
     """A project's folder. Finding it reads no settings, so it works when they are broken."""
 
     def __init__(self, start: str, environ: Mapping[str, str], deadline: float | None = None) -> None:
-        self.root = find_root(os.path.realpath(start))
+        self.root = find_root(os.path.realpath(start), environ)
         self.checkout_id = checkout_id(self.root)
         self.repository = Repository.find(self.root, environ, deadline)
+        if self.repository and self.repository.root != self.root and is_too_wide(self.repository.root, environ):
+            self.repository = None  # A repository of dotfiles would give every folder below it one id.
         self.system = environ.get("EXPCAP_OS", "").lower() or SYSTEMS.get(sys.platform, sys.platform)
 
     @property
@@ -142,6 +145,8 @@ class Workspace(Checkout):
             self._follow_trusted_ref()
             self.config = parse_config(self._note.config, self.problems)
         self.project_id = settings.project_id or self._named_id() or self._own_id()
+        if deadline is None:  # Hooks have no time for it.
+            self._sweep()
 
     @property
     def trusted_commit(self) -> str:
@@ -164,8 +169,21 @@ class Workspace(Checkout):
         """Return PROJECT_PROMPT.md, as far as it has authority."""
         return self._note.project_prompt if self.trusted_ref else self.read(PROJECT_PROMPT)
 
+    def require_project_folder(self) -> None:
+        """Refuse to make a project of a folder that holds other projects."""
+        if is_too_wide(self.root, self._environ) or self.root == os.path.realpath(self._settings.home):
+            cure = "run this in a project's folder, or name one with --workspace"
+            raise UsageError(f"{self.root} is a home folder, or lies above one, so it cannot be a project; {cure}")
+        if self.repository or self.holds(CONTROL):
+            return
+        below = [name for name in files.names(self.root) if os.path.lexists(os.path.join(self.root, name, ".git"))]
+        if len(below) > 1:
+            cure = "run this in each of them or, if this folder is a project too, run `git init` here first"
+            raise UsageError(f"{self.root} holds {len(below)} repositories, which are separate projects; {cure}")
+
     def ensure_config(self) -> None:
         """Name the project in a tracked file, so that clones agree on it."""
+        self.require_project_folder()
         if not os.path.lexists(self.path(CONFIG)):
             files.write_json(self.path(CONFIG), versioned({"project_id": self.project_id}))
 
@@ -182,6 +200,20 @@ class Workspace(Checkout):
         pinned = self._note.pinned_ref
         self._save_note(pinned_ref="")
         return pinned
+
+    def _sweep(self) -> None:
+        """Remove what killed commands left where git would add it."""
+        instructions = [host.instruction_files[0] for host in HOSTS.values()]
+        files.sweep(self.root, PROJECT_PROMPT, GUIDE, ".gitignore", *instructions)
+        depths = {CONTROL: 1, PROPOSALS: 0, TASKS: 0}
+        for host in HOSTS.values():
+            depths |= {host.folder: 0, f"{host.folder}/hooks": 0, f"{host.folder}/skills": 1}
+        for folder, depth in depths.items():
+            if os.path.isdir(os.path.join(self.root, folder)) and self.holds(folder):
+                files.sweep(os.path.join(self.root, folder), depth=depth)
+        for location in (self._settings.shared_asset_store_uri, self._settings.capsule):
+            if os.path.isabs(location):
+                files.sweep(location, depth=1)
 
     def _named_id(self) -> str:
         """Return the config's id, unless the config was only copied here from an unrelated repository."""
@@ -269,23 +301,37 @@ class Workspace(Checkout):
             pass  # A sandbox may make git's folder read-only. The next run works it all out again.
 
 
-def find_root(start: str) -> str:
+def find_root(start: str, environ: Mapping[str, str] = os.environ) -> str:
     """Return the root of the project that holds `start`. Hooks and commands all ask here.
 
-    That is the nearest folder with a control folder or a repository. A submodule with neither a control folder nor
-    evidence of its own is part of the project around it.
+    That is the nearest folder with a control folder or a repository, unless it is too wide to be one project.
+    A submodule with neither a control folder nor evidence of its own is part of the project around it.
     """
-    root = nearest(start, CONTROL, ".git")
+    root = _nearest_project(start, environ, CONTROL, ".git")
     if not root:
-        return nearest(start, LOCAL_RUNTIME) or start
+        return _nearest_project(start, environ, LOCAL_RUNTIME) or start
     if os.path.lexists(os.path.join(root, CONTROL)):
         return root
     repository = Repository(root, {})
     if repository.is_submodule and not os.path.exists(os.path.join(repository.common, CHECKOUT_NOTE)):
-        outer = find_root(os.path.dirname(root))
-        if os.path.lexists(os.path.join(outer, CONTROL)):
+        outer = find_root(os.path.dirname(root), environ)
+        if os.path.lexists(os.path.join(outer, CONTROL)) and not is_too_wide(outer, environ):
             return outer
     return root
+
+
+def is_too_wide(folder: str, environ: Mapping[str, str] = os.environ) -> bool:
+    """Return whether a real path is expcap's home, the user's, or a folder above that. None takes in its subfolders."""
+    if folder == os.path.dirname(folder):
+        return True
+    return files.is_inside(folder, read_caller(environ).user_home) or folder == os.path.realpath(default_home(environ))
+
+
+def _nearest_project(start: str, environ: Mapping[str, str], *markers: str) -> str:
+    found = nearest(start, *markers)
+    if found and found != start and is_too_wide(found, environ):
+        return ""
+    return found
 
 
 def checkout_id(root: str) -> str:

@@ -359,3 +359,14 @@ def test_a_note_with_an_inline_comment_is_not_written_twice(machine, repo):
     arguments = ("remember", root, "--kind", "user", "--text", "Tag <!-- once. Really --> before a release")
     first, second = repo.json(*arguments), repo.json(*arguments)
     assert (first["written"], second["written"], first["note"]["title"]) == (True, False, "Tag before a release")
+
+
+def test_a_build_keeps_what_a_person_wrote_in_a_pack(machine):
+    place = machine.folder("own")
+    place.run("init", ".", "--build")
+    place.run("remember", ".", "--kind", "user", "--text", "I prefer short answers")
+    assert not (place.path / "state/edited").exists()
+    pack = place.path / "state/current/runtime/user.md"
+    pack.write_text(pack.read_text() + "I work in Lisbon.\n")
+    copy, _ = place.json("build", ".")["changed"]
+    assert ("Lisbon" in (place.path / copy).read_text(), "Lisbon" in pack.read_text()) == (True, False)

@@ -10,6 +10,7 @@ from support.conversations import ROOT, claude, codex, edit, fail, gemini, ok, r
 from support.harness import Machine, made_up, shared_data
 
 from expcap.capture.learner import learn
+from expcap.govern import candidates
 from expcap.hosts import backfill
 from expcap.hosts.transcripts import read_steps
 from expcap.store.store import Store
@@ -262,3 +263,20 @@ def test_the_public_transcripts(repo):
     assert {name: value for name, value in figures.items() if value < TARGETS[name]} == {}
     both = repo.json("backfill", *sorted(real.glob("transcripts/claude-bun-*.jsonl")))["candidates"]
     assert [item["support_count"] for item in both if "rtk" in item["title"]] == [2]
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_recurring_lesson_is_not_read_again_for_each_sighting(repo, monkeypatch, dry_run):
+    conversations = 20
+    steps = [user("Check the types"), fail("mypy .", "bash: mypy: command not found"), ok("uv run mypy .")]
+    for number in range(conversations):
+        repo.write(f"../past/{number}.jsonl", "\n".join(map(json.dumps, claude(steps, f"talk{number}"))))
+    folded = []
+    fold = candidates.fold
+    monkeypatch.setattr(candidates, "fold", lambda *given: folded.extend(given[1]) or fold(*given))
+    for _ in range(2):
+        folded.clear()
+        with Store(str(repo.path), repo.machine.env) as store:
+            (found,) = backfill.backfill(store, [str(repo.machine.root / "past")], dry_run=dry_run)["candidates"]
+        assert (found["support_count"], len(found["origin_record_ids"])) == (conversations, conversations)
+        assert len(folded) <= 2 * conversations

@@ -140,3 +140,13 @@ def test_export_replaces_no_other_file_and_leaves_no_litter(repo):
     assert "not an expcap archive" in repo.run("export", "--output", notes, code=1).stderr
     assert repo.run("export", "--text").stdout.count(repo.json("export")["saved_to"]) == 1
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_an_export_replaces_only_an_untouched_export_of_the_same_project(machine, repo):
+    archive = machine.root / "all.zip"
+    repo.run("export", "--output", archive)
+    repo.run("export", "--output", archive)
+    assert "another name" in machine.repo("other").run("export", "--output", archive, code=1).stderr
+    with zipfile.ZipFile(archive, "a") as zipped:
+        zipped.writestr("README.txt", "Restore this first.")
+    assert "another name" in repo.run("export", "--output", archive, code=1).stderr

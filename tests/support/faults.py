@@ -82,6 +82,7 @@ def prepare(root):
         "init": ["init", "../second-capsule", "--build"],
         "install-skill": ["install-skill"],
         "sync": ["sync"],
+        "quickstart": ["quickstart", "--host", "claude"],
     }
     events = {
         "hook, failed tool": talk.payload("PostToolUseFailure-shell-fail", error=f"Exit code 1\n{ERROR}"),
@@ -134,6 +135,7 @@ class Trial:
         project = repo.api()
         assert {"mocks", "logs"} <= {lesson["asset_id"] for lesson in project.lessons()}
         assert (project.warnings, self._acknowledged - self._records()) == ([], set())
+        assert ".tmp" not in repo.git("ls-files", "--others", "--exclude-standard")
         arguments, stdin = self.commands[name]
         again = repo.run(*arguments, stdin=stdin, code=None)
         # Only `forget` cannot be repeated once it has taken effect.

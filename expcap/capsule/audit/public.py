@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypedDict
 
 from expcap.base.errors import FormatError
-from expcap.capsule.audit import leaks
+from expcap.capsule.audit import evidence, leaks
 from expcap.capsule.audit.published import Published, PublishedScope
 from expcap.capsule.audit.rules import Rules, read_rules, rules_file
-from expcap.capsule.folder import MANIFEST, Finding, Verdict, reported
+from expcap.capsule.folder import MANIFEST, Finding, Verdict, reported, shown
 from expcap.store.lessons.notes import MEMORY
+
+_EVIDENCE = "is a copy of expcap's evidence, which holds prompts and output; keep it out of the repository"
 
 
 class UnusedAllowance(TypedDict):
@@ -73,7 +75,10 @@ def _in_file(published: Published, file: str, rules: Rules, in_memory: bool) -> 
             return
     try:
         for data, is_staged in published.versions(file):
-            for finding in leaks.by_content(file, data, rules, in_memory=in_memory):
+            found = leaks.by_content(file, data, rules, in_memory=in_memory)
+            if not named and evidence.is_copy(data):
+                found.insert(0, Finding(file=shown(file), rule="agent-log", message=_EVIDENCE))
+            for finding in found:
                 yield finding.replace(message=f"as git holds it, {finding.message}") if is_staged else finding
     except (FormatError, OSError) as error:
         yield Finding.of_error(file, "unread", error)

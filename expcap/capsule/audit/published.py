@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from expcap.base.errors import FormatError
-from expcap.store import files
+from expcap.store import excludes, files
 from expcap.store.git import Repository
 
 MAX_BYTES = 64_000_000
@@ -28,7 +28,7 @@ class Published:
             self._staged = {}
         else:
             self.scope = "git"
-            self.files = sorted(set(listed))
+            self.files = sorted({*listed, *self._excluded_by_expcap()})
             self._staged = self._staged_blobs()
 
     def versions(self, file: str) -> Iterator[tuple[bytes, bool]]:
@@ -53,6 +53,15 @@ class Published:
         if self._repository and self._repository.root != self.root and self._git("check-ignore", "."):
             return None  # A folder that an enclosing repository ignores can only be published some other way.
         return self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+
+    def _excluded_by_expcap(self) -> list[str]:
+        """Return the exports that only expcap's own excludes hide. Packaging tools do not read those."""
+        patterns = excludes.patterns(self._repository) if self._repository else []
+        if not patterns:
+            return []
+        paths = [f":(top,glob){pattern.removeprefix('/')}" for pattern in patterns]
+        found = self._git("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", "--", *paths) or []
+        return [file for file in found if not file.startswith("../")]
 
     def _staged_blobs(self) -> dict[str, str]:
         """Return the blob that git holds for each file that has changed since it was staged."""

@@ -11,6 +11,7 @@ from expcap.capture.importing.notes import ImportedNote
 from expcap.model import lessonfile
 from expcap.model.hosts import HOSTS
 from expcap.store import files
+from expcap.store.archive import MAX_NOTES
 from expcap.store.lessons.docs import walk
 from expcap.store.workspace import PROJECT_PROMPT
 from expcap.text.redact import redact
@@ -30,14 +31,16 @@ def read_notes(job: ImportJob, path: str) -> list[ImportedNote]:
         workspace.path(os.path.relpath(path, workspace.root))  # A clone's link must not lead out of it.
     if not os.path.isdir(path):
         try:
-            return _read_file(path, job.shown(path))
+            return _read_file(job, path, job.shown(path))
         except (FormatError, OSError) as error:
             raise files.located(path, error) from None
     found = []
-    for file in _files_in(path, workspace.root):
+    listed = _files_in(path, workspace.root)
+    job.require_room(len(listed))  # Each gives a note, or the reason why not.
+    for file in listed:
         shown = job.shown(file)
         try:
-            found += _read_file(file, shown)
+            found += _read_file(job, file, shown)
         except FormatError as error:
             found.append(ImportedNote(file=shown, line=error.line, problem=str(error)))
         except OSError as error:
@@ -47,13 +50,20 @@ def read_notes(job: ImportJob, path: str) -> list[ImportedNote]:
     return found
 
 
-def _read_file(path: str, shown: str) -> list[ImportedNote]:
+def _read_file(job: ImportJob, path: str, shown: str) -> list[ImportedNote]:
     limit = files.MAX_TEXT_BYTES if notes.is_json(path) else lessonfile.MAX_BYTES
-    text = redact(printable(files.read_text(path, limit)))
-    found = lessonbook.read(path, text) if lessonbook.owns(path) else notes.read(path, text)
+    text = files.read_text(path, limit)
+    job.require_room(notes.count_json(path, text, MAX_NOTES))  # Counting is far quicker than reading.
+    text = redact(printable(text))
+    found = []
+    read = lessonbook.read if lessonbook.owns(path) else notes.read
+    for note in read(path, text):
+        job.count(1)
+        found.append(note.replace(file=shown))
     if not found:
+        job.count(1)
         return [ImportedNote(file=shown, problem="it holds no rule of its own")]
-    return [note.replace(file=shown) for note in found]
+    return found
 
 
 def _files_in(folder: str, root: str) -> list[str]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from typing import TypedDict
 
+from expcap.base.errors import ExpcapError
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
 from expcap.model.lesson import Kind, Lesson
+from expcap.store.archive import MAX_NOTES
 from expcap.store.store import Store
 from expcap.text.redact import redact
 from expcap.text.strings import printable
@@ -47,6 +49,17 @@ class ImportJob:
         self.imported: list[ImportedItem] = []
         self.skipped: list[SkippedItem] = []
         self.records = 0  # Of evidence.
+        self._notes_read = 0
+
+    def require_room(self, notes: int) -> None:
+        """Refuse the import if this many more notes would pass the limit."""
+        if self._notes_read + notes > MAX_NOTES:
+            raise ExpcapError(f"that is too many notes, and the limit is {MAX_NOTES:,}; import them in parts")
+
+    def count(self, notes: int) -> None:
+        """Count notes that were read against the limit."""
+        self.require_room(notes)
+        self._notes_read += notes
 
     def report(self, source: str, candidate_id: str, lesson: Lesson) -> ImportedItem:
         """Add an item to those imported, and return it."""

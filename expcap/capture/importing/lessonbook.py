@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from expcap.base.errors import FormatError
 from expcap.capture.importing import instructions
@@ -34,27 +34,27 @@ def is_root(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, "control", name)) for name in ("rules.md", "approved_lessons"))
 
 
-def read(path: str, text: str) -> list[ImportedNote]:
+def read(path: str, text: str) -> Iterable[ImportedNote]:
     folder, name = os.path.split(path)
     if name in ("run_state.yaml", "inbox.md"):
         return [ImportedNote(problem="it holds a task's state, and no lessons")]
     if name == "rules.md":
         return _rules(text)
     if name == "correction_journal.md":
-        return list(_corrections(text))
+        return _corrections(text)
     if name == "candidate_lessons.md":
         return _candidates(text)
     if name.endswith(".yaml"):
-        return list(_orphans(folder, text))
+        return _orphans(folder, text)
     return [ImportedNote(lesson=_approved_lesson(folder, name, text))]
 
 
-def _rules(text: str) -> list[ImportedNote]:
+def _rules(text: str) -> Iterator[ImportedNote]:
     lines = markdown.content(text).split("\n")
     unquoted = "\n".join("" if line.startswith(">") else line for line in lines)
     if any(re.match(r"\d+[.)] ", line) for line in lines):
-        return list(_numbered_rules(unquoted))
-    return [ImportedNote(line=line, lesson=lesson) for line, lesson in instructions.rules(unquoted, facts=True)]
+        return _numbered_rules(unquoted)
+    return (ImportedNote(line=line, lesson=lesson) for line, lesson in instructions.rules(unquoted, facts=True))
 
 
 def _numbered_rules(text: str) -> Iterator[ImportedNote]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from expcap.base.errors import FormatError, UsageError
@@ -66,10 +66,28 @@ def is_json(path: str) -> bool:
     return path.lower().endswith((".jsonl", ".ndjson", ".json"))
 
 
-def read(path: str, text: str) -> list[ImportedNote]:
-    """Return the notes in a file. Raise FormatError if the whole of it is unreadable."""
-    if is_json(path) or text.lstrip().startswith('{"'):
-        return list(_json_notes(text))
+def count_json(path: str, text: str, limit: int) -> int:
+    """Count the notes in a JSON file until they pass `limit`. Any other file counts as none."""
+    if not _holds_json(path, text):
+        return 0
+    count = 0
+    for line, document in _json_documents(text):
+        try:
+            items = _as_list(parse_json(document))
+        except FormatError:
+            items = [document]
+        for item in items[:1]:
+            _refuse_transcript(item, line)
+        count += len(items)
+        if count > limit:
+            break
+    return count
+
+
+def read(path: str, text: str) -> Iterable[ImportedNote]:
+    """Return the notes in a file, read only as they are taken. Raise FormatError if the whole of it is unreadable."""
+    if _holds_json(path, text):
+        return _json_notes(text)
     front = _front_matter(text)
     if is_instruction_file(path):
         return _taken_apart(text, front, facts=False)
@@ -95,10 +113,14 @@ def with_id(lesson: Lesson, name: str) -> Lesson:
     return lesson.replace(id=name if is_safe_name(name) else "")
 
 
-def _taken_apart(text: str, front: _FrontMatter, *, facts: bool) -> list[ImportedNote]:
+def _holds_json(path: str, text: str) -> bool:
+    return is_json(path) or text.lstrip().startswith('{"')
+
+
+def _taken_apart(text: str, front: _FrontMatter, *, facts: bool) -> Iterator[ImportedNote]:
     paths = _globs(front)
-    found = instructions.rules(text, facts=facts)
-    return [ImportedNote(line=line, lesson=lesson.replace(paths=paths)) for line, lesson in found]
+    for line, lesson in instructions.rules(text, facts=facts):
+        yield ImportedNote(line=line, lesson=lesson.replace(paths=paths))
 
 
 def _is_own_lesson(path: str, front: _FrontMatter) -> bool:
@@ -173,9 +195,13 @@ def _json_documents(text: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
 
 
-def _json_note(item: object, line: int) -> ImportedNote:
+def _refuse_transcript(item: object, line: int) -> None:
     if isinstance(item, dict) and "type" in item and item.keys() & _TRANSCRIPT_KEYS:
         raise FormatError("this is an agent's transcript; give it to `expcap backfill`", line)
+
+
+def _json_note(item: object, line: int) -> ImportedNote:
+    _refuse_transcript(item, line)
     if isinstance(item, str):
         item = {"content": item}
     try:

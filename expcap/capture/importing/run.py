@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypedDict
 
-from expcap.base.errors import ExpcapError
 from expcap.capture.importing.archives import restore
 from expcap.capture.importing.folders import read_notes
 from expcap.capture.importing.job import ImportedItem, ImportJob, SkippedItem
@@ -16,7 +15,6 @@ from expcap.govern.authority import require_person
 from expcap.store.archive import Archive, is_archive
 from expcap.store.store import Store
 
-MAX_NOTES = 20_000
 _MOST_NAMED = 10
 
 
@@ -31,6 +29,7 @@ def import_paths(store: Store, paths: Sequence[str], *, approve: bool = False, d
     """Import files, folders and archives. All are read before anything is written, and nothing is added twice."""
     if approve:
         require_person(store, "approve what is imported")
+        store.workspace.require_project_folder()
     job = ImportJob(store, approve=approve, dry_run=dry_run)
     archives, notes = _read(job, paths)
     with store.lock("import"):
@@ -48,10 +47,9 @@ def _read(job: ImportJob, paths: Sequence[str]) -> tuple[list[Archive], list[Imp
     for path in paths:
         if is_archive(path):
             archives.append(Archive(path))
+            job.count(archives[-1].note_count)
         else:
             notes += read_notes(job, path)
-    if len(notes) > MAX_NOTES:
-        raise ExpcapError(f"that is {len(notes):,} notes, and the limit is {MAX_NOTES:,}; import them in parts")
     return archives, notes
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from expcap.govern.authority import require_person
 from expcap.hosts import all_adapters
 from expcap.hosts.base import Adapter
 from expcap.hosts.home import user_folder
-from expcap.hosts.install import bridges, launchers, settings, skills
+from expcap.hosts.install import bridges, generated, launchers, settings, skills
 from expcap.hosts.install.receipt import WHOLE_FILE, InstallReceipt
 from expcap.store import files, resources
 from expcap.store.edits import Edits
@@ -66,13 +66,13 @@ class Installer:
             self._remove_hooks(adapter)
             skills.remove(self._store, self.edits, adapter, for_user=False)
         for name in filter(workspace.holds, bridges.INSTRUCTION_FILES):
-            self._remove_block(workspace.path(name), managed.MARKDOWN)
+            self._remove_block(workspace.path(name), managed.MARKDOWN, partial(bridges.with_edits_moved_out, workspace))
         if workspace.holds(_IGNORE):
-            self._remove_block(workspace.path(_IGNORE), managed.COMMENT)
-        self.edits.write(workspace.path(GUIDE), None)
+            self._remove_block(workspace.path(_IGNORE), managed.COMMENT, _with_edits_moved_out)
+        self._remove_generated(workspace.path(GUIDE), bridges.guide())
         if workspace.read(PROJECT_PROMPT) == resources.text(_PROMPT_TEMPLATE):
             self.edits.write(workspace.path(PROJECT_PROMPT), None)
-        self.edits.write(workspace.path(_KEEPS_FOLDER), None)
+        self._remove_generated(workspace.path(_KEEPS_FOLDER), "")
         has_policy = set(jsonedit.load(workspace.read(CONFIG))) - _INSTALLED_KEYS
         if not (has_policy or files.names(workspace.path(LESSONS))):
             self.edits.write(workspace.path(CONFIG), None)
@@ -80,6 +80,8 @@ class Installer:
 
     def finish(self, *, dry_run: bool = False) -> list[str]:
         """Make the planned changes, and return the files that change."""
+        for warning in self.edits.warnings:
+            self._store.warn(warning)
         if dry_run:
             return self.edits.changed()
         self._receipt.save()
@@ -123,15 +125,19 @@ class Installer:
         paths = hook_files(self._store, adapter, local=local)
         self._note_if_empty(paths.settings)
         originals = self._receipt.originals(paths.settings)
-        self.edits.change(paths.settings, lambda text: settings.with_hooks(text, adapter, originals, local=local))
-        self.edits.write(paths.launcher, launchers.script(adapter, local=local))
+        self._change_hooks(
+            paths.settings, adapter, lambda text: settings.with_hooks(text, adapter, originals, local=local)
+        )
+        script = launchers.script(adapter, local=local)
+        generated.keep_edits(self.edits, paths.launcher, script)
+        self.edits.write(paths.launcher, script)
         if not local:
             attributes = self._workspace.path(_attributes(adapter))
-            self.edits.change(attributes, lambda text: managed.write(text, _LINE_ENDINGS, managed.COMMENT))
+            self.edits.change(attributes, partial(_with_pattern, _LINE_ENDINGS))
             return
         self._receipt.claim(adapter.name, self._workspace.root)
         if adapter.local_settings_name:
-            self._ignore(f"{adapter.host.folder}/{adapter.local_settings_name}")
+            self._ignore(_local_settings(adapter))
 
     def _remove_hooks(self, adapter: Adapter) -> None:
         workspace = self._workspace
@@ -140,11 +146,13 @@ class Installer:
         ]
         settings_paths = [workspace.path(name) for name in names if workspace.holds(name)]
         if workspace.holds(launchers.relative_path(adapter)):
-            self.edits.write(workspace.path(launchers.relative_path(adapter)), None)
-            self._remove_block(workspace.path(_attributes(adapter)), managed.COMMENT)
+            self._remove_generated(
+                workspace.path(launchers.relative_path(adapter)), launchers.script(adapter, local=False)
+            )
+            self._remove_block(workspace.path(_attributes(adapter)), managed.COMMENT, _with_edits_moved_out)
         if self._receipt.release(adapter.name, workspace.root):
             user_level = hook_files(self._store, adapter, local=True)
-            self.edits.write(user_level.launcher, None)
+            self._remove_generated(user_level.launcher, launchers.script(adapter, local=True))
             settings_paths.append(user_level.settings)
         for path in settings_paths:
             self._remove_settings(path, adapter)
@@ -152,14 +160,24 @@ class Installer:
     def _remove_settings(self, path: str, adapter: Adapter) -> None:
         if self.edits.read(path):
             originals = self._receipt.originals(path)
-            self.edits.change(path, lambda text: settings.without_hooks(text, adapter, originals))
+            self._change_hooks(path, adapter, lambda text: settings.without_hooks(text, adapter, originals))
             originals.clear()
 
-    def _remove_block(self, path: str, markers: tuple[str, str]) -> None:
+    def _change_hooks(self, path: str, adapter: Adapter, edit: Callable[[str], str | None]) -> None:
+        before = self.edits.read(path) or ""
+        self.edits.change(path, edit)
+        if self.edits.read(path) != before and (edited := settings.edited_hooks(before, adapter)):
+            self.edits.set_aside(path, edited)
+
+    def _remove_generated(self, path: str, current: str) -> None:
+        generated.keep_edits(self.edits, path, current)
+        self.edits.write(path, None)
+
+    def _remove_block(self, path: str, markers: tuple[str, str], move_edits_out: Callable[[str], str]) -> None:
         if markers[0] in (self.edits.read(path) or ""):
             # A file that held only the block is deleted, unless it was there before.
             if_empty = self._receipt.originals(path).pop(WHOLE_FILE, None)
-            self.edits.change(path, lambda text: managed.remove(text, markers) or if_empty)
+            self.edits.change(path, lambda text: managed.remove(move_edits_out(text), markers) or if_empty)
 
     def _note_if_empty(self, path: str) -> None:
         if self.edits.read(path) == "":
@@ -184,6 +202,16 @@ def _attributes(adapter: Adapter) -> str:
     return f"{adapter.host.folder}/hooks/.gitattributes"
 
 
+def _local_settings(adapter: Adapter) -> str:
+    return f"{adapter.host.folder}/{adapter.local_settings_name}"
+
+
+def _with_edits_moved_out(text: str) -> str:
+    """Repeat below the block in one of git's files the lines that a person put inside it."""
+    own_lines = {_LINE_ENDINGS, f"{LOCAL_RUNTIME}/", *map(_local_settings, all_adapters())}
+    return generated.with_edits_moved_out(text, managed.COMMENT, lambda line: line in own_lines)
+
+
 def _with_settings(text: str, wanted: dict[str, str]) -> str:
     config = jsonedit.load(text)
     for key, value in wanted.items():
@@ -195,4 +223,4 @@ def _with_settings(text: str, wanted: dict[str, str]) -> str:
 
 def _with_pattern(pattern: str, text: str) -> str:
     present = (managed.read(text, managed.COMMENT) or "").splitlines()
-    return managed.write(text, "\n".join(dict.fromkeys([*present, pattern])), managed.COMMENT)
+    return text if pattern in present else managed.write(text, "\n".join([*present, pattern]), managed.COMMENT)

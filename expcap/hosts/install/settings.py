@@ -9,7 +9,7 @@ from expcap.base.errors import FormatError
 from expcap.base.record import Record
 from expcap.base.types import Json
 from expcap.hosts.base import Adapter, mapping
-from expcap.hosts.install import launchers
+from expcap.hosts.install import generated, launchers
 from expcap.hosts.install.receipt import WHOLE_FILE, Originals
 from expcap.store import files
 from expcap.text import jsonedit
@@ -48,7 +48,7 @@ def with_hooks(text: str, adapter: Adapter, originals: Originals, *, local: bool
     for rule in adapter.deny_rules:
         if is_first_install and rule in _deny_rules(text):
             originals[rule] = rule
-    entry = {"type": "command", "command": launchers.command(adapter, local=local), "timeout": adapter.timeout}
+    entry = _entry(adapter, local=local)
     for event, hook in adapter.events.items():
         text = _with_hook(text, event, hook.matcher, entry, originals)
     for rule in adapter.deny_rules:
@@ -82,6 +82,27 @@ def handlers(text: str) -> list[Handler]:
                     handler = Handler(event=event, group=index, position=position, command=command, is_alone=is_alone)
                     found.append(handler)
     return found
+
+
+def edited_hooks(text: str, adapter: Adapter) -> str:
+    """Return, as JSON, those of expcap's hooks that a person has changed, or "" if there are none."""
+    written = [json.dumps(_entry(adapter, local=local), sort_keys=True) for local in (False, True)]
+    edited: dict[str, list[object]] = {}
+    for handler in handlers(text):
+        group = _at(text, ("hooks", handler.event, handler.group))
+        entry = json.dumps(group["hooks"][handler.position], sort_keys=True)
+        is_edited = all(generated.is_edited(entry, current) for current in written)
+        if handler.is_alone and not is_edited:
+            hook = adapter.events.get(handler.event)
+            has_own_matcher = generated.is_edited(str(group.get("matcher") or ""), hook.matcher if hook else "")
+            is_edited = has_own_matcher or bool(group.keys() - {"matcher", "hooks"})
+        if is_edited:
+            edited.setdefault(handler.event, []).append(_at(text, handler.path))
+    return json.dumps({"hooks": edited}, indent=2) + "\n" if edited else ""
+
+
+def _entry(adapter: Adapter, *, local: bool) -> Json:
+    return {"type": "command", "command": launchers.command(adapter, local=local), "timeout": adapter.timeout}
 
 
 def _with_hook(text: str, event: str, matcher: str, entry: Json, originals: Originals) -> str:

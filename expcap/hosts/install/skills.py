@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from expcap.base.errors import UsageError
 from expcap.hosts.base import Adapter
 from expcap.hosts.home import user_folder
+from expcap.hosts.install import generated
 from expcap.store import resources
 from expcap.store.edits import Edits
 from expcap.store.store import Store
@@ -31,7 +32,7 @@ def add(store: Store, edits: Edits, adapter: Adapter, names: Sequence[str] = NAM
         if text and _MARKER not in text:
             store.warn(f"{path} is not expcap's, so it was left alone")
         else:
-            edits.generate(path, resources.text(f"templates/{_file(name)}"))
+            generated.refresh(edits, path, _text(name))
 
 
 def remove(store: Store, edits: Edits, adapter: Adapter, names: Sequence[str] = NAMES, *, for_user: bool) -> None:
@@ -39,7 +40,12 @@ def remove(store: Store, edits: Edits, adapter: Adapter, names: Sequence[str] = 
         if for_user or store.workspace.holds(f"{adapter.host.folder}/{_file(name)}"):
             path = _path(store, adapter, name, for_user=for_user)
             if _MARKER in (edits.read(path) or ""):
+                generated.keep_edits(edits, path, _text(name))
                 edits.write(path, None)
+
+
+def _text(name: str) -> str:
+    return resources.text(f"templates/{_file(name)}")
 
 
 def _file(name: str) -> str:

@@ -93,6 +93,8 @@ def install_skills(
     change = skills.remove if remove else skills.add
     for adapter in _adapters(hosts) or _detect(store) or all_adapters():
         change(store, edits, adapter, skills.named(names), for_user=for_user)
+    for warning in edits.warnings:
+        store.warn(warning)
     if not dry_run:
         edits.apply()
     return {"changed": edits.changed(), "dry_run": dry_run}

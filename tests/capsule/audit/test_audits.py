@@ -1,6 +1,9 @@
 """The privacy and cache audits. Every leak is assembled at run time."""
 
 import json
+import shutil
+import zipfile
+from pathlib import Path
 
 import pytest
 from support.harness import ROOT, made_up, shared_data
@@ -147,3 +150,27 @@ def test_audit_cache_holds_a_capsule_to_its_size(machine):
     capsule.run("init", ".")
     capsule.write("AGENTS.md", "Be brief. " * 500)
     assert found(capsule, "audit-cache") == found(capsule, "maintain", ".") == {("AGENTS.md", 1, "size")}
+
+
+def test_an_export_is_hidden_from_git_and_every_copy_of_evidence_is_found(repo):
+    repo.propose("Seed the database before the tests")
+    archive = repo.path / "out/less[o]ns ?.zip"
+    repo.run("export", "--output", archive)
+    assert repo.git("status", "--porcelain") == ""
+    assert found(repo) == {("out/less[o]ns ?.zip", 1, "agent-log")}
+    repo.write(".gitignore", "/out/\n")
+    dashboard = repo.json("dashboard")
+    copies = {
+        "logo.png": archive.read_bytes(),
+        "torn": archive.read_bytes()[:-30],
+        "unpacked.txt": zipfile.ZipFile(archive).read("evidence.jsonl"),
+        "backup": Path(shutil.make_archive(repo.machine.root / "backup", "gztar", archive.parent)).read_bytes(),
+        "index.html": Path(dashboard["saved_to"]).read_bytes(),
+        "data": Path(dashboard["data_saved_to"]).read_bytes(),
+        "one.json": next(repo.runtime.glob("evidence/traces/*.json")).read_bytes(),
+        "ledger.db": next(repo.runtime.glob("state-*.sqlite3")).read_bytes(),
+    }
+    for name, data in copies.items():
+        repo.write(name, data)
+    repo.write("other.json", '{"format": "trace", "spans": []}')
+    assert {file for file, _, rule in found(repo) if rule == "agent-log"} == set(copies)

@@ -6,9 +6,13 @@ import random
 import pytest
 from support.harness import AGENT, made_up, shared_data
 
+from expcap.base.errors import ExpcapError
 from expcap.capture.importing import instructions
+from expcap.capture.importing.run import import_paths
 from expcap.model import lessonfile
 from expcap.model.hosts import HOSTS
+from expcap.store.archive import export
+from expcap.store.store import Store
 from expcap.text import markdown
 
 INSTRUCTIONS = f"""# Shop
@@ -239,3 +243,38 @@ def test_every_hosts_instruction_files_are_found_and_its_logs_are_not(repo, mach
         home.write(f"{log}log.jsonl" if log.endswith("/") else log, '{"text": "Always answer in French"}\n')
     found = hints(repo.json("import", "--dry-run", str(home.path)))
     assert sorted(found) == [f"Always run `make step{number}` first." for number in range(len(wanted))]
+
+
+@pytest.mark.parametrize("form", ["notes.jsonl", "notes.json", "notes.md", "notes", "notes.zip"])
+def test_too_many_notes_are_refused_before_the_rest_is_read(repo, monkeypatch, form):
+    limit = 5
+    for module in ("capture.importing.job", "capture.importing.folders", "store.archive"):
+        monkeypatch.setattr(f"expcap.{module}.MAX_NOTES", limit)
+    read = []
+    monkeypatch.setattr("expcap.model.lessonfile.title_of", lambda text: read.append(text) or text)
+    rules = [f"Always pin package {number} by its digest" for number in range(6 * limit)]
+    repo.write("notes.jsonl", "\n".join(map(json.dumps, rules)))
+    repo.write("notes.json", json.dumps(rules))
+    repo.write("notes.md", "".join(f"- {rule}\n" for rule in rules))
+    for number, rule in enumerate(rules):
+        repo.write(f"notes/{number}.md", rule)
+        repo.lesson(f"pin-{number}", rule)
+    with Store(str(repo.path), repo.machine.env) as store:
+        export(store, str(repo.path / "notes.zip"))
+        with pytest.raises(ExpcapError, match="the limit is 5"):
+            import_paths(store, [str(repo.path / form)])
+    assert len(read) <= limit + 1
+
+
+@pytest.mark.parametrize(
+    ("text", "is_rule"),
+    [
+        ("Read the failing test before you change any code.", True),
+        ("Consult the schema owner before a migration.", True),
+        ("See that every handler has a timeout.", True),
+        ("Read docs/setup.md before you start.", False),
+        ("See https://example.com/style for the style guide.", False),
+    ],
+)
+def test_a_rule_only_refers_elsewhere_if_it_names_a_document(text, is_rule):
+    assert bool(list(instructions.rules(f"## Rules\n\n- {text}\n"))) == is_rule
