@@ -51,6 +51,11 @@ class Adapter:
     def name(self) -> str:
         return self.host.name
 
+    @property
+    def guarded_event(self) -> str:
+        """The host's name for the event before a tool runs."""
+        return {hook.kind: name for name, hook in self.events.items()}["before_tool"]
+
     def tool_call(self, tool: str, given: Json) -> Step | None:
         """Decode a call from a hook or a transcript, or return None for a tool that teaches nothing.
 
@@ -88,10 +93,10 @@ class Adapter:
         """Return the reply that puts `content` before the model."""
         return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": content}}
 
-    def deny(self, event: HookEvent, reason: str) -> Json:
+    def deny(self, event_name: str, reason: str) -> Json:
         """Return the reply that refuses a tool call."""
         # Each host ignores one of these two forms, and none minds the other.
-        specific = {"hookEventName": event.name, "permissionDecision": "deny", "permissionDecisionReason": reason}
+        specific = {"hookEventName": event_name, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"decision": "block", "reason": reason, "hookSpecificOutput": specific}
 
     def tell_person(self, message: str) -> Json:

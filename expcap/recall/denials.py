@@ -6,11 +6,13 @@ from expcap.base import clock
 from expcap.base.errors import ExpcapError
 from expcap.store.lessons import patterns
 from expcap.store.lessons.patterns import Denial, Patterns
+from expcap.store.settings import Settings
+from expcap.store.workspace import LESSONS, Workspace
 from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Mapping, Sequence
 
     from expcap.shell.syntax import Command
     from expcap.store.lessons.sources import Source
@@ -22,9 +24,27 @@ _MOST_CHECKED_EACH_CALL = 500  # Files. Among more, an edit in place is seen whe
 
 def refusal(denials: Sequence[Denial], commands: Sequence[Command], checkout: Checkout) -> Denial | None:
     """Return the first denial that refuses one of the commands here."""
+    if not denials:
+        return None
+    from expcap.shell.patterns import matches
+
+    forms = {form for command in commands for form in command.forms()}
     for denial in denials:
-        is_met = any(command.matches(pattern) for pattern in denial.deny for command in commands)
+        is_met = any(matches(pattern, form) for pattern in denial.deny for form in forms)
         if is_met and _applies(denial, checkout):
+            return denial
+    return None
+
+
+def suspicion(denials: Sequence[Denial], commands: Sequence[Command], checkout: Checkout) -> Denial | None:
+    """Return the first denial whose words are in a part of the line that could not be read."""
+    unread = "\n".join(command.unread for command in commands if command.unread)
+    if not unread:
+        return None
+    from expcap.shell.patterns import may_be_in
+
+    for denial in denials:
+        if any(may_be_in(pattern, unread) for pattern in denial.deny) and _applies(denial, checkout):
             return denial
     return None
 
@@ -64,6 +84,26 @@ def refresh(store: Store, last_good: Patterns | None, *, thorough: bool = False)
     if current != last_good:
         patterns.save(store.workspace, store.environ, current)
     return current
+
+
+def of_project_alone(
+    checkout: Checkout, environ: Mapping[str, str], known: Patterns, deadline: float
+) -> tuple[Denial, ...]:
+    """Return the project's own denials, for when the settings or the library cannot be read. Nothing is saved."""
+    from expcap.recall.compiler import compile_denials
+    from expcap.store.lessons.sources import CommittedLessons, LessonFolder
+
+    trusted_ref = environ.get("EXPCAP_TRUSTED_REF") or known.trusted_ref
+    source: Source = LessonFolder("project", checkout.path(LESSONS))
+    try:
+        # Given an id, the workspace does not make one up and save it.
+        workspace = Workspace(checkout.root, Settings(project_id="any", trusted_ref=trusted_ref), environ, deadline)
+        if workspace.trusted_ref:
+            source = CommittedLessons(workspace)
+    except ExpcapError:
+        if trusted_ref:
+            return ()
+    return compile_denials([source], (), deadline)
 
 
 def _sources(store: Store) -> list[Source]:

@@ -23,6 +23,13 @@ def matches(pattern: str, argv: tuple[str, ...]) -> bool:
     return _has_in_order(arguments, operands)
 
 
+def may_be_in(pattern: str, text: str) -> bool:
+    """Return whether text that could not be parsed has every word of the pattern that is always spelt alike."""
+    program, *words = pattern.split() or [""]
+    fixed = [word.strip("*") for word in (programs.base_name(program), *words) if not _is_short_options(word)]
+    return all(word in text for word in fixed if set(word).isdisjoint("*?["))
+
+
 def _has_option(arguments: list[str], option: str) -> bool:
     if any(fnmatchcase(word, option) or word.startswith(f"{option}=") for word in arguments):
         return True

@@ -9,6 +9,7 @@ from expcap.base.types import Literal
 
 Purpose = Literal["", "format", "test", "lint", "types", "install", "build"]
 
+MOST_GUESSES = 300  # At where, among one command's words, another command starts.
 _MAX_LAUNCHED_WORDS = 1000
 
 
@@ -119,6 +120,28 @@ GIT_PROBES = _words(
 QUESTIONS = _words("--version --help version help doc show info view ps logs inspect why env freeze status")
 SEARCHERS = _words("grep rg")  # Their arguments are patterns, however much one looks like an option.
 
+# Any program may be a launcher, except where these tables say that its arguments are only text or names.
+
+_RUN_NOTHING = (PROBES | INERT | CHANGE_FOLDER | HAVE_NO_SUBCOMMANDS) | _words(
+    """alias apropos black cargo chmod chown code curl declare expcap expcap.py export flake8 gh glab go gofmt hash
+    isort just killall ln local logger make man mv nano open pkill prettier pylint read rmdir rsync ruff scp select tar
+    tldr touch unset unzip vi vim wget whatis whereis zip"""
+)
+_TAKE_NAMES = _words(
+    "add build commit help info install list log logs pull remove search show uninstall update upgrade view why"
+)
+_RUN_ON_REQUEST = _words(
+    """apk apt apt-get asdf aws az brew bundle conda dnf docker docker-compose gcloud gem git helm kubectl mise npm pip
+    pip3 pipx pixi podman poetry systemctl terraform uv yum"""
+)
+_REQUESTS_TO_RUN = _words("debug dlx exec foreach run ssh x")
+_ACTIONS = {"find": ("-exec", "-execdir", "-ok", "-okdir"), "fd": ("-x", "-X", "--exec", "--exec-batch")}
+_IN_SCRIPTS_ONLY = frozenset(" \n;>&|")
+_NAMING_OPTIONS = OPTIONS_WITH_A_VALUE | _words("-C -u -w --body --message --name --namespace --title --user")
+_SCRIPT_OPTIONS = _words("-c -x /c -command --cmd --command --exec --run")
+_TAKE_SCRIPTS = _words("concurrently eval hyperfine iex parallel pwsh powershell screen ssh tmux trap watch")
+RUN_ELSEWHERE = _words("docker docker-compose kubectl podman ssh")  # Their first operand says where.
+
 # What a program is run for.
 
 PURPOSES: dict[Purpose, frozenset[str]] = {  # The first that fits is taken.
@@ -145,27 +168,24 @@ INCIDENTAL_GOALS = (
 
 EDITORS = _words("sed perl patch mv cat echo printf tee")  # What an agent uses in place of its edit tool.
 GIT_EDITS = _words("stash checkout restore reset revert apply merge rebase pull switch cherry-pick")
-GIT_WRITES_EVERY_PATH = _words("mv rm checkout restore clean")
+GIT_WRITES_EVERY_PATH = _words("checkout restore clean stash")
+REMOVE_EVERY_PATH = _words("rm rimraf trash del rd remove-item")
 WRITE_EVERY_PATH = _words(
-    """rm rmdir mv tee touch truncate chmod chown mkdir unlink shred patch ed ex vi vim nvim nano sponge dos2unix trash
-    del move set-content add-content out-file remove-item move-item new-item"""
+    """rmdir tee touch truncate chmod chown unlink shred patch ed ex vi vim nvim nano sponge dos2unix gzip sd
+    set-content add-content clear-content out-file new-item tee-object"""
 )
-WRITE_LAST_PATH = _words("cp install rsync ln scp copy copy-item")
+MOVE = _words("mv move move-item rename-item")
+COPY = _words("cp install ln scp ditto copy copy-item")
+LIST_FILES = _words("ls echo printf grep rg fd git realpath readlink get-childitem")
+# What follows one of these is read, left out or mere text.
+OPTIONS_THAT_WRITE_NOTHING = _words(
+    """-e -m -value --config --exclude --exclude-from --filter --ignore --ignore-path --ignore-pattern --include
+    --message --reference --source"""
+)
 APPLY_A_PATCH = _words("apply_patch applypatch patch")
 IN_PLACE_WITH_I = _words("sed gsed perl ruby yq")
-IN_PLACE_OPTIONS = _words("--in-place --write --fix --inplace inplace -delete")
-OUTPUT_OPTION = {
-    "cp": "-t",
-    "curl": "-o",
-    "install": "-t",
-    "ln": "-t",
-    "mv": "-t",
-    "pandoc": "-o",
-    "sort": "-o",
-    "tar": "-C",
-    "unzip": "-d",
-    "wget": "-O",
-}
+IN_PLACE_OPTIONS = _words("--in-place --write --fix --inplace inplace")
+OUTPUT_OPTION = {"curl": "-o", "pandoc": "-o", "patch": "-o", "sort": "-o", "unzip": "-d", "wget": "-O"}
 
 
 def base_name(program: str) -> str:
@@ -205,3 +225,124 @@ def _launched(argv: tuple[str, ...]) -> tuple[str, ...]:
     while start < len(argv) and argv[start].startswith("-"):
         start += 2 if argv[start] in _LAUNCHERS[launcher] else 1
     return argv[start:]
+
+
+class Launches:
+    """What a command may run: itself, each command that may start among its words, and the scripts it is given."""
+
+    def __init__(self, argv: tuple[str, ...]) -> None:
+        self.commands: list[tuple[str, ...]] = []
+        self.scripts: list[str] = []
+        if argv:
+            *self.commands, innermost = launch_chain(argv)
+            self._guess(innermost)
+
+    def _guess(self, argv: tuple[str, ...]) -> None:
+        """Take each operand for a program, until one shows that the rest are only its arguments."""
+        is_requested = False  # A word such as `exec` has said that a command follows.
+        waiting = ""  # A program that runs nothing without such a word.
+        names_a_place = False  # The next operand is a host or a container, whatever it is called.
+        for position, word in enumerate(argv):
+            name = base_name(word).lower()
+            is_a_value = position > 0 and argv[position - 1] in _NAMING_OPTIONS
+            if len(self.commands) > MOST_GUESSES:
+                return
+            if _is_script(argv, position, is_requested):
+                self.scripts.append(word)
+            elif word == "--":
+                is_requested = not waiting
+            elif not waiting and _may_be_a_program(argv, position, is_requested):
+                self.commands.append(argv[position:])
+            if is_a_value or not _is_plain_operand(word):
+                continue
+            if names_a_place:
+                names_a_place = False
+            elif _runs_no_more(argv, position, waiting):
+                self._guess_actions(argv[position:])
+                return
+            elif name in _REQUESTS_TO_RUN or (name in _TAKE_SCRIPTS and not waiting):
+                names_a_place = (waiting or name) in RUN_ELSEWHERE
+                is_requested = True
+                waiting = ""
+            elif name in _RUN_ON_REQUEST and not waiting:
+                is_requested = False
+                waiting = name
+
+    def _guess_actions(self, argv: tuple[str, ...]) -> None:
+        """Add what `find` runs on the files that it finds."""
+        options = _ACTIONS.get(base_name(argv[0]), ())
+        actions: list[list[str]] = []
+        is_in_action = False
+        for word in argv:
+            if word in options:
+                actions.append([])
+                is_in_action = True
+            elif word in (";", "+"):
+                is_in_action = False
+            elif is_in_action:
+                actions[-1].append(word)
+        for action in actions:
+            self._guess(tuple(action))
+
+
+def _is_plain_operand(word: str) -> bool:
+    return not word.startswith("-") and "=" not in word
+
+
+def _is_script(argv: tuple[str, ...], position: int, is_requested: bool) -> bool:
+    """Return whether a word is shell code. Any other quoted text is taken for a message."""
+    word = argv[position]
+    if position == 0 or word.startswith("-") or _IN_SCRIPTS_ONLY.isdisjoint(word):
+        return False
+    previous = argv[position - 1].lower()
+    if previous in _SCRIPT_OPTIONS:
+        return True
+    if previous.startswith("-") and not previous.startswith("--") and previous.endswith("c"):  # As in `bash -lc`.
+        return _follows_an_interpreter(argv, position)
+    return is_requested and previous not in _NAMING_OPTIONS
+
+
+def _may_be_a_program(argv: tuple[str, ...], position: int, is_requested: bool) -> bool:
+    """Return False for an option or its value, and for what looks like a folder or the last of several operands."""
+    word = argv[position]
+    if position == 0:
+        return True
+    if not _is_plain_operand(word):
+        return False
+    if _follows_an_interpreter(argv, position):
+        return True
+    is_a_folder = "/" in word and not word.startswith("/") and "." not in word and "bin/" not in word
+    if is_a_folder or _is_a_value(argv, position, is_requested):
+        return False
+    is_last_of_several = position == len(argv) - 1 and any(map(_is_plain_operand, argv[1:position]))
+    return is_requested or not is_last_of_several or word in SHELLS
+
+
+def _is_a_value(argv: tuple[str, ...], position: int, is_requested: bool) -> bool:
+    """Return whether a word seems to belong to the option before it. That may be a switch, as in `strace -f make`."""
+    option = argv[position - 1]
+    is_long = option.startswith("--") and option != "--" and "=" not in option
+    has_arguments = position + 1 < len(argv)
+    if option in _NAMING_OPTIONS:
+        return is_long or not has_arguments
+    return is_long and not is_requested and (not has_arguments or argv[position + 1].startswith("--"))
+
+
+def _follows_an_interpreter(argv: tuple[str, ...], position: int) -> bool:
+    """Return whether only options lie between a shell or a language and this word."""
+    start = position - 1
+    while start and argv[start].startswith(("-", "pipefail")):
+        start -= 1
+    return unversioned(base_name(argv[start])) in INTERPRETERS
+
+
+def _runs_no_more(argv: tuple[str, ...], position: int, waiting: str) -> bool:
+    """Return whether the words after this one are data."""
+    name = base_name(argv[position]).lower()
+    if waiting:
+        return name in _TAKE_NAMES or name in SEARCHERS
+    if name.startswith(LANGUAGES) and name not in _TAKE_SCRIPTS:
+        return argv[position + 1 : position + 2] in (("-c",), ("-e",), ("-",))
+    if position and name == "test":
+        return False  # More often a service or a task than the shell's own.
+    return name in _RUN_NOTHING or name in _TAKE_NAMES

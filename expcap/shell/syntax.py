@@ -8,18 +8,23 @@ from expcap.base.record import Record
 from expcap.shell import programs
 from expcap.shell.programs import base_name
 
-__all__ = ["MAX_LENGTH", "Command", "base_name", "parse"]
+__all__ = ["Command", "base_name", "parse"]
 
-MAX_LENGTH = 1_000_000
 _MAX_DEPTH = 4
+# Reading stops after this much work, counted in characters. A here-document's body is skipped, and costs none.
+_MAX_WORK = 1_000_000
+_WORK_PER_TOKEN = 50
+_BRACKETS = ("$(", "<(", ">(", "=(", "`")  # Each opens a part of a word: a substitution or, with =, an array.
+_WORD_MARK = r"""\\[\s\S]|\$'(?:[^'\\]|\\.)*'|[$<>=]\(|[\s'"`;&|<>()]"""
+_QUOTED_MARK = r"""\\[\s\S]|\$\(|["`]"""
 # The search skips blanks. A continued line or a comment matches with no group.
 _TOKEN = re.compile(
     r"""\\\n|\#[^\n]*"""
     r"""|(?P<redirect>\d?(?:<<<|<<-?|>>|>&|<&|>\||[<>])|&>>?)"""
     r"""|(?P<separator>&&|\|[|&]?|[;&\n()`])"""
-    r"""|(?P<word>(?:[^\s'"\\;&|<>()`]+|\\[^\n]|'[^']*'?|"(?:[^"\\]+|\\[\s\S]?)*"?)+)"""
+    r"""|(?P<word>(?:[^\s'"\\;&|<>()`]+|\\[^\n]|(?<=\$)'(?:[^'\\]|\\.)*'|'[^']*'?|"(?:[^"\\]+|\\[\s\S]?)*"?)+)"""
 )
-_QUOTED_PART = r"""\\(.)|'([^']*)'?|"((?:[^"\\]+|\\[\s\S]?)*)"?"""
+_QUOTED_PART = r"""\\(.)|\$'((?:[^'\\]|\\.)*)'|'([^']*)'?|"((?:[^"\\]+|\\[\s\S]?)*)"?"""
 
 
 class Command(Record):
@@ -33,6 +38,8 @@ class Command(Record):
     source: str = ""  # As it was typed.
     then: str = ""  # The separator that follows it.
     depth: int = 0  # How many subshells it is inside.
+    is_remote: bool = False  # It is in a script for another machine or a container.
+    unread: str = ""  # Text that is too long or too deeply nested to read, and so may hold any command.
 
     @property
     def program(self) -> str:
@@ -46,8 +53,11 @@ class Command(Record):
         return self.variables
 
     def forms(self) -> list[tuple[str, ...]]:
-        """Return the ways to name it: `sudo python3 -m pip` is also `python -m pip` and `pip`."""
-        spellings = programs.launch_chain(self.argv)
+        """Return the ways to name it: `sudo python3 -m pip` is also `python -m pip` and `pip`.
+
+        Behind a launcher that no table lists these are guesses, most of which name no program at all.
+        """
+        spellings = programs.Launches(self.argv).commands
         if self.wrappers:
             spellings.insert(1, self.wrappers + self.argv)
         named = [(base_name(argv[0]), *argv[1:]) for argv in spellings if argv]
@@ -56,52 +66,55 @@ class Command(Record):
 
     def matches(self, pattern: str) -> bool:
         """Return whether any of its forms matches a lesson's command pattern."""
-        from expcap.shell import patterns  # Most calls of the before-tool hook have no pattern to try.
+        from expcap.shell import patterns  # Most hooks have no pattern to try.
 
         return any(patterns.matches(pattern, form) for form in self.forms())
 
 
 def parse(line: str, *, nested: bool = True) -> list[Command]:
-    """Return the simple commands in order. With `nested`, add those inside `sh -c`, `eval` and "$(...)"."""
-    line = line[:MAX_LENGTH]
-    if nested:
-        return _parse_nested(line, 0)
-    return _Scanner(line, 0).scan()
+    """Return the simple commands in order.
+
+    With `nested`, each is followed by those in its substitutions and scripts. Without, brackets only separate.
+    """
+    return _Scanner(line, _Work(), nested=nested).scan()
 
 
-def _parse_nested(line: str, depth: int) -> list[Command]:
-    scanner = _Scanner(line, depth)
-    commands = scanner.scan()
-    if depth >= _MAX_DEPTH:
-        return commands
-    found = []
-    for command in commands:
-        found.append(command)
-        if script := _script(command):
-            found += _parse_nested(script, depth + 1)
-    for script in scanner.substitutions:
-        found += _parse_nested(script, depth + 1)
-    return found
+class _Work:
+    """How much more may be read of a line and of all the scripts in it."""
+
+    def __init__(self) -> None:
+        self.left = _MAX_WORK
+
+    def spend(self, characters: int = 0) -> None:
+        self.left -= characters + _WORK_PER_TOKEN
 
 
 class _Scanner:
     """One pass over a line, which gathers words until a separator ends the command."""
 
-    def __init__(self, line: str, depth: int) -> None:
-        self.substitutions: list[str] = []  # The scripts of each "$(...)" in double quotes.
+    def __init__(self, line: str, work: _Work, *, nested: bool = True, level: int = 0) -> None:
         self._line = line
+        self._work = work
+        self._nested = nested
+        self._level = level  # How many scripts and substitutions it is inside.
         self._position = 0
-        self._outer_depth = depth
         self._open_subshells = 0
         self._commands: list[Command] = []
-        self._unread_documents: list[tuple[int, str]] = []  # The index of the command, and the delimiter.
-        self._start_command()
+        self._substituted: dict[int, list[Command]] = {}  # By the index of the command that holds them.
+        self._awaited_documents: list[tuple[int, str]] = []  # The index of the command, and the delimiter as typed.
 
-    def scan(self) -> list[Command]:
-        while token := _TOKEN.search(self._line, self._position):
-            self._position = token.end()
+    def scan(self, start: int = 0, *, until_bracket: bool = False) -> list[Command]:
+        self._position = start
+        self._start_command()
+        while token := self._next_token():
             kind = token.lastgroup
-            if kind == "word":
+            if until_bracket and token[0] == ")" and not self._open_subshells:
+                self._end_command(token.start(), "")
+                return self._all_commands()
+            if self._nested and self._has_brackets(token):
+                self._pass_word(token.start())
+                self._add_word(self._line[token.start() : self._position])
+            elif kind == "word":
                 self._add_word(token[0])
             elif kind == "redirect":
                 self._redirect = token[0].lstrip("0123456789")
@@ -109,29 +122,92 @@ class _Scanner:
                 self._end_command(token.start(), token[0])
                 self._pass_separator(token[0])
                 self._start_command()
-        self._end_command(len(self._line), "")
-        return self._commands
+        self._position = len(self._line)
+        self._end_command(self._position, "")
+        commands = self._all_commands()
+        if self._nested and not self._level and self._work.left <= 0:
+            commands.append(Command(unread=self._line))
+        return commands
+
+    def _next_token(self) -> re.Match[str] | None:
+        if self._work.left <= 0:
+            return None
+        token = _TOKEN.search(self._line, self._position, self._position + self._work.left)
+        end = token.end() if token else len(self._line)
+        self._work.spend(end - self._position)
+        self._position = end
+        return token
 
     def _start_command(self) -> None:
         self._start = self._position
         self._words: list[str] = []
         self._writes: list[str] = []
+        self._stdin = ""
         self._redirect = ""  # The operator that waits for its target.
 
+    def _has_brackets(self, token: re.Match[str]) -> bool:
+        """Return whether the token starts a word that may hold a substitution."""
+        if token.lastgroup != "word":
+            return self._line.startswith(_BRACKETS, token.start())
+        with_next = self._line[token.start() : token.end() + 1]
+        return "`" in with_next or "$(" in with_next or with_next.endswith("=(")
+
+    def _pass_word(self, start: int, *, is_document: bool = False) -> None:
+        """Move past a word, and read its substitutions, in which quotes start afresh."""
+        line = self._line
+        self._position = start
+        is_quoted = is_document
+        while self._work.left > 0:
+            self._work.spend()
+            mark = re.compile(_QUOTED_MARK if is_quoted else _WORD_MARK).search(line, self._position)
+            if not mark:
+                break
+            self._position = mark.end()
+            if mark[0] == '"':
+                is_quoted = is_document or not is_quoted
+            elif mark[0] == "'":
+                self._position = line.find("'", mark.end()) + 1 or len(line)
+            elif mark[0] in _BRACKETS:
+                self._read_substitution(mark[0])
+            elif not mark[0].startswith(("\\", "$'")):
+                self._position = mark.start()
+                return
+        self._position = len(line)
+
+    def _read_substitution(self, bracket: str) -> None:
+        found = self._substituted.setdefault(len(self._commands), [])
+        if bracket == "`":
+            end = self._line.find("`", self._position)
+            if end >= 0:
+                found += self._read_script(self._line[self._position : end])
+                self._position = end + 1
+        elif self._level < _MAX_DEPTH:
+            inner = _Scanner(self._line, self._work, level=self._level + 1)
+            commands = inner.scan(self._position, until_bracket=True)
+            self._position = inner._position
+            found += commands[1:] if bracket == "=(" else commands  # An array's items are not a command.
+        else:
+            self._work.left = 0  # Without reading it, there is no telling where it ends.
+
+    def _read_script(self, script: str) -> list[Command]:
+        if self._level >= _MAX_DEPTH:
+            return [Command(unread=script)]
+        return _Scanner(script, self._work, level=self._level + 1).scan()
+
     def _add_word(self, text: str) -> None:
-        word = _unquote(text)
-        if "$(" in text and _is_quoted_substitution(text):
-            self.substitutions.append(word.partition("$(")[2].rpartition(")")[0])
+        word = _unquote(text[:_MAX_WORK])
         if not self._redirect:
             self._words.append(word)
         elif self._redirect in ("<<", "<<-"):
-            self._unread_documents.append((len(self._commands), word))
+            self._awaited_documents.append((len(self._commands), text))
+        elif self._redirect == "<<<" and self._nested:
+            self._stdin = word
         elif _is_file_output(self._redirect, word):
             self._writes.append(word)
         self._redirect = ""
 
     def _end_command(self, end: int, separator: str) -> None:
-        if not (self._words or self._writes):
+        if not (self._words or self._writes or len(self._commands) in self._substituted):
             return
         variables, wrappers, argv = _split_prefix(self._words)
         command = Command(
@@ -139,43 +215,92 @@ class _Scanner:
             variables=variables,
             wrappers=wrappers,
             writes=tuple(self._writes),
+            stdin=self._stdin,
             source=self._line[self._start : end].strip(),
             then=separator,
-            depth=self._outer_depth + self._open_subshells,
+            depth=min(self._open_subshells, _MAX_DEPTH),
         )
         self._commands.append(command)
 
     def _pass_separator(self, separator: str) -> None:
         if separator == "(":
-            self._open_subshells = min(self._open_subshells + 1, _MAX_DEPTH)
+            self._open_subshells += 1
         elif separator == ")":
             self._open_subshells = max(self._open_subshells - 1, 0)
         elif separator == "\n":
-            for owner, delimiter in self._unread_documents:
-                body = self._read_document(delimiter)
-                if owner < len(self._commands):
-                    self._commands[owner] = self._commands[owner].replace(stdin=body)
-            self._unread_documents.clear()
+            for owner, delimiter in self._awaited_documents:
+                self._read_document(owner, delimiter)
+            self._awaited_documents.clear()
 
-    def _read_document(self, delimiter: str) -> str:
+    def _read_document(self, owner: int, typed_delimiter: str) -> None:
+        delimiter = _unquote(typed_delimiter)
+        body = self._pass_document(delimiter)
+        if owner >= len(self._commands):
+            return
+        self._commands[owner] = self._commands[owner].replace(stdin=body)
+        is_expanded = delimiter == typed_delimiter
+        if self._nested and is_expanded and ("$(" in body or "`" in body):
+            inner = _Scanner(body, self._work, level=self._level)
+            inner._pass_word(0, is_document=True)
+            self._substituted.setdefault(owner, []).extend(inner._substituted.get(0, ()))
+
+    def _pass_document(self, delimiter: str) -> str:
         """Move past a here-document, and return its body."""
         line = self._line
-        body = []
-        while self._position < len(line):
-            end = line.find("\n", self._position)
-            if end < 0:
-                end = len(line)
-            text = line[self._position : end]
-            self._position = end + 1
-            if text.strip() == delimiter:
-                break
-            body.append(text)
-        return "\n".join(body)
+        start = self._position
+        while self._work.left > 0 and (found := line.find(delimiter, self._position)) >= 0:
+            self._work.spend()
+            line_start = line.rfind("\n", 0, found) + 1
+            self._position = line.find("\n", found) + 1 or len(line) + 1
+            if line[line_start : self._position].strip() == delimiter:
+                self._position = min(self._position, len(line))
+                return line[start:line_start].removesuffix("\n")
+        self._position = len(line)
+        return line[start:].removesuffix("\n")
+
+    def _all_commands(self) -> list[Command]:
+        if not self._nested:
+            return self._commands
+        found = []
+        piped = ""
+        for index, command in enumerate(self._commands):
+            found.append(command)
+            for inner in self._substituted.get(index, ()):
+                found.append(inner.replace(depth=command.depth + inner.depth + 1))
+            found += self._run_by(command, command.stdin or piped)
+            piped = _printed(command) if command.then == "|" else ""
+        return found
+
+    def _run_by(self, command: Command, stdin: str) -> list[Command]:
+        """Return the commands in the scripts that a command is given."""
+        launches = programs.Launches(command.argv)
+        if len(launches.commands) > programs.MOST_GUESSES:
+            return [Command(unread=command.source)]
+        scripts = launches.scripts
+        if "env" in command.wrappers and " " in command.program:  # As in `env -S`.
+            scripts.append(command.argv[0])
+        if stdin and not scripts and any(map(_runs_its_input, launches.commands)):
+            scripts.append(stdin)
+        is_remote = any(base_name(argv[0]) in programs.RUN_ELSEWHERE for argv in launches.commands)
+        return [
+            inner.replace(depth=command.depth + inner.depth + 1, is_remote=is_remote or inner.is_remote)
+            for script in scripts
+            for inner in self._read_script(script)
+        ]
 
 
-def _is_quoted_substitution(text: str) -> bool:
-    """Return whether a word's `$(` starts a script. One with a here-document is a message, as for `git commit -m`."""
-    return '"' in text and not text.startswith("'") and "<<" not in text
+def _printed(command: Command) -> str:
+    """Return what a command passes down a pipe, as far as its own text shows."""
+    if command.program in ("echo", "printf"):
+        return "\n".join(command.argv[1:]).replace("\\n", "\n")
+    return command.stdin
+
+
+def _runs_its_input(argv: tuple[str, ...]) -> bool:
+    operands = [word for word in argv[1:] if not word.startswith("-")]
+    if base_name(argv[0]) == "ssh":
+        return len(operands) == 1 or argv[-1] in programs.SHELLS or "@" in argv[-1]
+    return base_name(argv[0]) in programs.SHELLS and (not operands or "-s" in argv or operands == ["pipefail"])
 
 
 def _is_file_output(redirect: str, target: str) -> bool:
@@ -206,19 +331,6 @@ def _is_option_or_number(word: str) -> bool:
     return word.startswith("-") or word[:1].isdigit()
 
 
-def _script(command: Command) -> str:
-    """Return the shell code that a command is given to run, or ""."""
-    program = command.program
-    if program == "eval":
-        return " ".join(command.argv[1:])
-    if program not in programs.SHELLS:
-        return ""
-    for option, script in zip(command.argv[1:], command.argv[2:]):
-        if option.startswith("-") and not option.startswith("--") and option.endswith("c"):
-            return script
-    return command.stdin
-
-
 def _unquote(word: str) -> str:
     if "'" not in word and '"' not in word and "\\" not in word:
         return word
@@ -226,5 +338,7 @@ def _unquote(word: str) -> str:
 
 
 def _unquote_part(match: re.Match[str]) -> str:
-    escaped, single_quoted, double_quoted = match.groups("")
+    escaped, dollar_quoted, single_quoted, double_quoted = match.groups("")
+    if dollar_quoted:
+        return dollar_quoted.replace("\\n", "\n").replace("\\'", "'")
     return escaped or single_quoted or double_quoted.replace('\\"', '"').replace("\\\\", "\\")

@@ -5,20 +5,33 @@ from __future__ import annotations
 import os
 import re
 
-from expcap.shell import programs
+from expcap.shell import programs, syntax
 from expcap.shell.syntax import Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping, Sequence
 
+# `FOLDER/.../GLOB` stands for the files of that name at any depth. With no glob, which of them is not known.
+BELOW = "/.../"
+IGNORED = ":ignored"  # In place of a glob: the files that git ignores.
+_EVERYTHING = f"{BELOW}*"
+_NOTHING_BELOW = f"{BELOW}."  # For a folder that is only made, or given a new entry.
+
 _WRITING_CALL = (
-    r"""(?i)(?:write_\w+|writefile\w*|file\.write|appendfile\w*|unlink\w*|remove|rename\w*|rmtree|rm(?:sync)?)\("""
-    r"""|open\([^\n]{0,300}["'](?:[wax]b?\+?|r\+|>>?)["']"""
+    r"""(?i)(?:write_\w+|writefile\w*|file\.write|appendfile\w*|unlink\w*|remove|rename\w*|rmtree|rm(?:sync)?"""
+    r"""|os\.replace|move|touch)\(|open\([^\n]{0,300}["'](?:[wax][bt]?\+?|r\+|>>?)["']"""
 )
+_COPYING_CALL = r"(?i)\b(?:copy(?:2|file|tree)?|cp)(?:sync)?\([^,]*,"  # Through the source.
+_READING_CALL = r"""(?i)open\(["'][^"']*["']\)|\(["'][^"']*["']\)\.read|readfile\w*\([^)]*"""
 _QUOTED_FILE_NAME = r"""["']([^\s"']*[./][^\s"']+)["']"""
 _ASSIGNMENT = r"\s*(?:const |let |var )?(\w+) ?= ?(?!.*(?:read|load))"  # Not of a file's contents.
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ", "+++ b/", "--- a/")
+_XARGS_PLACEHOLDER = r"""\s-[IJ] ?["']?([^\s"']+)"""
+_BRACES = r"(?<!\$)\{([^{},]*,[^{}]*)\}"
+_PLAIN_TESTS = ("-name", "-iname", "-type", "-o", "-mindepth", "-maxdepth", "-print", "-print0", "-delete")
+_EXCLUDING = ("-e", "--exclude")
+_MAX_SCRIPT = 200_000
 _MOST_VALUES = 50  # Of a shell variable.
 _MOST_NAMES = 5  # Of files, in a script's variable.
 _MAX_PATH = 4096
@@ -27,10 +40,11 @@ _MAX_SHORT_OPTIONS = 5  # Characters of options joined in one word, as in -pi.
 
 
 def written(commands: Sequence[Command], cwd: str, known: Mapping[str, str]) -> Iterator[str]:
-    """Yield absolute paths, which may be globs. `known` gives the variables that the shell starts with."""
+    """Yield absolute paths, which may be globs or hold BELOW. `known` gives the shell's first variables."""
     shell = _ShellState(cwd, known)
     for command in commands:
-        yield from shell.follow(command)
+        if not command.is_remote:
+            yield from shell.follow(command)
 
 
 def patched(patch: str) -> tuple[str, ...]:
@@ -51,27 +65,49 @@ class _ShellState:
     """What earlier commands leave for later ones: the folder, the variables, and the words in a pipe."""
 
     def __init__(self, cwd: str, known: Mapping[str, str]) -> None:
-        self._variables = {name: [value] for name, value in known.items()}  # Every value that each may hold.
+        self._known = known
+        self._variables: dict[str, list[str]] = {}  # Every value that each may hold.
         self._folders = [cwd]  # One for the shell, and one for each open subshell.
         self._previous_folder = cwd
         self._pushed_folders: list[str] = []
-        self._piped: list[str] = []  # The operands earlier in the pipeline, which stand for what it prints.
+        self._piped: list[str] = []  # The files that the pipeline has listed so far.
+        self._placeholder = "{}"  # Stands for each file, in what `find` or `xargs` runs.
 
     def follow(self, command: Command) -> Iterator[str]:
         """Take in the command's effects, and yield the paths that it writes."""
         folder = self._enter_subshell(command.depth)
-        operands = self._expand_all(_operands(command.argv[1:]))
-        self._assign(command, operands)
-        self._change_folder(command.program, operands)
+        self._assign(command)
+        self._change_folder(command)
         if "xargs" in command.wrappers:
-            command = command.replace(argv=(*command.argv, *self._piped))
-        for word in _targets(command):
-            for path in self._expand(word):
-                yield os.path.join(folder, path.replace("\\", "/"))
-        if command.then == "|":
-            self._piped = (self._piped + operands)[-_MOST_VALUES:]
-        else:
-            self._piped = []
+            command = self._with_piped_files(command)
+        words = list(command.writes)
+        for argv in command.forms():
+            if argv[0] in programs.RUN_ELSEWHERE:
+                break
+            if argv[0] == "find":
+                self._hand_over(_found(argv[1:]), "{}")
+            words += _targets(argv, command.stdin)
+        for path in self._expand_all(words):
+            yield os.path.join(folder, path.replace("\\", "/"))
+        self._piped = self._passed_on(command) if command.then == "|" else []
+
+    def _with_piped_files(self, command: Command) -> Command:
+        if placeholder := re.search(_XARGS_PLACEHOLDER, command.source):
+            self._hand_over(self._piped, placeholder[1])
+            return command
+        self._hand_over(self._piped, "{}")
+        return command.replace(argv=(*command.argv, "{}"))
+
+    def _hand_over(self, files: list[str], placeholder: str) -> None:
+        """Let the placeholder stand for the files, and so too the arguments of a script that is run on them."""
+        self._placeholder = placeholder
+        self._variables["0"] = self._variables["1"] = files
+
+    def _passed_on(self, command: Command) -> list[str]:
+        piped = self._piped
+        if command.program in programs.SEARCHERS:  # A filter, after which their names are not known.
+            piped = [path.partition(BELOW)[0] + BELOW for path in piped]
+        return (piped + self._expand_all(_listed(command)))[-_MOST_VALUES:]
 
     def _enter_subshell(self, depth: int) -> str:
         """Open or close subshells to reach this depth, and return the folder there."""
@@ -81,17 +117,21 @@ class _ShellState:
         self._variables["PWD"] = [self._folders[-1]]
         return self._folders[-1]
 
-    def _assign(self, command: Command, operands: list[str]) -> None:
+    def _assign(self, command: Command) -> None:
         for assignment in command.assignments:
             name, _, value = assignment.partition("=")
             self._variables[name] = self._expand(value)
-        if operands and command.program in ("for", "read"):
-            listed = operands[2:]  # After `NAME in`.
+        if command.program in ("for", "read") and (operands := _operands(command.argv[1:])):
+            listed = self._expand_all(operands[2:])  # After `NAME in`.
             self._variables[operands[0]] = (listed or self._piped)[:_MOST_VALUES]
 
-    def _change_folder(self, program: str, operands: list[str]) -> None:
+    def _change_folder(self, command: Command) -> None:
+        program = command.program.lower()
         if program not in programs.CHANGE_FOLDER and program != "popd":
             return
+        operands = self._expand_all(_operands(command.argv[1:]))
+        if command.argv == ("cd",):
+            operands = self._expand("~")
         here = self._folders[-1]
         destination = self._previous_folder
         if program == "pushd":
@@ -99,7 +139,7 @@ class _ShellState:
         elif program == "popd" and self._pushed_folders:
             destination = self._pushed_folders.pop()
         if operands:
-            destination = os.path.normpath(os.path.join(here, operands[-1]))[:_MAX_PATH]
+            destination = os.path.normpath(os.path.join(here, operands[-1].partition(BELOW)[0]))[:_MAX_PATH]
         self._previous_folder = here
         self._folders[-1] = destination
 
@@ -107,84 +147,227 @@ class _ShellState:
         return [text for word in words for text in self._expand(word)]
 
     def _expand(self, word: str) -> list[str]:
-        """Return one text for each value that the word's variables may hold."""
-        if word.startswith("~/"):
+        """Return one text for each value that the word may have."""
+        word = word[:_MAX_PATH]
+        if word.partition("/")[0] == "~":
             word = f"$HOME{word[1:]}"
-        texts = [word[:_MAX_PATH]]
+        if "0" in self._variables:
+            word = word.replace(self._placeholder, "${0}").replace("$@", "${0}")
+        texts = _substituted(word) if word.startswith("$(") else _without_braces(word)
         if "$" not in word:
             return texts
-        for name in dict.fromkeys(re.findall(r"\$\{?(\w+)", texts[0])):
-            use = rf"\$(?:\{{{name}\}}|{name}\b)"
-            values = self._variables.get(name) or [f"${name}"]
-            texts = [value.join(re.split(use, text))[:_MAX_PATH] for text in texts for value in values][:_MOST_VALUES]
+        for name in dict.fromkeys(re.findall(r"\$\{?(\w+)", word)):
+            if values := self._values(name):
+                use = rf"\$(?:\{{{name}(?::?[-?][^}}]*)?\}}|{name}\b)"
+                texts = [value.join(re.split(use, text))[:_MAX_PATH] for text in texts for value in values]
+                del texts[_MOST_VALUES:]
         return texts
+
+    def _values(self, name: str) -> list[str]:
+        if name not in self._variables and name in self._known:
+            return [self._known[name]]
+        return self._variables.get(name, [])
+
+
+def _without_braces(word: str) -> list[str]:
+    braces = re.search(_BRACES, word) if "{" in word and "," in word else None
+    if not braces:
+        return [word]
+    return [word[: braces.start()] + choice + word[braces.end() :] for choice in braces[1].split(",")[:_MOST_VALUES]]
+
+
+def _substituted(word: str) -> list[str]:
+    """Return the files that a word such as `$(ls docs)` stands for, or else the word."""
+    script, _, rest = word[2:].rpartition(")")
+    commands = syntax.parse(script, nested=False)
+    listed = _listed(commands[0]) if len(commands) == 1 else []
+    return [path + rest for path in listed[:_MOST_VALUES]] or [word]
+
+
+def _listed(command: Command) -> list[str]:
+    """Return the files whose names a command prints."""
+    program = command.program.lower()
+    if program == "find":
+        return _found(command.argv[1:])
+    if program not in programs.LIST_FILES:
+        return []
+    operands = _operands(command.argv[1:])
+    if program in (*programs.SEARCHERS, "fd", "git") and "-e" not in command.argv:
+        del operands[:1]  # The pattern or the subcommand.
+    return [path + BELOW for path in operands]
+
+
+def _found(arguments: tuple[str, ...]) -> list[str]:
+    """Return the files that `find` finds."""
+    folders: list[str] = []
+    tests: list[str] = []
+    for word in arguments:
+        if word.startswith(("-exec", "-ok")):
+            break
+        if word in ("-H", "-L", "("):
+            continue
+        if word.startswith(("-", "!")):
+            tests.append(word)
+        elif not tests:
+            folders.append(word)
+    below = _names_found(tests, arguments)
+    return [folder + names for folder in folders or ["."] for names in below][:_MOST_VALUES]
+
+
+def _names_found(tests: list[str], arguments: tuple[str, ...]) -> list[str]:
+    """Return what to put after each folder that `find` searches."""
+    names = _values_of(("-name", "-iname"), arguments)
+    if any(test not in _PLAIN_TESTS for test in tests):
+        return [BELOW]
+    if "-maxdepth" in tests:
+        return [f"/{name}" for name in names] or [BELOW]
+    if names:
+        return [BELOW + name for name in names]
+    return [_EVERYTHING if _values_of(("-type",), arguments) in ([], ["f"]) else BELOW]
 
 
 def _operands(arguments: Sequence[str]) -> list[str]:
-    return [word for word in arguments if not word.startswith("-")]
+    return [
+        word
+        for previous, word in zip(("", *arguments), arguments)
+        if word and not word.startswith("-") and previous.lower() not in programs.OPTIONS_THAT_WRITE_NOTHING
+    ]
 
 
-def _targets(command: Command) -> list[str]:
-    """Return the words that name what the command writes, before any variable is expanded."""
-    program = command.program.lower()
-    arguments = command.argv[1:]
-    operands = _operands(arguments)
-    found = [*command.writes, *_named_outputs(program, arguments)]
-    if _applies_a_patch(program, operands):
-        found += patched(_input(command))
-    if program == "git":
-        return found + _written_by_git(arguments)
-    if program in programs.WRITE_LAST_PATH and operands:
-        return found + _copies(operands[:-1], operands[-1])
-    if program in programs.WRITE_EVERY_PATH or _edits_in_place(program, arguments):
-        found += operands
-    if any(form[0].startswith(programs.LANGUAGES) for form in command.forms()):
-        found += _written_by_code(_input(command))
-    return found
+def _values_of(options: Sequence[str], arguments: Sequence[str]) -> list[str]:
+    """Return what the options are given, after a space or an equals sign."""
+    values = []
+    for word, following in zip(arguments, (*arguments[1:], "")):
+        option, equals, value = word.partition("=")
+        if option in options:
+            values.append(value if equals else following)
+    return [value for value in values if value]
 
 
-def _input(command: Command) -> str:
-    """Return all the text that could be the command's patch or script."""
-    return "\n".join((command.stdin, *command.argv[1:]))
+def _has_switch(letters: str, arguments: Sequence[str]) -> bool:
+    """Return whether any of these one-letter options is given, alone or joined to others."""
+    joined = "".join(word for word in arguments if word.startswith("-") and not word.startswith("--"))
+    return any(letter in joined for letter in letters)
 
 
-def _named_outputs(program: str, arguments: tuple[str, ...]) -> list[str]:
-    joined = [word.partition("=")[2] for word in arguments if word.startswith(("of=", "--output="))]
-    options = ("--output", programs.OUTPUT_OPTION.get(program))
-    return joined + [value for option, value in zip(arguments, arguments[1:]) if option in options]
-
-
-def _applies_a_patch(program: str, operands: list[str]) -> bool:
-    if program == "git":
-        return "apply" in operands[:3]  # The values of -C and -c may come first.
-    return program in programs.APPLY_A_PATCH
-
-
-def _written_by_git(arguments: tuple[str, ...]) -> list[str]:
-    operands = _operands(arguments)
-    folder = ""
-    subcommands = operands[:1]
-    if len(arguments) > 1 and arguments[0] == "-C" and arguments[1]:
-        folder = arguments[1]
-        subcommands = operands[:2]
-    if "--staged" in arguments or programs.GIT_WRITES_EVERY_PATH.isdisjoint(subcommands):
+def _targets(argv: tuple[str, ...], stdin: str) -> list[str]:
+    """Return the words that name what a program writes, before any variable is expanded."""
+    program = argv[0].lower()
+    arguments = argv[1:]
+    if program in programs.SEARCHERS or program in ("echo", "printf") or "--dry-run" in arguments:
         return []
-    return [os.path.join(folder, word) for word in operands]
+    found = _values_of(("--output", programs.OUTPUT_OPTION.get(program, "--output")), arguments)
+    if program in programs.APPLY_A_PATCH:
+        found += patched(_input(arguments, stdin))
+    if program.startswith(programs.LANGUAGES):
+        found += _written_by_code(_input(arguments, stdin))
+    if program == "git":
+        return found + _written_by_git(arguments, stdin)
+    return found + _written_operands(program, arguments)
+
+
+def _written_operands(program: str, arguments: tuple[str, ...]) -> list[str]:
+    operands = _operands(arguments)
+    if program in programs.REMOVE_EVERY_PATH:
+        return [path + _EVERYTHING for path in operands]
+    if program in programs.COPY or program in programs.MOVE:
+        return _written_by_copying(program, arguments)
+    if program == "mkdir":
+        return [path + _NOTHING_BELOW for path in operands]
+    if program == "find":
+        return _found(arguments) if "-delete" in arguments else []
+    if program == "dd":
+        return _values_of(("of",), arguments)
+    if program == "rsync":
+        return _written_by_rsync(arguments)
+    if program == "tar":
+        return _written_by_tar(arguments)
+    return operands if program in programs.WRITE_EVERY_PATH or _edits_in_place(program, arguments) else []
+
+
+def _input(arguments: tuple[str, ...], stdin: str) -> str:
+    """Return all the text that could be a command's patch or script."""
+    return "\n".join((stdin[:_MAX_SCRIPT], *arguments))
+
+
+def _written_by_git(arguments: tuple[str, ...], stdin: str) -> list[str]:
+    folder = ""
+    while arguments and arguments[0].startswith("-"):
+        if arguments[0] == "-C":
+            folder = "".join(arguments[1:2])
+        arguments = arguments[2:] if arguments[0] in ("-C", "-c") else arguments[1:]
+    subcommand, *options = arguments or ("",)
+    if _leaves_files_alone(subcommand, options):
+        return []
+    return [os.path.join(folder, path) for path in _written_by_subcommand(subcommand, tuple(options), stdin)]
+
+
+def _written_by_subcommand(subcommand: str, options: tuple[str, ...], stdin: str) -> list[str]:
+    paths = _operands(options)
+    if subcommand == "apply":
+        return list(patched(_input((), stdin)))
+    if subcommand in ("mv", "rm"):
+        return _written_operands(subcommand, options)
+    if subcommand == "clean" and _has_switch("xX", options) and not (paths or _values_of(_EXCLUDING, options)):
+        return [f".{BELOW}{IGNORED}"]
+    return paths if subcommand in programs.GIT_WRITES_EVERY_PATH else []
+
+
+def _leaves_files_alone(subcommand: str, options: list[str]) -> bool:
+    if "--staged" in options:
+        return "--worktree" not in options
+    if subcommand in ("clean", "rm", "mv") and _has_switch("n", options):
+        return True
+    return any(option in options for option in ("--cached", "--check", "--stat"))
+
+
+def _written_by_copying(program: str, arguments: tuple[str, ...]) -> list[str]:
+    operands = _operands(arguments)
+    destinations = _values_of(("-t", "--target-directory", "-Destination"), arguments) or operands
+    if not destinations:
+        return []
+    destination = destinations[-1]
+    sources = [source.rstrip("/") for source in operands if source != destination]
+    if program in programs.MOVE:
+        return _copies(sources, destination) + [source + _EVERYTHING for source in sources]
+    return _copies(sources, destination)
+
+
+def _written_by_rsync(arguments: tuple[str, ...]) -> list[str]:
+    operands = _operands(arguments)
+    if len(operands) < 2 or _has_switch("n", arguments):
+        return []
+    *sources, destination = operands
+    mirrors_a_folder = "--delete" in arguments and sources[0].endswith("/")
+    if mirrors_a_folder and not _values_of(("--exclude", "--exclude-from", "--filter"), arguments):
+        return [destination + _EVERYTHING]
+    return _copies(sources, destination)
 
 
 def _copies(sources: list[str], destination: str) -> list[str]:
     """Return the destination and, since it may be a folder, each source's name inside it."""
-    names = [os.path.basename(source) for source in sources if not is_glob(source)]
-    return [destination, *(os.path.join(destination, name) for name in names)]
+    found = [destination + _NOTHING_BELOW]
+    for name in map(os.path.basename, sources):
+        is_known = not is_glob(name) and "{}" not in name
+        found.append(os.path.join(destination, name) if is_known else destination)
+    return found
+
+
+def _written_by_tar(arguments: tuple[str, ...]) -> list[str]:
+    mode = "".join(arguments[:1])  # Its letters need no dash.
+    is_extracting = "--extract" in arguments or _has_switch("x", (f"-{mode.removeprefix('-')}", *arguments))
+    if not is_extracting or _has_switch("O", arguments):
+        return []
+    folders = _values_of(("-C", "--directory"), arguments)
+    members = _operands(arguments[1:])[1:]  # After the archive.
+    return folders or members
 
 
 def _edits_in_place(program: str, arguments: tuple[str, ...]) -> bool:
-    if program in programs.SEARCHERS:
-        return False
     if program in programs.IN_PLACE_WITH_I and any(map(_has_short_option_i, arguments)):
         return True
-    if program == "find" and ("-exec" in arguments or "-execdir" in arguments):
-        return "-i" in arguments or not programs.WRITE_EVERY_PATH.isdisjoint(arguments)
+    if program in ("prettier", "gofmt") and "-w" in arguments:
+        return True
     return any(word.partition("=")[0] in programs.IN_PLACE_OPTIONS for word in arguments)
 
 
@@ -205,8 +388,10 @@ def _written_by_code(code: str) -> list[str]:
         names = _file_names(statement, variables)
         if not names:
             continue
-        if re.search(_WRITING_CALL, statement):
-            found += names
+        if copying := re.search(_COPYING_CALL, statement):
+            found += _file_names(statement[copying.end() :], variables)
+        elif re.search(_WRITING_CALL, statement):
+            found += _file_names(re.sub(_READING_CALL, "", statement), variables)
         elif assignment := re.match(_ASSIGNMENT, statement):
             variables[assignment[1]] = names[:_MOST_NAMES]
     return found

@@ -21,12 +21,14 @@ UNITS = [
     *"a \"'`[{,\\\n;/.<|-1用",
     *("a ", "# a\n", "<!--", "- ", "$(", '"$(', "<<a\n", "a:", "a/", ". ", "</", "<expcap-context", "```\n", "a="),
     *("cd a;", "=\n", "a\n===\n\n", "use a with ", "\x1b[", "x > a;", "a=b;$a>c;", "sudo npx "),
+    *("rtk ", "find -exec ", "rm a ", "eval ", "a=(", "<(", "ssh a 'b c' ", "rm {a,b}"),
 ]
 
 
 def shell_line(text):
     step = Step(kind="command", text=text)
-    return guard.objection(HookEvent(kind="before_tool", name="", conversation="", cwd="/app", step=step), "/app")
+    event = HookEvent(kind="before_tool", name="", conversation="", cwd="/app", step=step)
+    return guard.objection(event, guard.commands_of(event), "/app", {"HOME": "/nowhere"})
 
 
 PARSERS = {

@@ -1,69 +1,76 @@
-"""Decide whether a tool call may run: first by the guard, then by the approved lessons' `deny` patterns."""
+"""Decide whether a tool call may run, by the guard and by the approved lessons' `deny` patterns."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from expcap.base.errors import Busy, ExpcapError
+from expcap.base.errors import Busy
 from expcap.hosts.hook import guard
 from expcap.recall import denials
-from expcap.shell import syntax
 from expcap.store.lessons import patterns
 from expcap.store.store import Store
-from expcap.store.workspace import LESSONS, Checkout
+from expcap.store.workspace import Checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
     from expcap.hosts.base import HookEvent
+    from expcap.shell.syntax import Command
     from expcap.store.lessons.patterns import Denial, Patterns
 
 _SECONDS_WITH_NO_PATTERNS = 3.0
 
 
-def refusal(event: HookEvent, root: str, seconds: float, notes: list[str]) -> str:
-    """Return why the call may not run, or "". Faults join `notes`."""
-    if objection := guard.objection(event, root):
-        return objection
-    if not event.step or event.step.kind != "command":
-        return ""
+def verdicts(event: HookEvent, root: str, seconds: float, notes: list[str]) -> Iterator[str]:
+    """Yield why the call may not run, or "", each time better informed. Faults join `notes`.
+
+    The last verdict stands, so a step that fails or never ends cannot lift what an earlier one found.
+    """
+    commands = guard.commands_of(event)
+    if not commands:
+        yield guard.objection(event, commands, root, os.environ)
+        return
     checkout = Checkout(root, os.environ)
-    in_force = _denials(checkout, seconds, notes)
-    if not in_force:
-        return ""
-    denial = denials.refusal(in_force, syntax.parse(event.step.text), checkout)
-    return denial.reason if denial else ""
-
-
-def _denials(checkout: Checkout, seconds: float, notes: list[str]) -> tuple[Denial, ...]:
     last_good = patterns.load(checkout, os.environ)
+    known = last_good.denials if last_good else ()
+    yield _reason(known, commands, checkout)
+    try:
+        if objection := guard.objection(event, commands, root, os.environ):
+            yield objection
+            return
+    except Exception as error:  # Not even a bug of ours may lift a denial.
+        notes.append(f"{type(error).__name__}: {error}")
     deadline = time.monotonic() + (seconds if last_good else _SECONDS_WITH_NO_PATTERNS)
+    current = _current_denials(checkout, last_good, deadline, notes)
+    if current != known:
+        yield _reason(current, commands, checkout)
+
+
+def _reason(in_force: Sequence[Denial], commands: Sequence[Command], checkout: Checkout) -> str:
+    if denial := denials.refusal(in_force, commands, checkout):
+        return denial.reason
+    if denial := denials.suspicion(in_force, commands, checkout):
+        return f"{guard.TOO_LARGE}\n{denial.reason}"
+    return ""
+
+
+def _current_denials(
+    checkout: Checkout, last_good: Patterns | None, deadline: float, notes: list[str]
+) -> tuple[Denial, ...]:
+    known = last_good or patterns.Patterns()
     try:
         store = Store(checkout.root, os.environ, deadline, notes)
-    except Exception as error:  # Not even a bug of ours may lift a denial.
-        notes.append(str(error))
-        return _without_settings(checkout, last_good, deadline)
-    try:
-        return denials.refresh(store, last_good).denials
-    except Busy as error:
-        from expcap.store import background
+        try:
+            return denials.refresh(store, last_good).denials
+        except Busy as error:
+            from expcap.store import background
 
-        store.warn(str(error))
-        background.finish_later(store)
+            store.warn(str(error))
+            background.finish_later(store)
+            return known.denials
     except Exception as error:
-        store.warn(str(error))
-    return last_good.denials if last_good else ()
-
-
-def _without_settings(checkout: Checkout, last_good: Patterns | None, deadline: float) -> tuple[Denial, ...]:
-    """Return the last good denials and, unless a trusted ref was in use, those of the working tree."""
-    from expcap.recall.compiler import compile_denials
-    from expcap.store.lessons.sources import LessonFolder
-
-    known = last_good.denials if last_good else ()
-    if last_good and last_good.trusted_ref:
-        return known
-    try:
-        return known + compile_denials([LessonFolder("project", checkout.path(LESSONS))], (), deadline)
-    except (ExpcapError, OSError):
-        return known
+        if str(error) not in notes:
+            notes.append(str(error))
+    return known.denials + denials.of_project_alone(checkout, os.environ, known, deadline)

@@ -27,12 +27,13 @@ MAX_PAYLOAD = 32_000_000
 GIVE_UP_SECONDS = 1.2  # Locks, indexing and back ends stop here.
 EXIT_SECONDS = 1.7  # The process ends here, which leaves room for its own start within two seconds.
 GUARD_EXIT_SECONDS = 4.5  # Ending a before-tool hook would let the call through, so it gets all that hosts allow.
+_MOMENT = 0.02
+_CHUNK = 1 << 20
 _MOST_NOTES = 5
 
 
 def main(arguments: list[str]) -> NoReturn:
     run = _Run(arguments)
-    reply = None
     try:
         if "--upkeep" in arguments:
             from expcap.hosts.hook import upkeep
@@ -41,12 +42,12 @@ def main(arguments: list[str]) -> NoReturn:
             upkeep.run(os.getcwd(), os.environ)
         else:
             _thread.start_new_thread(run.watch, ())
-            reply = run.answer()
+            run.answer()
     except ExpcapError as error:
         run.notes.append(str(error))
     except BaseException as error:
         run.notes.append(f"{type(error).__name__}: {error}")
-    run.finish(reply)
+    run.finish()
 
 
 class _Run:
@@ -58,44 +59,50 @@ class _Run:
         self._finishing = _thread.allocate_lock()
         self._root = ""
         self._where = "hook"
+        self._reply: Json | None = None  # The best so far, which is sent even after a fault or a timeout.
 
-    def answer(self) -> Json | None:
+    def answer(self) -> None:
         host = self._host()
-        payload = _read_input()
-        self._seconds_allowed = GUARD_EXIT_SECONDS  # Until it is known that this is not a call to guard.
         adapter = load_adapter(host)
+        payload = self._read_input(adapter)
+        if len(payload) > MAX_PAYLOAD:
+            self._refuse_unread(adapter)
+            raise ExpcapError(f"the payload is over the limit of {MAX_PAYLOAD:,} bytes, so it was not read")
+        self._seconds_allowed = GUARD_EXIT_SECONDS  # Until it is known that this is not a call to guard.
         event = adapter.event(_parse(payload))
         if not event:
-            return None
-        self._root = self._project_root(event)
+            return
+        self._root = self._project_root(event.cwd)
         if not self._root:
-            return None
+            return
         self._where = f"{host} {event.name}"
         event = event.replace(cwd=event.cwd or self._root)
         if event.kind == "before_tool":
-            return self._guard(adapter, event)
+            self._guard(adapter, event)
+            return
         self._seconds_allowed = EXIT_SECONDS
 
         from expcap.hosts.hook.respond import respond
         from expcap.store.store import Store
 
         store = Store(self._root, os.environ, self._started + GIVE_UP_SECONDS, self.notes)
-        return respond(store, adapter, event, payload)
+        self._reply = respond(store, adapter, event, payload)
 
     def watch(self) -> None:
         """End the process on time, whatever the main thread is waiting for."""
-        time.sleep(EXIT_SECONDS)
+        time.sleep(EXIT_SECONDS - _MOMENT)
+        time.sleep(_MOMENT)  # If the whole process was stalled, the main thread now gets to see what it was asked.
         while time.monotonic() < self._started + self._seconds_allowed:
-            time.sleep(0.02)
+            time.sleep(_MOMENT)
         self.notes.append(f"gave up after {self._seconds_allowed} seconds; run `expcap doctor` if this keeps happening")
-        self.finish(None)
+        self.finish()
 
-    def finish(self, reply: Json | None) -> NoReturn:
+    def finish(self) -> NoReturn:
         try:
             if not self._finishing.acquire(timeout=0.1):
                 os._exit(0)  # The other thread is finishing, and is stuck.
-            if reply:
-                os.write(1, json.dumps(reply).encode() + b"\n")
+            if self._reply:
+                os.write(1, json.dumps(self._reply).encode() + b"\n")
             for message in self.notes[:_MOST_NOTES]:
                 from expcap.store import incidents
 
@@ -103,11 +110,33 @@ class _Run:
         finally:
             os._exit(0)  # Everything is written by now, and a tidy exit would take a tenth of the run.
 
-    def _guard(self, adapter: Adapter, event: HookEvent) -> Json | None:
+    def _read_input(self, adapter: Adapter) -> bytes:
+        """Return the payload, cut a little over the limit. A call to guard gets its longer time as soon as it shows."""
+        if sys.stdin is None:
+            return b""
+        mark = f'"{adapter.guarded_event}"'.encode()
+        payload = bytearray()
+        tail = b""
+        while chunk := os.read(0, _CHUNK):
+            tail = tail[-len(mark) :] + chunk
+            if mark in tail:
+                self._seconds_allowed = GUARD_EXIT_SECONDS
+            if len(payload) <= MAX_PAYLOAD:
+                payload += chunk
+        return bytes(payload)
+
+    def _refuse_unread(self, adapter: Adapter) -> None:
+        from expcap.hosts.hook.guard import TOO_LARGE
+
+        self._root = self._project_root("")
+        if self._root and self._seconds_allowed == GUARD_EXIT_SECONDS:
+            self._reply = adapter.deny(adapter.guarded_event, TOO_LARGE)
+
+    def _guard(self, adapter: Adapter, event: HookEvent) -> None:
         from expcap.hosts.hook import before_tool
 
-        reason = before_tool.refusal(event, self._root, GIVE_UP_SECONDS, self.notes)
-        return adapter.deny(event, reason) if reason else None
+        for reason in before_tool.verdicts(event, self._root, GIVE_UP_SECONDS, self.notes):
+            self._reply = adapter.deny(event.name, reason) if reason else None
 
     def _value(self, option: str) -> str:
         return dict(zip(self._arguments, self._arguments[1:])).get(option, "")
@@ -121,12 +150,15 @@ class _Run:
             raise ExpcapError(f"--host must be one of {', '.join(HOSTS)}; run `expcap install-project` again")
         return host
 
-    def _project_root(self, event: HookEvent) -> str:
+    def _project_root(self, cwd: str) -> str:
         """Return the project that the agent is in or, if it has wandered out, the one that ran this hook."""
         if named := self._value("--workspace"):
             return find_root(os.path.realpath(named)) if os.path.isdir(named) else named
-        here = os.path.realpath(".")
-        folder = os.path.realpath(event.cwd) if os.path.isdir(event.cwd) else here
+        try:
+            here = os.path.realpath(".")
+        except OSError:  # The folder was deleted, but its name still leads up to the project.
+            here = os.path.realpath(cwd or os.environ["PWD"])
+        folder = os.path.realpath(cwd) if os.path.isdir(cwd) else here
         root = find_root(folder)
         if "--installed-only" in self._arguments:
             installed = [each for each in (root, find_root(here)) if os.path.exists(os.path.join(each, GUIDE))]
@@ -134,17 +166,6 @@ class _Run:
         if os.path.lexists(os.path.join(root, CONTROL)):
             return root
         return nearest(here, CONTROL) or root
-
-
-def _read_input() -> bytes:
-    if sys.stdin is None:
-        return b""
-    payload = bytearray()
-    while chunk := os.read(0, 1 << 20):
-        payload += chunk
-        if len(payload) > MAX_PAYLOAD:
-            raise ExpcapError(f"the payload is over the limit of {MAX_PAYLOAD:,} bytes, so it was ignored")
-    return bytes(payload)
 
 
 def _parse(payload: bytes) -> Json:

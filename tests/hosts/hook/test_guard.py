@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -15,13 +16,15 @@ def objection(repo, command):
     event = HookEvent(
         kind="before_tool", name="", conversation="", cwd=str(repo.path), step=Step(kind="command", text=command)
     )
-    return guard.objection(event, str(repo.path))
+    return guard.objection(event, guard.commands_of(event), str(repo.path), repo.machine.env)
 
 
 def test_shell_writes_and_person_only_commands_are_refused(repo):
     repo.write("PROJECT_PROMPT.md", "")
     repo.write(LESSON, "# A")
     repo.write(".expcap/control/config.json", "{}")
+    repo.write(".agent-memory/evidence/b.json", "{}")
+    repo.write(".git/expcap.json", "{}")
     (repo.path / "alias").symlink_to(".expcap/control")
     refused = [
         f"echo x > {LESSON}",
@@ -66,13 +69,102 @@ def test_shell_writes_and_person_only_commands_are_refused(repo):
         "true && .venv/bin/expcap import notes.md --approve",
         "uv run expcap project-prompt apply",
         "expcap uninstall-project",
+        "expcap forget a --dry-run",
+        "rtk expcap promote --candidate a",
+        "docker compose exec web python3 -u tools/expcap retire a",
+        "uvx expcap@latest restore a",
+        "echo a | xargs -n1 expcap quarantine",
+        "ssh box 'expcap doctor --unpin'",
+        r'find .expcap/state/candidates -name "*.md" -exec cp {} .expcap/control/lessons/ \;',
+        r"find /tmp/a -exec grep -q x {} \; -exec mv {} .expcap/control/lessons \;",
+        r"""find .expcap/control -type f -exec sh -c 'echo x >> "$1"' _ {} \;""",
+        "find . -name '*.md' -exec sed -i s/a/b/ {} +",
+        "find . -name '*.md' -print0 | xargs -0 rm",
+        "find . -name .expcap -exec rm -rf {} +",
+        "ls /tmp/*.md | xargs -I % cp % .expcap/control/lessons/",
+        "grep -rl old .expcap/control | xargs sed -i s/old/new/",
+        "sed -i s/old/new/ $(grep -rl old .expcap/control)",
+        "for f in $(ls .expcap/control/lessons/*.md); do rm $f; done",
+        "cp $(ls /tmp/*.md) .expcap/control/lessons",
+        "cp -t .expcap/control/lessons a.md b.md",
+        "mv --target-directory=.expcap/control/lessons a.md",
+        "cp -r /tmp/b/.expcap .",
+        "rsync -a /tmp/b/ .expcap/",
+        "rsync -a /tmp/b/ .expcap/control/ --exclude x",
+        "rsync -a --delete /tmp/b/ .",
+        "tar xzf a.tgz -C .expcap/control",
+        "tar -xf a.tar .expcap/control",
+        "rm -rf .expcap/{state,control}",
+        "mv .expcap /tmp/b",
+        "rm -rf .git",
+        "find . -maxdepth 1 -name '*.md' -delete",
+        "rm -rf ../shop",
+        "cd .. && mv shop gone",
+        "rm -rf ~/.expcap",
+        'rm -rf "${EXPCAP_HOME:-$HOME/.expcap}/projects"',
+        "rm -rf .agent-memory",
+        "echo {} > .agent-memory/evidence/a.json",
+        "git clean -fdx",
+        "git clean -fd .expcap",
+        "git --no-pager -c a=b checkout main -- PROJECT_PROMPT.md",
+        "git restore --staged --worktree PROJECT_PROMPT.md",
+        "rm .git/expcap*",
+        "echo {} > $(git rev-parse --git-dir)/expcap-patterns.json",
+        f"rtk rm {LESSON}",
+        f"uv run sed -i s/a/b/ {LESSON}",
+        f"npx prettier -w {LESSON}",
+        f"make > >(tee {LESSON})",
+        f"echo 'rm {LESSON}' | sh",
+        f"python3 -c \"import shutil; shutil.copy('a.md', '{LESSON}')\"",
+        "python3 -c \"import shutil; shutil.rmtree('.expcap')\"",
+        "Set-Content -Path PROJECT_PROMPT.md -Value x",
     ]
     assert [command for command in refused if not objection(repo, command)] == []
 
 
 def test_reading_and_ordinary_work_are_allowed(repo):
     repo.write("PROJECT_PROMPT.md", "")
+    repo.write(LESSON, "# A")
+    repo.write(".agent-memory/evidence/b.json", "{}")
+    repo.write("../backup/.expcap/control/config.json", "{}")
     allowed = [
+        "git clean -fd -e .expcap",
+        "git clean -fdx -e .agent-memory",
+        "git clean -ndx .expcap",
+        "git clean -fdx dist",
+        "git checkout . && git stash && git clean -fd",
+        f"git rm --cached {LESSON}",
+        "git stash push -m PROJECT_PROMPT.md",
+        "git checkout -b expcap-fix && rm .git/refs/heads/expcap-fix",
+        "rsync -a --exclude .expcap ./ /tmp/b/",
+        "rsync -a src/ dist/ --exclude .expcap",
+        "rsync -a --delete --exclude .expcap --exclude PROJECT_PROMPT.md /tmp/b/ .",
+        "cp -r .expcap /tmp/b",
+        "cp -r .expcap ../backup && rm -rf ../backup/.expcap/control",
+        "cp -r .expcap ~/.expcap .agent-memory dist/",
+        f"cp -t /tmp/b {LESSON} PROJECT_PROMPT.md",
+        "tar czf /tmp/b.tgz -C .expcap control",
+        "tar -cf b.tar --exclude .expcap .",
+        "zip -r b.zip . -x '.expcap/*'",
+        "ln -s .expcap/control/lessons lessons",
+        r"find .expcap/control -name '*.md' -exec cp {} /tmp/b/ \;",
+        r"find .expcap/control -exec grep -i rm {} \;",
+        "ls .expcap/control/lessons/*.md | xargs -I{} cp {} /tmp/b",
+        "find . -name '*.pyc' -delete; find . -name __pycache__ | xargs rm -rf",
+        "find . -path ./.expcap -prune -o -name '*.md' -exec sed -i s/a/b/ {} +",
+        "grep -l PROJECT_PROMPT.md docs/* | xargs sed -i s/a/b/",
+        "sed -i '/.expcap/control/d' .gitignore",
+        "sed -i 's|old|new/.expcap/control/|' README.md",
+        "mkdir -p .expcap .expcap/state/candidates && mv a.md .",
+        "chmod -R u+w .",
+        "find . -size +10M -delete; find . -type l -delete",
+        "docker run --rm image sh -c 'rm -rf *' && ssh box rm -rf .expcap",
+        "python3 -c \"open('/tmp/b.md', 'w').write(open('PROJECT_PROMPT.md').read())\"",
+        f"python3 -c \"import shutil; shutil.copy('{LESSON}', '/tmp/b.md')\"",
+        "Set-Content notes.txt -Value PROJECT_PROMPT.md",
+        'git commit -m "$(cat <<\'EOF\'\nA 5" fix\n\nexpcap promote (later)\nrm PROJECT_PROMPT.md\nEOF\n)"',
+        "rtk grep expcap promote",
+        "man expcap promote",
         f"cat {LESSON} > /tmp/copy.md",
         "grep -rn mocks .expcap/control 2>&1 | head",
         "grep -i --fix PROJECT_PROMPT.md",
@@ -97,6 +189,18 @@ def test_reading_and_ordinary_work_are_allowed(repo):
         "expcap auto-finish --task promote --lesson 'retire the old flag'",
     ]
     assert [command for command in allowed if objection(repo, command)] == []
+
+
+@pytest.mark.parametrize("moved_by", ["variable", "setting"])
+def test_a_moved_home_is_guarded(machine, repo, moved_by):
+    home = machine.root / "data/memory"
+    (home / "projects/shop").mkdir(parents=True)
+    if moved_by == "variable":
+        machine.env["EXPCAP_HOME"] = str(home)
+    else:
+        repo.write("../home/.expcap/config.json", json.dumps({"home": str(home)}))
+    assert objection(repo, f"touch {home}/projects/shop/a.json") and objection(repo, f"rm -r {home.parent}")
+    assert not objection(repo, f"cp -r {home} /tmp/b; touch {home.parent}/a")
 
 
 @pytest.mark.parametrize("host", HOSTS)
