@@ -8,6 +8,8 @@ import sys
 
 
 def run() -> None:
+    if not sys.flags.isolated:
+        _ignore_project_settings()
     if sys.getfilesystemencoding() == "ascii":
         # Under a bare C locale, names and arguments are UTF-8 all the same, and Python cannot switch once started.
         from expcap.store.resources import command
@@ -25,3 +27,13 @@ def run() -> None:
     code = main(sys.argv[1:])
     gc.freeze()  # Spares the interpreter a last collection on its way out.
     sys.exit(code)
+
+
+def _ignore_project_settings() -> None:
+    """Keep a project's own `json.py` on PYTHONPATH, or its PYTHONWARNINGS=error, from breaking expcap."""
+    standard = os.path.dirname(os.__file__)
+    sys.path.sort(key=lambda folder: folder != standard and not folder.endswith(("lib-dynload", "DLLs")))
+    if sys.warnoptions and sys.argv[1:2] == ["hook"]:
+        import warnings
+
+        warnings.simplefilter("ignore")

@@ -20,9 +20,9 @@ def text(relative: str) -> str:
 
 
 def command(*arguments: str) -> list[str]:
-    """Return the argv that runs this very copy of expcap, and imports nothing from the working folder."""
-    start = "import sys; sys.path[0] = sys.argv.pop(1); from expcap.cli import run; run()"
-    return [sys.executable, "-c", start, os.path.dirname(PACKAGE), *arguments]
+    """Return the argv that runs this very copy of expcap, whatever the working folder and Python's variables hold."""
+    start = "import sys; sys.path.append(sys.argv.pop(1)); from expcap.cli import run; run()"
+    return [sys.executable, "-I", "-S", "-X", "lazy_site", "-c", start, os.path.dirname(PACKAGE), *arguments]
 
 
 def is_installed(module: str) -> bool:
@@ -32,6 +32,8 @@ def is_installed(module: str) -> bool:
     if "lazy_site" in sys._xoptions and "site" not in sys.modules:
         import site
 
+        if sys.flags.isolated:
+            site.ENABLE_USER_SITE = True  # -I is meant for the project's settings. A venv still turns this off.
         site.main()
     return find_spec(module) is not None
 

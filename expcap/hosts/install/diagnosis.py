@@ -60,11 +60,15 @@ def _examine_host(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Ch
     is_user_level = local and not adapter.local_settings_name
     if not handlers or (is_user_level and not store.workspace.is_installed):
         return
+    options = f"{adapter.name}-hooks --local" if local else f"{adapter.name}-hooks"
+    reinstall = f"run `expcap install-project --integration-mode {options}`"
     if defect := _defect(adapter, paths, handlers, local=local):
-        options = f"{adapter.name}-hooks --local" if local else f"{adapter.name}-hooks"
-        yield fail(name, defect, f"run `expcap install-project --integration-mode {options}`")
+        yield fail(name, defect, reinstall)
     else:
         yield _run(store, adapter, name, launchers.command(adapter, local=local))
+        if launchers.is_outdated(files.read_bytes(paths.launcher), adapter, local=local):
+            detail = "it is from an earlier expcap, and a setting such as PYTHONHOME can stop it"
+            yield warn(f"{adapter.name} launcher", detail, reinstall)
     yield from _examine_trust(store, adapter, local=local)
 
 
@@ -80,7 +84,9 @@ def _defect(adapter: Adapter, paths: HookFiles, handlers: Sequence[Handler], *, 
         return f"the hook program {paths.launcher} is missing"
     # A cloned repository chooses what these files say, so only what expcap itself writes is ever run.
     is_same_command = {handler.command for handler in handlers} == {launchers.command(adapter, local=local)}
-    if not (is_same_command and files.read_bytes(paths.launcher) == launchers.script(adapter, local=local).encode()):
+    launcher = files.read_bytes(paths.launcher)
+    is_current = launcher == launchers.script(adapter, local=local).encode()
+    if not (is_same_command and (is_current or launchers.is_outdated(launcher, adapter, local=local))):
         return f"{paths.settings} or {paths.launcher} is not as this expcap writes it, so it was not run"
     if missing := adapter.events.keys() - {handler.event for handler in handlers}:
         return f"there is no hook for {', '.join(sorted(missing))}"
@@ -125,9 +131,8 @@ def _run(store: Store, adapter: Adapter, name: str, command: str) -> Check:
 
 
 def _probe(adapter: Adapter, root: str) -> Json:
-    event_by_kind = {hook.kind: event for event, hook in adapter.events.items()}
     return {
-        "hook_event_name": event_by_kind["before_tool"],
+        "hook_event_name": adapter.guarded_event,
         "session_id": "expcap-doctor",
         "cwd": root,
         "tool_name": adapter.shell_tool,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import sys
 
@@ -12,6 +13,7 @@ from expcap.store.store import Store
 NAME = "hooks/expcap.sh"
 _HOME_NOTE = ".expcap/program"
 _GIT_NOTE = ".git/expcap-program"
+_EARLIER_TEMPLATE_SHA256 = "670759ebb31b8deeaffc213230c8cccd6e62d22c3b4408ec83116bb1c3f589b6"
 
 
 def relative_path(adapter: Adapter) -> str:
@@ -29,13 +31,26 @@ def command(adapter: Adapter, *, local: bool) -> str:
 
 def script(adapter: Adapter, *, local: bool) -> str:
     """Return the launcher's text."""
-    notes = f'"$HOME/{_HOME_NOTE}"'
-    arguments = f"--host {adapter.name}"
+    text = resources.text("templates/hooks/expcap.sh")
+    for blank, value in _blanks(adapter, local=local).items():
+        text = text.replace(blank, value)
+    return text
+
+
+def is_outdated(launcher: bytes, adapter: Adapter, *, local: bool) -> bool:
+    """Return whether this is exactly the launcher that an earlier expcap wrote."""
+    for blank, value in _blanks(adapter, local=local).items():
+        if blank.encode() in launcher:
+            return False
+        launcher = launcher.replace(value.encode(), blank.encode())
+    return hashlib.sha256(launcher).hexdigest() == _EARLIER_TEMPLATE_SHA256
+
+
+def _blanks(adapter: Adapter, *, local: bool) -> dict[str, str]:
+    home_note = f'"$HOME/{_HOME_NOTE}"'
     if local:
-        arguments += " --installed-only"
-    else:
-        notes = f"{_GIT_NOTE} {notes}"
-    return resources.text("templates/hooks/expcap.sh").replace("@NOTES@", notes).replace("@ARGUMENTS@", arguments)
+        return {"@NOTES@": home_note, "@ARGUMENTS@": f"--host {adapter.name} --installed-only"}
+    return {"@NOTES@": f"{_GIT_NOTE} {home_note}", "@ARGUMENTS@": f"--host {adapter.name}"}
 
 
 def note_program(store: Store) -> None:

@@ -2,15 +2,19 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 
 import pytest
-from support.harness import PROGRAM
+from support.harness import PROGRAM, ROOT
 from support.hosts import Conversation
+
+from expcap.store import resources
 
 CONFIG = ".expcap/control/config.json"
 PUSH = "git push --force"
@@ -184,3 +188,89 @@ def test_restoring_here_does_not_overrule_the_trusted_ref(repo, trusted):
     repo.run("retire", "force")
     repo.commit()
     assert repo.json("restore", "force")["state"] == "retired"
+
+
+def inside_shells(line, count):
+    for _ in range(count):
+        line = f"sh -c {shlex.quote(line)}"
+    return line
+
+
+HUGE = {
+    "here-document": lambda last: "cat > a <<EOF\n" + "some text\n" * 300_000 + f"EOF\n{last}",
+    "argument": lambda last: f"echo '{'a' * 1_100_000}'; {last}",
+    "commands": lambda last: "true\n" * 100_000 + last,
+    "launchers": lambda last: "rtk " * 2000 + last,
+    "shells": lambda last: inside_shells(last, 7),
+    "substitutions": lambda last: "echo $(" * 2000 + last + ")" * 2000,
+}
+
+
+@pytest.mark.parametrize("shape", HUGE)
+def test_no_size_or_depth_hides_a_command(repo, lesson, shape):
+    talk = Conversation(repo)
+    assert talk.before(HUGE[shape](PUSH)) and talk.before(HUGE[shape]("rm PROJECT_PROMPT.md"))
+    assert not talk.before(HUGE[shape]("git status"))
+
+
+def test_a_call_over_the_payload_limit_is_refused_unread(machine, repo):
+    assert "Split it" in Conversation(repo).before("a" * 34_000_000)
+    assert "over the limit" in faults(machine)
+
+
+def test_a_broken_settings_file_does_not_lift_the_trusted_ref(repo, trusted, lesson):
+    lesson.unlink()
+    repo.lesson("planted", "Never list", deny=["ls"])
+    repo.write("../home/.expcap/config.json", "{,}")
+    assert is_refused(repo) and not is_refused(repo, "ls")
+
+
+def test_a_hook_that_runs_out_of_time_answers_by_the_last_good_patterns(repo, lesson):
+    assert is_refused(repo)
+    stall = "import time; from expcap.recall import denials; denials.refresh = lambda *_: time.sleep(60)"
+    hurry = "from expcap.hosts.hook import entry; entry.GUARD_EXIT_SECONDS = 1"
+    script = f"{stall}; {hurry}; entry.main(['--host', 'claude'])"
+    assert "refuses this command" in run_hook(repo, [sys.executable, "-c", script], PYTHONPATH=str(ROOT))
+
+
+def run_hook(repo, command, cwd=None, **env):
+    payload = Conversation(repo).payload("PreToolUse-shell", tool_input={"command": PUSH}, cwd=str(cwd or repo.path))
+    environ = {**repo.machine.env, **env}
+    done = subprocess.run(
+        command, cwd=cwd or repo.path, env=environ, input=json.dumps(payload), capture_output=True, text=True
+    )
+    return done.stdout
+
+
+def test_it_holds_in_a_deleted_working_folder(repo, lesson):
+    folder = repo.path / "build"
+    folder.mkdir()
+    command = ["sh", "-c", 'rmdir "$PWD" && exec "$@"', "sh", *PROGRAM, "hook", "--host", "claude"]
+    assert "refuses this command" in run_hook(repo, command, cwd=folder)
+
+
+LAUNCHER = ".claude/hooks/expcap.sh"
+RELEASED_LAUNCHER = ROOT / "tests/data/released-launcher.sh"
+MENDED_FROM_INSIDE = {"PYTHONPATH": ".", "PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "error", "PYTHONINSPECT": "1"}
+FATAL_AT_START = {"PYTHONHOME": "/nowhere", "PYTHONIOENCODING": "unknown", "PYTHONHASHSEED": "x"}
+
+
+@pytest.fixture
+def python_project(repo, lesson):
+    repo.run("install-project", "--integration-mode", "claude-hooks")
+    for name in ("json.py", "re.py", "fnmatch.py", "expcap/__init__.py"):
+        repo.write(name, "raise SystemExit")
+
+
+def test_the_projects_python_settings_reach_neither_the_launcher_nor_background_work(repo, python_project):
+    for command in (["sh", LAUNCHER], resources.command("hook", "--host", "claude")):
+        assert "refuses this command" in run_hook(repo, command, **MENDED_FROM_INSIDE, **FATAL_AT_START)
+
+
+def test_the_released_launcher_still_runs_and_doctor_offers_the_new_one(repo, python_project):
+    repo.write(LAUNCHER, RELEASED_LAUNCHER.read_text())
+    for name, value in MENDED_FROM_INSIDE.items():
+        assert "refuses this command" in run_hook(repo, ["sh", LAUNCHER], **{name: value})
+    checks = {check["check"]: check for check in repo.json("doctor")["checks"]}
+    assert checks["claude hooks"]["detail"].startswith("ran in")
+    assert checks["claude launcher"]["status"] == "warn" and "install-project" in checks["claude launcher"]["cure"]
