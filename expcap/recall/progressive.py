@@ -53,19 +53,28 @@ def _silence(reason: str) -> ProgressiveResult:
 
 def _current_task(store: Store, conversation: str) -> list[Activation]:
     """Return this conversation's activations back to its last `auto-start`, newest first."""
-    since = clock.shifted(clock.now(), seconds=-_LONGEST_TASK_SECONDS)
     found = []
     for activation in store.ledger.latest(Activation, _MOST_SCANNED):
-        if activation.conversation == conversation and activation.at > since:
-            found.append(activation)
-            if activation.trigger == "task":
-                break
+        if activation.conversation != conversation:
+            continue
+        if abs(_seconds_since(activation)) >= _LONGEST_TASK_SECONDS:
+            break
+        found.append(activation)
+        if activation.trigger == "task":
+            break
     return found
 
 
 def _is_cooling_down(earlier: Sequence[Activation]) -> bool:
-    since = clock.shifted(clock.now(), seconds=-COOLDOWN_SECONDS)
-    return any(item.trigger == "progressive" and item.at > since for item in earlier)
+    for activation in earlier:
+        if activation.trigger == "progressive":
+            return 0 <= _seconds_since(activation) < COOLDOWN_SECONDS
+    return False
+
+
+def _seconds_since(activation: Activation) -> float:
+    """Return its age, which is negative after the clock was set back."""
+    return clock.days_between(activation.at, clock.now()) * clock.DAY
 
 
 def _changes(query: Query, said: str, earlier: Sequence[Activation]) -> list[RecallCause]:
