@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 OperationalError = sqlite3.OperationalError
 _MAX_PARAMETERS = 900  # Old SQLite builds allow 999.
 _DAMAGE_WAIT_SECONDS = 10
+_COPY_WAIT_SECONDS = 0.2
 # Parts of SQLite's messages.
 _DAMAGED = ("malformed", "not a database", "no such", "readonly", "disk i/o", "vtable", "file format", "decode")
 _UNWRITABLE = ("full", "unable to open")
@@ -69,6 +70,21 @@ class Database:
 
     def copy_into(self, other: Database) -> None:
         self._use(lambda connection: connection.backup(other._connect()))
+
+    def copy_from(self, path: str) -> bool:
+        """Become a copy of another database file. Return False, unchanged, if it is gone, damaged or stays locked."""
+        try:
+            source = _open_existing(path, min(self._wait, _COPY_WAIT_SECONDS))
+            try:
+                source.execute("BEGIN")  # With the read lock held, the backup cannot wait on a writer for ever.
+                if not _has_schema(source):
+                    return False
+                source.backup(self._connect())
+            finally:
+                source.close()
+        except sqlite3.DatabaseError:
+            return False
+        return True
 
     def close(self) -> None:
         if self._connection:
@@ -151,6 +167,23 @@ def damage(path: str) -> str:
     finally:
         connection.close()
     return "" if verdict == "ok" else verdict
+
+
+def peek(path: str, wait: float = 0) -> dict[str, str]:
+    """Return the `meta` table of another process's database, or {} if it cannot be read now. It repairs nothing."""
+    try:
+        connection = _open_existing(path, wait)
+        try:
+            return dict(connection.execute("SELECT key, value FROM meta"))
+        finally:
+            connection.close()
+    except sqlite3.DatabaseError:
+        return {}
+
+
+def _open_existing(path: str, wait: float) -> sqlite3.Connection:
+    escaped = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
+    return sqlite3.connect(f"file:{escaped}?mode=rw", wait, isolation_level=None, uri=True)
 
 
 def _has_schema(connection: sqlite3.Connection) -> bool:

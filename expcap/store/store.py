@@ -122,7 +122,8 @@ class Store:
 
         if name not in self._indexes:
             file = f"{name}-{INDEX_LAYOUT}-{self.workspace.checkout_id}.sqlite3"
-            self._indexes[name] = Index(os.path.join(self.runtime, file), self.warn, 1 if self.deadline else 60)
+            wait = 1 if self.deadline else 60
+            self._indexes[name] = Index(os.path.join(self.runtime, file), self.warn, wait, self.workspace.root)
         return self._indexes[name]
 
     def lesson_sources(self) -> list[Source]:

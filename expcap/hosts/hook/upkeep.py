@@ -9,7 +9,7 @@ from expcap.govern import feedback
 from expcap.hosts.hook.stop import close_turn
 from expcap.recall import denials, learned
 from expcap.store import files, sessions
-from expcap.store.evidence import retention
+from expcap.store.evidence import checkouts, retention
 from expcap.store.store import Store
 
 _ABANDONED_SECONDS = 6 * 3600
@@ -23,7 +23,8 @@ def run(start: str, environ: Mapping[str, str]) -> None:
         learned.open_catalog(store)
         _close_turns(store)
         feedback.close_unanswered(store.ledger)
-        if files.age(store.output_path("pruned")) > clock.DAY:
+        is_due = abs(files.age(store.output_path("pruned"))) > clock.DAY  # Negative after the clock was set back.
+        if checkouts.drop_databases(store) or is_due:
             files.write(store.output_path("pruned"), "", durable=False)
             retention.prune(store)
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from expcap.base import clock
 from expcap.model.events import Activation, Episode, Event, Feedback, Proposal, Trace
 from expcap.store import files
+from expcap.store.evidence import checkouts
 from expcap.store.evidence.inbox import sweep
 from expcap.store.evidence.ledger import Ledger
 from expcap.store.store import Store
@@ -19,6 +20,7 @@ _MOST_DAYS = 100_000  # Any more would reach back before the year 1.
 
 def prune(store: Store) -> None:
     _prune_scratch_files(store)
+    checkouts.drop_registrations(store)
     if not store.settings.retention_days:
         return
     ledger = store.ledger

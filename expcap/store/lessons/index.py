@@ -6,11 +6,13 @@ Lessons with the same words share one text, so copies neither crowd a shortlist 
 from __future__ import annotations
 
 import json
+import os
 from collections import Counter
 
 from expcap.base.record import Record
 from expcap.model.lesson import Lesson, Trigger, TriggerKind
-from expcap.store.database import Database, OperationalError
+from expcap.store import files
+from expcap.store.database import Database, OperationalError, peek
 from expcap.text.strings import digest
 
 TYPE_CHECKING = False
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
     Text = tuple[int, str, str, str]  # Key, title terms, body terms and wording, each joined by spaces.
 
 _SCHEMA = (
-    "CREATE TABLE files (source TEXT, file TEXT, stamp TEXT, PRIMARY KEY (source, file)) WITHOUT ROWID",
+    "CREATE TABLE files (source TEXT, file TEXT, stamp TEXT, content TEXT, PRIMARY KEY (source, file)) WITHOUT ROWID",
     "CREATE TABLE problems (source TEXT, file TEXT, problem TEXT, PRIMARY KEY (source, file)) WITHOUT ROWID",
     "CREATE TABLE lessons (key INTEGER PRIMARY KEY, id TEXT, source TEXT, file TEXT, text INTEGER, json TEXT)",
     "CREATE INDEX lessons_by_id ON lessons (id)",
@@ -73,6 +75,7 @@ class Change(Record):
 
     file: str
     stamp: str = ""
+    content: str = ""  # Names the file's bytes, in any checkout. Empty if they are not known.
     documents: tuple[Document, ...] = ()
     problem: str = ""
 
@@ -114,8 +117,50 @@ class _Postings:
 
 
 class Index:
-    def __init__(self, path: str, warn: Callable[[str], None], wait: float = 60) -> None:
+    def __init__(self, path: str, warn: Callable[[str], None], wait: float = 60, checkout: str = "") -> None:
+        """`checkout` is the folder that it serves. Other checkouts' files differ in name only after the last dash."""
         self.database = _IndexDatabase(path, warn, wait)
+        self.checkout = checkout and json.dumps(checkout)  # SQLite takes only valid text, which a path need not be.
+        self._wait = wait
+
+    def seed(self) -> None:
+        """Become a copy of the fullest of the other checkouts' indexes, if that holds more than this one."""
+        folder, name = os.path.split(self.database.path)
+        if not (self.checkout and os.access(folder, os.W_OK)):
+            return
+        stem = name[: name.rindex("-") + 1]
+        others = [other for other in files.names(folder, ".sqlite3") if other.startswith(stem) and other != name]
+        if not others:
+            return
+        paths = sorted((os.path.join(folder, other) for other in others), key=files.age)
+        sizes = {path: int(peek(path).get("lessons", 0)) for path in paths}
+        with files.Lock(f"{self.database.path}-lock", self._wait):
+            meta = self.database.meta()
+            if "complete" in meta:
+                return
+            for path in sorted(paths, key=lambda path: -sizes[path]):
+                if sizes[path] < int(meta.get("lessons", 0)) or self.database.copy_from(path):
+                    return
+
+    def claim(self, stamped_here: Sequence[str]) -> None:
+        """Make a copy this checkout's own. These sources' stamps go, since two checkouts' files may share one."""
+
+        def forget_stamps() -> None:
+            self.database.rows_among("UPDATE files SET stamp = '?' WHERE source IN ({})", stamped_here)
+            self.database.rows("DELETE FROM meta WHERE key LIKE 'version %'")
+            self.database.set_meta({"checkout": self.checkout})
+
+        self.database.write(forget_stamps)
+
+    def contents(self, source: str) -> dict[str, str]:
+        """Return each file's `Change.content`, where it is known."""
+        return dict(self.database.rows("SELECT file, content FROM files WHERE source = ? AND content != ''", (source,)))
+
+    def restamp(self, source: str, stamps: Mapping[str, str], contents: Mapping[str, str]) -> None:
+        """Give these files new stamps, unless another process has indexed other contents meanwhile."""
+        sql = "UPDATE files SET stamp = ? WHERE source = ? AND file = ? AND content = ?"
+        rows = [(stamp, source, file, contents[file]) for file, stamp in stamps.items()]
+        self.database.write(lambda: self.database.run_many(sql, rows))
 
     def stamps(self, source: str) -> dict[str, str]:
         return dict(self.database.rows("SELECT file, stamp FROM files WHERE source = ?", (source,)))
@@ -228,7 +273,8 @@ class Index:
     def _insert_file(self, source: str, change: Change) -> list[Text]:
         """Insert a file's rows, and return the text of each of its lessons."""
         if change.stamp:
-            self.database.rows("INSERT INTO files VALUES (?, ?, ?)", (source, change.file, change.stamp))
+            row = (source, change.file, change.stamp, change.content)
+            self.database.rows("INSERT INTO files VALUES (?, ?, ?, ?)", row)
         if change.problem:
             self.database.rows("INSERT INTO problems VALUES (?, ?, ?)", (source, change.file, change.problem))
         return [self._insert_lesson(source, change.file, number, item) for number, item in enumerate(change.documents)]
@@ -278,6 +324,11 @@ class Index:
         except OperationalError:
             return False
         return True
+
+
+def checkout_of(path: str) -> str:
+    """Return the folder that an index file serves, or "" if that cannot be told now."""
+    return str(json.loads(peek(path, wait=1).get("checkout", '""')))
 
 
 def _key(*parts: str) -> int:
