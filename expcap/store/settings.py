@@ -99,9 +99,12 @@ def read_settings(environ: Mapping[str, str], problems: list[str] | None = None)
     path = os.path.join(home, "config.json")
     document = files.read_document(path, "user config")
     saved = named_settings(document, Settings.FIELDS, path, [] if problems is None else problems)
+    saved_url = saved.get("openai_base_url")
+    if saved_url and saved_url != (environ.get("EXPCAP_OPENAI_BASE_URL") or saved_url):
+        saved.pop("openai_api_key", None)  # It is the other endpoint's.
     values: dict[str, object] = {"home": home}
     for name in Settings.FIELDS:
-        variable = "OPENAI_API_KEY" if name == "openai_api_key" else f"EXPCAP_{name.upper()}"
+        variable = f"EXPCAP_{name.upper()}"
         if environ.get(variable):
             values[name] = checked(name, environ[variable], variable)
         elif name in saved:

@@ -35,9 +35,9 @@ class VectorIndex:
 
     def __init__(self, store: Store, index: Index, include_shared: bool) -> None:
         self.embedder = embedder(store)
-        self.location = Location.of(store, self.embedder.profile)
+        self._store = store
         self._index = index
-        self._milvus = Milvus(store, self.location)
+        self._milvus = Milvus(store)
         self._stored: set[str] | None = None
         self._baseline: float | None = None
         # Personal notes are in no list: they never leave the machine, and other projects must not see them.
@@ -56,10 +56,16 @@ class VectorIndex:
         self.close()
 
     @property
+    def location(self) -> Location:
+        return Location.of(self._store, self.embedder.profile)
+
+    @property
     def stored(self) -> set[str]:
         """The ids of this project's rows."""
         if self._stored is None:
-            self._stored = self._milvus.open(self.embedder.dimensions)
+            self.location.check()
+            self.embedder.prepare()
+            self._stored = self._milvus.open(self.location, self.embedder.dimensions)
         return self._stored
 
     def missing(self) -> list[str]:
@@ -81,9 +87,10 @@ class VectorIndex:
         for start in range(0, len(stale), _ROWS_PER_WRITE):
             self._milvus.remove(stale[start : start + _ROWS_PER_WRITE])
         self.stored.difference_update(stale)
-        if missing or stale:
+        added = len(self.stored.intersection(missing))
+        if added or stale:
             self._milvus.settle()
-        return {"added": len(missing), "pruned": len(stale), "unchanged": len(self._wanted) - len(missing)}
+        return {"added": added, "pruned": len(stale), "unchanged": len(self._wanted) - len(missing)}
 
     def cosines(self, text: str) -> dict[int, float]:
         """Return the cosine of each of the nearest texts, by its key, nearest first."""
@@ -117,7 +124,13 @@ class VectorIndex:
         keys = {row: self._wanted[row].lesson for row in ids}
         entries = self._index.entries(keys.values())
         lessons = {row: entries[key].lesson for row, key in keys.items() if key in entries}
-        vectors = self.embedder.embed([meaning.of_lesson(lesson) for lesson in lessons.values()])
-        rows = [VectorRow(id=row, asset_id=lessons[row].id, vector=vector) for row, vector in zip(lessons, vectors)]
+        texts = [meaning.of_lesson(lesson) for lesson in lessons.values()]
+        rows = []
+        for (row, lesson), text, vector in zip(lessons.items(), texts, self.embedder.embed(texts)):
+            if vector:
+                rows.append(VectorRow(id=row, asset_id=lesson.id, vector=vector))
+            if text in self.embedder.shortened:
+                taken = "only the start" if vector else "no part"
+                self._store.warn(f"the embedding endpoint took {taken} of lesson {lesson.id}; its words still find it")
         self._milvus.add(rows)
-        self.stored.update(lessons)
+        self.stored.update(row["id"] for row in rows)

@@ -25,6 +25,8 @@ def sync(store: Store, *, include_shared: bool, progress: Callable[[int, int], N
     with VectorIndex(store, store.lessons.index, include_shared) as vectors:
         if vectors.embedder.fallback:
             store.warn(vectors.embedder.fallback)
+        vectors.location.check()
+        vectors.embedder.retry_refused()
         counts = vectors.sync(progress=progress)
     state.update(
         store, synced_at=clock.now(), include_shared=include_shared, failure="", hook_failure="", hook_failed_at=""

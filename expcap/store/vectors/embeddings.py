@@ -8,17 +8,24 @@ import os
 from array import array
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
+from expcap.base.errors import ExpcapError
 from expcap.store import files
 from expcap.store.database import Database
 from expcap.store.store import Store
+from expcap.store.vectors import state
+from expcap.store.vectors.address import OWN_VARIABLE, Address, configured
+from expcap.store.vectors.limits import Unavailable
 from expcap.text.strings import digest, slug
 from expcap.text.words import content_words
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from expcap.store.vectors.endpoint import Endpoint
+
 DIMENSIONS = 128
-HOSTED_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "text-embedding-3-small"
-BATCH = 64
 _QUERIES_KEPT = 1000
 _MAX_MODEL_NAME = 100
 _SCHEMA = (
@@ -36,6 +43,13 @@ class Hashed:
 
     def __init__(self, fallback: str = "") -> None:
         self.fallback = fallback
+        self.shortened: set[str] = set()
+
+    def prepare(self) -> None:
+        pass
+
+    def retry_refused(self) -> None:
+        pass
 
     def embed(self, texts: Sequence[str], *, queries: bool = False) -> list[list[float]]:
         return [self._vector(text) for text in texts]
@@ -58,34 +72,94 @@ class Modelled:
     provider = "openai"
     fallback = ""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, address: Address) -> None:
+        self.shortened: set[str] = set()  # The texts of which the endpoint has just taken only the start.
         self._store = store
-        self._model = store.settings.openai_embedding_model or DEFAULT_MODEL
-        self.dimensions = store.settings.openai_embedding_dim or DIMENSIONS
-        name = slug(self._model, _MAX_MODEL_NAME) or digest(self._model)
-        self.profile = f"openai-{name}-{self.dimensions}"
-        self._cache = Database(os.path.join(folder(store), f"{self.profile}-1.sqlite3"), _SCHEMA, store.warn, wait=1)
+        self._address = address
+        self._model = state.Model(origin=address.origin, name=store.settings.openai_embedding_model or DEFAULT_MODEL)
+        self._is_prepared = False
+        self._endpoint: Endpoint | None = None
+        self._database: Database | None = None
+        with suppress(ExpcapError):  # `prepare` reports it.
+            last = state.read(store).model
+            if last.replace(dimensions=0) == self._model:
+                self._model = last
+
+    @property
+    def dimensions(self) -> int:
+        return self._store.settings.openai_embedding_dim or self._model.dimensions or DIMENSIONS
+
+    @property
+    def profile(self) -> str:
+        name = slug(self._model.name, _MAX_MODEL_NAME) or digest(self._model.name)
+        return f"openai-{name}-{self.dimensions}"
+
+    def prepare(self) -> None:
+        """Make sure that text may go to this endpoint, and settle `dimensions` and `profile`."""
+        if self._is_prepared:
+            return
+        self._check_address()
+        state.update(self._store, model=self._model)
+        if not (self._store.settings.openai_embedding_dim or self._model.dimensions):
+            self._model = self._model.replace(dimensions=self._connected().measure())
+            self._endpoint = None
+            state.update(self._store, model=self._model)
+        files.make_private(folder(self._store))
+        self._is_prepared = True
 
     def embed(self, texts: Sequence[str], *, queries: bool = False) -> list[list[float]]:
-        files.make_private(folder(self._store))
-        names = [digest(self._model, text, length=32) for text in texts]
-        known = dict(self._cache.rows_among("SELECT digest, vector FROM vectors WHERE digest IN ({})", names))
-        missing = list({name: text for name, text in zip(names, texts) if name not in known}.items())
-        for start in range(0, len(missing), BATCH):
-            known |= self._fetch(dict(missing[start : start + BATCH]), queries)
-        return [array("f", known[name]).tolist() for name in names]
+        """Return each text's vector. That of a lesson which the endpoint refuses is empty."""
+        self.prepare()
+        names = {text: digest(self._model.name, text, length=32) for text in texts}
+        known = dict(self._cache.rows_among("SELECT digest, vector FROM vectors WHERE digest IN ({})", names.values()))
+        if missing := [text for text, name in names.items() if name not in known]:
+            endpoint = self._connected()
+            for batch in endpoint.embed(missing, patient=not queries):
+                if queries and not all(vector.values for vector in batch.values()):
+                    raise Unavailable(f"{endpoint.name} refused this query", "see its log for why")
+                self.shortened.update(text for text, vector in batch.items() if not vector.is_whole)
+                known |= self._keep({names[text]: vector.values for text, vector in batch.items()}, queries)
+        return [array("f", known[names[text]]).tolist() for text in texts]
+
+    def retry_refused(self) -> None:
+        """Forget which texts were refused. That is cached, or every recall would ask for them again."""
+        self.prepare()
+        self._cache.rows("DELETE FROM vectors WHERE length(vector) = 0")
 
     def close(self) -> None:
-        self._cache.close()
+        if self._database:
+            self._database.close()
 
-    def _fetch(self, texts: dict[str, str], queries: bool) -> dict[str, bytes]:
-        """Ask the endpoint for the vectors of these texts, and cache them under the same keys."""
+    @property
+    def _cache(self) -> Database:
+        if not self._database:
+            path = os.path.join(folder(self._store), f"{self.profile}-1.sqlite3")
+            self._database = Database(path, _SCHEMA, self._store.warn, wait=1)
+        return self._database
+
+    def _check_address(self) -> None:
+        """Hosts drop variables for hooks, and shells differ, so a missing variable is no reason to turn to OpenAI."""
+        address = self._address
+        cure = f"set {OWN_VARIABLE}, or openai_base_url in config.json, to the endpoint that you mean"
+        if not address.url:
+            raise Unavailable(f"{address.variable} points away from OpenAI, so nothing was sent there", cure)
+        if address.variable:
+            return
+        last = state.read(self._store).model.origin
+        if last and last != address.origin:
+            raise Unavailable(f"this project's vectors were made at {last}, and nothing here names an endpoint", cure)
+        if not last and self._store.deadline:
+            raise Unavailable("a hook cannot tell which embedding endpoint is meant", "run `expcap sync-milvus`")
+
+    def _connected(self) -> Endpoint:
         from expcap.store.vectors.endpoint import Endpoint  # A hook that finds its vectors cached needs no urllib.
 
-        settings = self._store.settings
-        endpoint = Endpoint(settings.openai_base_url or HOSTED_URL, settings.openai_api_key, self._store.deadline)
-        vectors = endpoint.embed(self._model, self.dimensions, list(texts.values()), patient=not queries)
-        packed = {name: array("f", unit(vector)).tobytes() for name, vector in zip(texts, vectors)}
+        if not self._endpoint:
+            self._endpoint = Endpoint(self._address, self._model.name, self.dimensions, self._store.deadline)
+        return self._endpoint
+
+    def _keep(self, vectors: dict[str, list[float]], queries: bool) -> dict[str, bytes]:
+        packed = {name: array("f", unit(vector) if vector else []).tobytes() for name, vector in vectors.items()}
 
         def keep() -> None:
             rows = [(name, queries, vector) for name, vector in packed.items()]
@@ -98,12 +172,12 @@ class Modelled:
 
 
 def embedder(store: Store) -> Hashed | Modelled:
-    settings = store.settings
-    if settings.embedding_provider != "openai":
+    if store.settings.embedding_provider != "openai":
         return Hashed()
-    if not settings.openai_api_key and (settings.openai_base_url or HOSTED_URL).rstrip("/") == HOSTED_URL:
+    address = configured(store)
+    if address.is_openai and not address.key:
         return Hashed("OPENAI_API_KEY is not set, so embeddings fall back to hash")
-    return Modelled(store)
+    return Modelled(store, address)
 
 
 def folder(store: Store) -> str:

@@ -1,29 +1,58 @@
-"""A client for `POST /embeddings`, as OpenAI and local model servers offer it."""
+"""A client for `POST /embeddings`, as OpenAI and local model servers offer it. It finds their limits by trying."""
 
 from __future__ import annotations
 
 import json
 import math
+import re
 import time
 import urllib.request
+from collections.abc import Iterator, Sequence
+from email.utils import mktime_tz, parsedate_tz
+from http import HTTPStatus
 from http.client import HTTPException
+from typing import NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
-from expcap.base.types import Json
+from expcap.store.vectors.address import OWN_VARIABLE, Address
 from expcap.store.vectors.limits import Unavailable, time_left, within
 
+_MOST_TEXTS = 64
+_SHORTEST_TEXT = 40  # Characters. Any less of a text says too little about it.
+_HARMLESS_TEXT = "hello"
 _ATTEMPTS = 5
 _QUERY_SECONDS = 4  # An agent is waiting.
-_BATCH_SECONDS = 60
+_REQUEST_SECONDS = 60
 _MAX_REPLY_BYTES = 64_000_000
+_MAX_COMPLAINT_BYTES = 4000
 _FIRST_PAUSE_SECONDS = 0.25
-_LEAST_SECONDS = 0.01
+_LONGEST_PAUSE_SECONDS = 65  # Rate limits are by the minute.
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _UNAUTHORIZED = (401, 403)
-_TEMPORARY = (429, 500, 502, 503, 504)
+_TEMPORARY = (408, 429, 500, 502, 503, 504)
 _REFUSED_FIELD = (400, 422)
-_CHECK_SETTINGS = "check EXPCAP_OPENAI_BASE_URL and EXPCAP_OPENAI_EMBEDDING_MODEL"
+_REFUSED_INPUT = (400, 413, 422, 500)
+_TOO_LARGE = re.compile(r"too (large|long)|context length")  # llama.cpp says so with 500, and OpenAI with 429.
+
+
+class Vector(NamedTuple):
+    values: list[float]  # Empty if the endpoint would take no part of the text.
+    is_whole: bool = True  # Otherwise it is of the text's start.
+
+
+class _Reply(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: str = ""
+
+    @property
+    def is_too_large(self) -> bool:
+        return self.status in _TEMPORARY and bool(_TOO_LARGE.search(self.body.decode(errors="replace").lower()))
+
+
+class _Refused(Unavailable):
+    """A request failed in a way that one with fewer, shorter or other texts might not."""
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -32,68 +61,138 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 class Endpoint:
-    def __init__(self, base_url: str, key: str, deadline: float | None) -> None:
-        self._url = f"{base_url.rstrip('/')}/embeddings"
-        self._key = key
-        self._deadline = deadline
+    """Every method raises Unavailable if the endpoint embeds nothing at all."""
+
+    def __init__(self, address: Address, model: str, dimensions: int, deadline: float | None) -> None:
         try:
-            parts = urlsplit(self._url)
+            parts = urlsplit(address.url)
         except ValueError:
             parts = urlsplit("")
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
-            raise Unavailable("EXPCAP_OPENAI_BASE_URL cannot be understood", "set it to http(s)://HOST[:PORT]/v1")
-        if not (key.isascii() and key.isprintable()):
+        self._variable = address.variable or OWN_VARIABLE
+        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+            raise Unavailable(f"{self._variable} cannot be understood", "set it to http(s)://HOST[:PORT]/v1")
+        if not (address.key.isascii() and address.key.isprintable()):
             raise Unavailable("OPENAI_API_KEY holds characters that no key has", "copy it again")
-        self._name = f"the embedding endpoint at {parts.netloc}"
+        self.name = f"the embedding endpoint at {parts.netloc}"
+        self._url = parts._replace(path=f"{parts.path.rstrip('/')}/embeddings").geturl()
+        self._key = address.key
+        self._model = model
+        self._dimensions = dimensions
+        self._store_deadline = deadline
+        self._deadline = deadline
+        self._takes_dimensions: bool | None = None  # Not known until a request succeeds.
+        self._batch = _MOST_TEXTS
         proxies: dict[str, str] | None = {} if parts.hostname in _LOOPBACK else None
         self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler(proxies))
 
-    def embed(self, model: str, dimensions: int, texts: list[str], *, patient: bool) -> list[list[float]]:
-        """Return one vector for each text, or raise Unavailable."""
-        seconds = time_left(_BATCH_SECONDS if patient else _QUERY_SECONDS, self._deadline)
-        give_up = time.monotonic() + seconds
-        request = {"model": model, "input": texts, "dimensions": dimensions}
-        try:
-            reply = within(seconds, lambda: self._post_with_retries(request, give_up))
-        except HTTPError as error:
-            raise Unavailable(f"{self._name} answered HTTP {error.code}", _cure(error.code)) from None
-        except (OSError, HTTPException, ValueError) as error:
-            cause = f"{self._name} did not answer ({getattr(error, 'reason', error)})"
-            raise Unavailable(cause, "start it, or check EXPCAP_OPENAI_BASE_URL") from None
-        return self._vectors(reply, len(texts), dimensions)
+    def measure(self) -> int:
+        """Return the size of the model's vectors, which a model of one fixed size decides for itself."""
+        self._set_deadline(patient=True)
+        (vector,) = self._request([_HARMLESS_TEXT])
+        return len(vector)
 
-    def _post_with_retries(self, request: Json, give_up: float) -> bytes:
-        for attempt in range(_ATTEMPTS - 1):
+    def embed(self, texts: Sequence[str], *, patient: bool) -> Iterator[dict[str, Vector]]:
+        """Yield the texts' vectors, a request's worth at a time. A batch halves when refused, and slowly grows back."""
+        self._set_deadline(patient=patient)
+        done = 0
+        while done < len(texts):
+            batch = texts[done : done + self._batch]
             try:
-                return self._post(request, give_up)
-            except HTTPError as error:
-                error.close()
-                asked = error.headers.get("Retry-After", "")
-                pause = int(asked) if asked.isdecimal() else _FIRST_PAUSE_SECONDS * 2**attempt
-                if error.code in _REFUSED_FIELD and "dimensions" in request:
-                    del request["dimensions"]  # Models of one fixed size refuse it.
-                elif error.code in _TEMPORARY and time.monotonic() + pause < give_up:
-                    time.sleep(pause)
-                else:
-                    raise
-        return self._post(request, give_up)
+                vectors = [Vector(values) for values in self._request(batch)]
+                self._batch = min(self._batch + 1, _MOST_TEXTS)
+            except _Refused:
+                if len(batch) == 1 or self._takes_dimensions is None:
+                    self._request([_HARMLESS_TEXT])  # If this fails too, the texts are not at fault.
+                if len(batch) > 1:
+                    self._batch = len(batch) // 2
+                    continue
+                vectors = [self._embed_start(batch[0])]
+            if sizes := {len(vector.values) for vector in vectors} - {0, self._dimensions}:
+                cause = f"{self.name} sent {max(sizes)} dimensions, not {self._dimensions}"
+                raise Unavailable(cause, f"set EXPCAP_OPENAI_EMBEDDING_DIM={max(sizes)}")
+            yield dict(zip(batch, vectors))
+            done += len(batch)
 
-    def _post(self, body: Json, give_up: float) -> bytes:
-        request = urllib.request.Request(self._url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+    def _set_deadline(self, *, patient: bool) -> None:
+        self._deadline = self._store_deadline
+        if not patient:
+            self._deadline = time.monotonic() + time_left(_QUERY_SECONDS, self._store_deadline)
+
+    def _embed_start(self, text: str) -> Vector:
+        while len(text) >= 2 * _SHORTEST_TEXT:
+            text = text[: len(text) // 2]
+            try:
+                return Vector(self._request([text])[0], is_whole=False)
+            except _Refused:
+                continue
+        return Vector([], is_whole=False)
+
+    def _request(self, texts: Sequence[str]) -> list[list[float]]:
+        with_dimensions = self._takes_dimensions is not False
+        reply = self._post_with_retries(texts, with_dimensions)
+        if reply.status in _REFUSED_FIELD and self._takes_dimensions is None:
+            with_dimensions = False  # Models of one fixed size refuse it.
+            reply = self._post_with_retries(texts, with_dimensions)
+        if reply.status != HTTPStatus.OK:
+            kind = _Refused if reply.status in _REFUSED_INPUT or reply.is_too_large else Unavailable
+            raise kind(f"{self.name} answered HTTP {reply.status}", self._cure(reply.status))
+        self._takes_dimensions = with_dimensions
+        try:
+            return _parse_vectors(reply.body, len(texts))
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+            raise _Refused(f"{self.name} sent something other than embeddings", self._cure(reply.status)) from None
+
+    def _post_with_retries(self, texts: Sequence[str], with_dimensions: bool) -> _Reply:
+        request: dict[str, object] = {"model": self._model, "input": texts}
+        if with_dimensions:
+            request["dimensions"] = self._dimensions
+        body = json.dumps(request).encode()
+        for attempt in range(_ATTEMPTS - 1):
+            reply = self._post(body)
+            if reply.status not in _TEMPORARY or reply.is_too_large:
+                return reply
+            pause = _seconds_asked(reply.retry_after, _FIRST_PAUSE_SECONDS * 2**attempt)
+            if pause >= time_left(_LONGEST_PAUSE_SECONDS, self._deadline):
+                return reply
+            time.sleep(pause)
+        return self._post(body)
+
+    def _post(self, body: bytes) -> _Reply:
+        request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
         if self._key:
             request.add_header("Authorization", f"Bearer {self._key}")
-        with self._opener.open(request, timeout=max(_LEAST_SECONDS, give_up - time.monotonic())) as reply:
-            return bytes(reply.read(_MAX_REPLY_BYTES))
 
-    def _vectors(self, reply: bytes, count: int, dimensions: int) -> list[list[float]]:
+        def exchange() -> _Reply:
+            try:
+                with self._opener.open(request, timeout=_REQUEST_SECONDS) as reply:
+                    return _Reply(reply.status, reply.read(_MAX_REPLY_BYTES))
+            except HTTPError as error:
+                with error:
+                    return _Reply(error.code, error.read(_MAX_COMPLAINT_BYTES), error.headers.get("Retry-After", ""))
+
         try:
-            vectors = _parse_vectors(reply, count)
-        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
-            raise Unavailable(f"{self._name} sent something other than embeddings", _CHECK_SETTINGS) from None
-        if sizes := {len(vector) for vector in vectors} - {dimensions}:
-            cause = f"{self._name} sent {max(sizes)} dimensions, not {dimensions}"
-            raise Unavailable(cause, f"set EXPCAP_OPENAI_EMBEDDING_DIM={max(sizes)}")
-        return vectors
+            return within(time_left(_REQUEST_SECONDS, self._deadline), exchange)
+        except (OSError, HTTPException, ValueError) as error:
+            reason = getattr(error, "reason", error)
+            # A server may hang up on a body that is too large, before its answer can be read.
+            kind = _Refused if isinstance(reason, (BrokenPipeError, ConnectionResetError)) else Unavailable
+            raise kind(f"{self.name} did not answer ({reason})", f"start it, or check {self._variable}") from None
+
+    def _cure(self, status: int) -> str:
+        if status in _UNAUTHORIZED:
+            return "check OPENAI_API_KEY, which must be set beside the URL that it is for"
+        if status in _TEMPORARY:
+            return "try again later"
+        return f"check {self._variable} and EXPCAP_OPENAI_EMBEDDING_MODEL"
+
+
+def _seconds_asked(retry_after: str, default: float) -> float:
+    """Read a Retry-After header, which holds seconds or a date."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after.strip()):
+        return float(retry_after)
+    if moment := parsedate_tz(retry_after):
+        return max(default, mktime_tz(moment) - time.time())
+    return default
 
 
 def _parse_vectors(reply: bytes, count: int) -> list[list[float]]:
@@ -103,11 +202,3 @@ def _parse_vectors(reply: bytes, count: int) -> list[list[float]]:
     if not all(vector and math.isfinite(math.hypot(*vector)) for vector in vectors):
         raise ValueError("a vector is empty or not finite")
     return vectors
-
-
-def _cure(status: int) -> str:
-    if status in _UNAUTHORIZED:
-        return "check OPENAI_API_KEY"
-    if status in _TEMPORARY:
-        return "try again later"
-    return _CHECK_SETTINGS

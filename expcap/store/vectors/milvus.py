@@ -14,6 +14,7 @@ from expcap.base.types import Json, Literal, TypedDict
 from expcap.store import files, resources
 from expcap.store.vectors.embeddings import folder
 from expcap.store.vectors.limits import Unavailable, time_left, within
+from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,11 +27,17 @@ MilvusBackend = Literal["milvus-lite", "milvus"]
 LITE: MilvusBackend = "milvus-lite"
 HOSTED: MilvusBackend = "milvus"
 _MODULES_NEEDED = {LITE: ("pymilvus", "milvus_lite"), HOSTED: ("pymilvus",)}
-_NOT_PASSED_ON = ("MILVUS_", "OPENAI_")
+_NOT_PASSED_ON = ("MILVUS_", "OPENAI_", "EXPCAP_OPENAI_")
+_MAX_NAME = 255
+_MOST_NUMBERS_SENT = 400_000  # In one write. They stay under gRPC's default 4 MB, which proxies often keep.
 _CONNECT_SECONDS = 3
 _SEARCH_SECONDS = 4
 _SLOW_SECONDS = 60  # For importing pymilvus, opening Lite's files, and writing.
 _TURN_SECONDS = 10  # How long to queue behind another expcap process.
+
+
+class Denied(Unavailable):
+    """The server's user lacks a privilege."""
 
 
 class VectorRow(TypedDict):
@@ -49,7 +56,7 @@ class Location(Record):
         """Return where a profile's vectors go. Each has its own collection, so that two kinds never meet."""
         settings = store.settings
         uri = settings.retrieval_index_uri
-        collection = re.sub(r"\W", "_", f"{settings.milvus_collection or 'expcap'}_{profile}", flags=re.ASCII)
+        collection = _collection_name(f"{settings.milvus_collection or 'expcap'}_{profile}")
         is_url = "://" in uri
         if settings.retrieval_backend == HOSTED or (is_url and settings.retrieval_backend != LITE):
             return cls(backend=HOSTED, uri=uri, collection=collection)
@@ -78,16 +85,16 @@ class Location(Record):
 class Milvus:
     """Every method raises Unavailable rather than outlast its time, or the store's deadline."""
 
-    def __init__(self, store: Store, location: Location) -> None:
+    _location: Location
+
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._location = location
         self._locks = ExitStack()
         self._worker: Popen[bytes] | None = None
 
-    def open(self, dimensions: int) -> set[str]:
+    def open(self, location: Location, dimensions: int) -> set[str]:
         """Connect, create the collection if it is missing, and return the ids of this project's rows."""
-        location = self._location
-        location.check()
+        self._location = location
         if location.backend == LITE:
             self._take_turn()
             token = database = ""
@@ -105,7 +112,11 @@ class Milvus:
         return set(self._ask(_SLOW_SECONDS, "ids"))
 
     def add(self, rows: list[VectorRow]) -> None:
-        self._ask(_SLOW_SECONDS, "add", rows)
+        if not rows:
+            return
+        at_once = max(1, _MOST_NUMBERS_SENT // len(rows[0]["vector"]))
+        for start in range(0, len(rows), at_once):
+            self._ask(_SLOW_SECONDS, "add", rows[start : start + at_once])
 
     def remove(self, ids: list[str]) -> None:
         self._ask(_SLOW_SECONDS, "remove", ids)
@@ -187,6 +198,8 @@ class Milvus:
             what = "did not answer in time" if isinstance(error, TimeoutError) else "stopped"
             raise self._failure(what) from None
         if "error" in reply:
+            if privilege := re.search(r"Privilege(\w+): permission den", reply["error"]):
+                raise self._denial(privilege[1])
             raise self._failure(f"failed to {action} ({self._without_secrets(reply['error'])})")
         return reply["result"]
 
@@ -194,6 +207,13 @@ class Milvus:
         text = text.replace(self._location.uri, self._location.shown)
         token = self._store.settings.retrieval_index_token
         return text.replace(token, "…") if token else text
+
+    def _denial(self, privilege: str) -> Denied:
+        location = self._location
+        cure = "have an administrator grant it"
+        if privilege in ("CreateCollection", "CreateIndex", "Load"):
+            cure += ", or run `expcap sync-milvus` once with the same settings"
+        return Denied(f"Milvus at {location.shown} denies this user {privilege} on {location.collection}", cure)
 
     def _failure(self, what: str) -> Unavailable:
         if self._store.deadline:
@@ -203,6 +223,15 @@ class Milvus:
         else:
             cure = "check that it is running, and the EXPCAP_RETRIEVAL_INDEX_* and EXPCAP_MILVUS_* settings"
         return Unavailable(f"Milvus at {self._location.shown} {what}", cure)
+
+
+def _collection_name(wanted: str) -> str:
+    """Follow Milvus's rules: letters, digits and underscores, no digit first, and a limit on length."""
+    name = re.sub(r"\W|^(?=\d)", "_", wanted, flags=re.ASCII)
+    if len(name) <= _MAX_NAME:
+        return name
+    ending = f"_{digest(name)}"
+    return name[: _MAX_NAME - len(ending)] + ending
 
 
 def _holder(lock: str) -> str:

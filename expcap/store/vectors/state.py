@@ -24,6 +24,14 @@ class Benchmark(Record):
     fts_hits: int = 0
 
 
+class Model(Record):
+    """The embedding model that was last asked."""
+
+    origin: str = ""  # Its endpoint's scheme, host and port.
+    name: str = ""
+    dimensions: int = 0  # Zero until it has answered.
+
+
 class State(Record):
     synced_at: str = ""  # Set by `sync-milvus`, which turns Milvus on.
     include_shared: bool = False
@@ -31,6 +39,7 @@ class State(Record):
     hook_failure: str = ""  # The same for hooks, which have less time.
     hook_failed_at: str = ""
     benchmark: Benchmark = Benchmark()
+    model: Model = Model()
 
 
 def read(store: Store) -> State:

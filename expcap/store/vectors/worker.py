@@ -12,7 +12,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-_PAGE = 4000
+_PAGE = 4000  # One query may span 16,384 rows at most, offset included, so an iterator pages by key.
 _WRITE_SECONDS = 60
 
 
@@ -50,7 +50,9 @@ class Collection:
         )
 
     def ids(self) -> list[str]:
-        self._client.load_collection(self._name, timeout=_WRITE_SECONDS)
+        # A read-only user may ask whether it is loaded, but may not load it.
+        if self._client.get_load_state(self._name, timeout=_WRITE_SECONDS)["state"].name != "Loaded":
+            self._client.load_collection(self._name, timeout=_WRITE_SECONDS)
         pages = self._client.query_iterator(self._name, _PAGE, filter=self._own, output_fields=["id"])
         ids = []
         while page := list(pages.next()):

@@ -6,7 +6,8 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 import pytest
 from support.endpoint import Endpoint
@@ -14,6 +15,7 @@ from support.endpoint import Endpoint
 from expcap.recall.vectors.search import searcher
 from expcap.report import vectors
 from expcap.store.store import Store
+from expcap.store.vectors.milvus import Location, Milvus
 
 pytestmark = pytest.mark.backends
 
@@ -101,6 +103,74 @@ def test_meaning_finds_what_words_miss_and_personal_notes_stay_home(shop, machin
         endpoint.faults = [401]
         delivered, backend, fallback = start(shop, env=env)
     assert (delivered, backend) == (["checkout"], "sqlite") and "OPENAI_API_KEY" in fallback
+
+
+def test_a_limited_endpoint_gets_what_it_can_take_and_the_rest_is_named(shop):
+    for number in range(25):
+        shop.lesson(f"rule-{number}", f"Rule number {number}")
+    shop.lesson("long", "A long one", "word " * 200)
+    shop.lesson("banned", "Banned")
+
+    def limit(request):
+        is_refused = any(len(text) > 300 or "Banned" in text for text in request["input"])
+        return 400 if is_refused or len(request["input"]) > 10 or "dimensions" in request else None
+
+    with Endpoint(by_topic, 64) as endpoint:
+        endpoint.limit = limit
+        env = {"EXPCAP_EMBEDDING_PROVIDER": "openai", "OPENAI_BASE_URL": endpoint.env["EXPCAP_OPENAI_BASE_URL"]}
+        done = shop.run("sync-milvus", env=env)
+        assert json.loads(done.stdout)["added"] == 28
+        assert "only the start of lesson long" in done.stderr and "no part of lesson banned" in done.stderr
+        assert start(shop, "purchase specs hang", env=env) == (["checkout"], "milvus-lite", "")
+        endpoint.limit = lambda request: None
+        assert counts(shop, env=env) == (1, 0, 28)
+
+
+@pytest.mark.parametrize(("count", "dimensions"), [(17_000, 4), (512, 4096)])
+def test_many_rows_and_wide_ones_are_written_and_listed(shop, count, dimensions):
+    store = open_store(shop)
+    rows = [{"id": f"{number:032x}", "asset_id": "a", "vector": [1.0] * dimensions} for number in range(count)]
+    for expected in (0, count):
+        with closing(Milvus(store)) as milvus:
+            assert len(milvus.open(Location.of(store, "test"), dimensions)) == expected
+            milvus.add(rows[expected:])
+
+
+@contextmanager
+def denying(uri, privileges):
+    """Stand before a server, and refuse these calls in the words of Milvus's access control."""
+    import grpc
+
+    class Gate(grpc.GenericRpcHandler):
+        def service(self, call):
+            def answer(request, context):
+                if privilege := privileges.get(call.method.rpartition("/")[2]):
+                    context.abort(grpc.StatusCode.PERMISSION_DENIED, f"Privilege{privilege}: permission deny to dev")
+                try:
+                    return channel.unary_unary(call.method)(request)
+                except grpc.RpcError as error:
+                    return context.abort(error.code(), error.details())
+
+            return grpc.unary_unary_rpc_method_handler(answer)
+
+    with grpc.insecure_channel(uri.removeprefix("http://"), [("grpc.enable_http_proxy", 0)]) as channel:
+        gate = grpc.server(ThreadPoolExecutor(2), [Gate()])
+        port = gate.add_insecure_port("127.0.0.1:0")
+        gate.start()
+        try:
+            yield {"EXPCAP_RETRIEVAL_INDEX_URI": f"http://127.0.0.1:{port}", "EXPCAP_RETRIEVAL_BACKEND": "milvus"}
+        finally:
+            gate.stop(0).wait()
+
+
+def test_a_read_only_user_searches_and_is_told_which_privilege_a_sync_needs(shop, machine):
+    privileges = {"CreateCollection": "CreateCollection", "LoadCollection": "Load", "Upsert": "Upsert"}
+    with serving(machine.root / "server") as (_, admin), denying(*admin.values(), privileges) as reader:
+        assert "denies this user CreateCollection" in shop.run("sync-milvus", env=reader, code=1).stderr
+        shop.run("sync-milvus", env=admin)
+        shop.lesson("seed", "Seed the database")
+        assert start(shop, env=reader) == (["checkout"], "milvus", "")
+        assert "denies this user Upsert" in shop.run("sync-milvus", env=reader, code=1).stderr
 
 
 def test_a_held_lock_is_reported_with_its_holder(shop):
