@@ -10,8 +10,9 @@ from expcap.base.types import Literal, TypedDict
 from expcap.report.check import Check, from_error, ok, warn
 from expcap.store.store import Store
 from expcap.store.team import is_configured, library, profile
+from expcap.store.team.membership import Membership
 from expcap.store.team.profile import Backend
-from expcap.store.team.progress import Progress
+from expcap.store.team.progress import Progress, pools_sent_to
 
 PROBE_SECONDS = 3
 
@@ -24,6 +25,8 @@ class TeamStatus(TypedDict):
     locations: dict[str, str]
     owning_team: str
     share: str
+    joined: bool
+    not_joined: str  # Why nothing is sent to a configured store, and how to join. It is not a problem.
     last_sync: str
     waiting: int
     problem: str
@@ -37,11 +40,17 @@ def describe(store: Store) -> TeamStatus:
     problems = profile.problems(settings) + [backend.problem for backend in backends if backend.problem]
     last_sync = ""
     waiting = 0
+    joined = False
+    not_joined = ""
     if is_configured(store):
+        membership = Membership(store)
+        not_joined = _not_joined(store, membership)
+        joined = not not_joined
         with Progress(store) as progress:
             last_sync = progress.get("last_sync")
-            waiting = _waiting(store, backends, progress)
-            if not problems:
+            if joined:
+                waiting = _waiting(store, backends, progress, membership)
+            if not problems and (joined or profile.LIBRARY in roles):
                 problems.append(progress.get("problem"))
     return {
         "profile": settings.storage_profile,
@@ -51,6 +60,8 @@ def describe(store: Store) -> TeamStatus:
         "locations": _locations(store, backends),
         "owning_team": settings.owning_team,
         "share": settings.share,
+        "joined": joined,
+        "not_joined": not_joined,
         "last_sync": last_sync,
         "waiting": waiting,
         "problem": " | ".join(problems),
@@ -69,6 +80,15 @@ def probe(store: Store) -> list[Check]:
     return checks
 
 
+def _not_joined(store: Store, membership: Membership) -> str:
+    obstacle = membership.obstacle()
+    if not obstacle:
+        return ""
+    if pools_sent_to(store.runtime, store.warn):
+        return f"{obstacle} (`expcap sync --leave` takes back what it sent before)"
+    return str(obstacle)
+
+
 def _locations(store: Store, backends: list[Backend]) -> dict[str, str]:
     locations: dict[str, str] = {profile.LIBRARY: store.library}
     for backend in backends:
@@ -76,7 +96,7 @@ def _locations(store: Store, backends: list[Backend]) -> dict[str, str]:
     return {role: location for role, location in locations.items() if location}
 
 
-def _waiting(store: Store, backends: list[Backend], progress: Progress) -> int:
+def _waiting(store: Store, backends: list[Backend], progress: Progress, membership: Membership) -> int:
     """Count the events that some pool lacks, and the library's lessons that were edited here."""
     events = 0
     lessons = 0
@@ -84,7 +104,7 @@ def _waiting(store: Store, backends: list[Backend], progress: Progress) -> int:
         if backend.role == profile.LIBRARY:
             lessons = len(library.edited(store))
         else:
-            events = max(events, store.ledger.backlog(progress.of(backend).pushed))
+            events = max(events, store.ledger.backlog(progress.of(backend, membership.stamp).pushed))
     return events + lessons
 
 
@@ -102,6 +122,8 @@ def _contact(store: Store, backend: Backend) -> Check:
 def _last_sync(status: TeamStatus) -> Check:
     if status["problem"]:
         return warn("team sync", f"the last sync reported: {status['problem']}", "run `expcap sync`")
+    if status["not_joined"]:
+        return ok("team sync", status["not_joined"])
     if not status["last_sync"]:
         return warn("team sync", "this project has never been synced", "run `expcap sync`")
     return ok("team sync", f"last synced at {status['last_sync']}")

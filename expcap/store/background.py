@@ -28,8 +28,8 @@ def after_task(store: Store) -> None:
 
 
 def sync_soon(store: Store) -> None:
-    """Share what just happened, if there is a team to share it with."""
-    if store.writable and team.is_configured(store):
+    """Share what just happened, if a person has joined this project to a team's store."""
+    if store.writable and team.may_have_work(store):
         start(store, "sync", "--quiet")
 
 

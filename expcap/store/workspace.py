@@ -39,6 +39,7 @@ class ProjectConfig(Record):
     trusted_ref: str = ""
     unreviewed: str = ""
     context_budget: int = 0
+    storage_profile: str = ""  # Only `local` has an effect: the project is never sent to a team's store.
 
 
 class LocalStop(Record):

@@ -7,7 +7,11 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -91,6 +95,12 @@ class Postgres(Server):
         self.sql(self.uri("postgres"), f"CREATE DATABASE {name}")
         return self.uri(name)
 
+    def new_role(self, uri):
+        """Return the name of a role with no rights, and the URI by which it reaches this database."""
+        name = f"role_{os.urandom(4).hex()}"
+        self.sql(uri, f"CREATE ROLE {name} LOGIN PASSWORD '{self.password}'")
+        return name, uri.replace("//expcap:", f"//{name}:")
+
     @staticmethod
     def sql(uri, statement):
         import psycopg
@@ -135,6 +145,41 @@ class S3(Server):
             region_name="us-east-1",
             config=Config(retries={"total_max_attempts": 1}, proxies={}),
         )
+
+    @contextmanager
+    def behind(self, refusal):
+        """Yield the URL of a proxy to this server. `refusal(request)` may give a status and a code to answer with."""
+        port = self.port
+
+        class Proxy(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def answer(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                if refused := refusal(self):
+                    status, code = refused
+                    headers, body = [], f"<Error><Code>{code}</Code></Error>".encode()
+                else:
+                    with closing(HTTPConnection("127.0.0.1", port)) as connection:
+                        connection.request(self.command, self.path, body, dict(self.headers))
+                        response = connection.getresponse()
+                        status, headers, body = response.status, response.getheaders(), response.read()
+                self.send_response_only(status)
+                for name, value in headers:
+                    if name.lower() not in ("content-length", "transfer-encoding"):
+                        self.send_header(name, value)
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            do_GET = do_PUT = do_DELETE = do_POST = answer
+
+        with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+            threading.Thread(target=proxy.serve_forever, daemon=True).start()
+            try:
+                yield f"http://127.0.0.1:{proxy.server_port}"
+            finally:
+                proxy.shutdown()
 
     def new_bucket(self):
         """It keeps old versions, as a careful team's does, so that `forget` has those to erase too."""

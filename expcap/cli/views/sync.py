@@ -7,6 +7,7 @@ from collections import Counter
 from expcap.base.types import Json
 from expcap.cli.views import terminal
 from expcap.cli.views.terminal import bold, dim
+from expcap.store.team.leave import Departure, SharedProject
 from expcap.store.team.sync import SyncPreview, SyncResult
 from expcap.text.strings import clip, one_line, plural
 
@@ -44,6 +45,28 @@ def preview_text(preview: SyncPreview) -> str:
         lines.append(f"  and {len(events) - _MOST_SHOWN:,} earlier")
     lines += [f"library lesson {name}" for name in lessons]
     lines.append(dim("Add --json to read every word. Nothing was sent."))
+    if not preview["joined"]:
+        lines.append("This project is not joined. `expcap sync` joins it, and it then syncs after each task.")
+    return "\n".join(lines)
+
+
+def departure_text(departure: Departure) -> str:
+    removed = f"Removed {plural(departure['removed'], 'event')}. {dim(', '.join(departure['locations']))}"
+    return (
+        f"{departure['project_id']} is not joined. {removed}\n"
+        "Out of reach: copies that teammates have pulled, the store's backups, and lessons in the library."
+    )
+
+
+def projects_text(projects: list[SharedProject]) -> str:
+    if not projects:
+        return "No project on this machine is joined or has sent anything."
+    lines = []
+    for project in projects:
+        state = "joined" if project["joined"] else "not joined"
+        lines.append(f"{bold(project['project_id'])}: {state}, sent to {', '.join(project['sent_to']) or 'no store'}")
+        lines += [dim(f"  {root}") for root in project["checkouts"]]
+    lines.append("`expcap sync --leave`, run in a project, takes back what it sent.")
     return "\n".join(lines)
 
 

@@ -15,18 +15,20 @@ import re
 import socket
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import NamedTuple
 
 from expcap.base.errors import FormatError
 from expcap.base.types import Json
 from expcap.base.versions import parse_json, upgrade, versioned
-from expcap.store.team.protocols import Changed, Objects
+from expcap.store.team.protocols import Changed, Contribution, Objects
 from expcap.text.strings import digest, is_safe_name
 
 _READERS = 8
 _BATCH_DIGITS = 10
 _BATCH_FILE = re.compile(rf"\d{{{_BATCH_DIGITS}}}\.json")
 _AFTER_EVERY_BATCH = "~"  # It sorts after any digit.
+_WITHDRAWN = f"{0:0{_BATCH_DIGITS}}.json"  # What a head names while its stream is being removed.
 
 
 class _Bookmark(NamedTuple):
@@ -40,7 +42,7 @@ class ObjectPool:
     def __init__(self, objects: Objects, project: str) -> None:
         self.cursor: Json = {}
         self._objects = objects
-        self._project = project
+        self._help = f"help/{project}.json"
         self._heads = f"projects/{project}/heads/"
         self._batches = f"projects/{project}/batches/"
 
@@ -51,7 +53,7 @@ class ObjectPool:
         self._objects.close()
 
     def pull(self) -> Iterator[tuple[str, Sequence[object]]]:
-        self.cursor.setdefault("token", os.urandom(8).hex())
+        self._own_stream()  # So that the cursor names it before anything is written there.
         streams = self.cursor.setdefault("streams", {})
         heads = self._versions(self._heads)
         if not streams.keys() <= heads.keys():
@@ -61,8 +63,7 @@ class ObjectPool:
                 yield from self._pull_stream(stream, head_version)
 
     def push(self, documents: Sequence[Json]) -> str:
-        # With the host's name, so that machines made from one disk image do not write over each other.
-        stream = digest(self.cursor["token"], socket.gethostname())
+        stream = self._own_stream()
         last_number = int(self._bookmark(stream).last_batch.removesuffix(".json") or 0)
         name = f"{last_number + 1:0{_BATCH_DIGITS}}.json"
         self._put(f"{self._batches}{stream}/{name}", "batch", events=documents)
@@ -91,17 +92,49 @@ class ObjectPool:
         self._objects.drop_history(self._batches + batch)
 
     def publish_help(self, lessons: Collection[str]) -> None:
-        self._put(f"help/{self._project}.json", "help", lessons=sorted(lessons))
+        self._put(self._help, "help", lessons=sorted(lessons))
 
     def projects_helped(self, lessons: Collection[str]) -> set[str]:
-        def has_helped(project: str) -> bool:
-            try:
-                listed = self._get(f"help/{project}.json", "help").get("lessons")
-            except FormatError:
-                return False
-            return isinstance(listed, list) and any(lesson in listed for lesson in lessons)
+        projects = self._versions("help/")
+        return {project for project in projects if self._helped(f"help/{project}.json").intersection(lessons)}
 
-        return set(filter(has_helped, self._versions("help/")))
+    def contributions(self) -> Iterator[Contribution]:
+        own = self._own_stream()  # It has no head if its first push was cut short.
+        for stream in sorted({own, *self._versions(self._heads)}):
+            is_own = stream == own or self._last_committed(stream) == _WITHDRAWN
+            yield Contribution(stream, is_own, chain.from_iterable(self._read_ahead(self._batches_of(stream))))
+
+    def withdraw(self, contribution: str) -> None:
+        head = f"{self._heads}{contribution}.json"
+        if batches := self._batches_of(contribution):
+            self._put(head, "head", last=_WITHDRAWN)
+        for batch in batches:
+            self._objects.delete(self._batches + batch)
+        self._objects.delete(head)
+
+    def limit_help(self, lessons: Collection[str]) -> None:
+        published = self._helped(self._help)
+        kept = published.intersection(lessons)
+        if not kept:
+            self._objects.delete(self._help)
+            return
+        if kept != published:
+            self.publish_help(kept)
+        self._objects.drop_history(self._help)
+
+    def _helped(self, key: str) -> set[str]:
+        try:
+            listed = self._get(key, "help").get("lessons")
+        except FormatError:
+            return set()
+        return set(map(str, listed)) if isinstance(listed, list) else set()
+
+    def _own_stream(self) -> str:
+        # With the host's name, so that machines made from one disk image do not write over each other.
+        return digest(self.cursor.setdefault("token", os.urandom(8).hex()), socket.gethostname())
+
+    def _batches_of(self, stream: str) -> list[str]:
+        return [f"{stream}/{name}" for name in self._objects.names(f"{self._batches}{stream}/")]
 
     def _bookmark(self, stream: str) -> _Bookmark:
         return _Bookmark(*self.cursor["streams"].get(stream, ()))
@@ -112,7 +145,7 @@ class ObjectPool:
         if last_committed < last_read:
             raise Changed
         unread = self._objects.names(f"{self._batches}{stream}/", after=last_read)
-        names = [name for name in unread if name <= last_committed and _BATCH_FILE.fullmatch(name)]
+        names = [name for name in unread if last_read < name <= last_committed and _BATCH_FILE.fullmatch(name)]
         contents = self._read_ahead([f"{stream}/{name}" for name in names])
         for name, documents in zip(names, contents):
             last_read = name

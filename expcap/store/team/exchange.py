@@ -16,9 +16,10 @@ from expcap.model.events import Episode, Event, Trace, read_event
 from expcap.store.evidence.ledger import Ledger
 from expcap.store.evidence.rows import tombstone_name
 from expcap.store.store import Store
+from expcap.store.team.membership import Membership
 from expcap.store.team.outgoing import Outgoing
 from expcap.store.team.profile import STATE, Backend
-from expcap.store.team.progress import Position
+from expcap.store.team.progress import Progress, Receipts
 from expcap.store.team.protocols import Changed, Pool
 from expcap.text.redact import redact_all
 from expcap.text.strings import clip, digest, plural
@@ -26,10 +27,9 @@ from expcap.text.strings import clip, digest, plural
 BATCH_EVENTS = 1000
 BATCH_BYTES = 4_000_000
 MAX_EVENT_BYTES = 8_000_000
-MAX_SKEW_DAYS = 1
 _LONGEST_REFUSAL = 200
-# No clock gives more. Local events are numbered after pulled ones, so a higher number could leave them no room.
-_MAX_SEQUENCE = clock.microseconds("9999-12-31T23:59:59.999999Z")
+# No clock gives more. Local events are numbered after pulled ones, and the ledger does not follow numbers far higher.
+_MAX_SEQUENCE = clock.microseconds("3000-01-01T00:00:00.000000Z")
 
 HelpedSubjects = Callable[[Ledger], Iterable[str]]  # Gives the subjects that have helped in the ledger's project.
 
@@ -46,15 +46,16 @@ class ReceivedBatch(NamedTuple):
 
 
 class Exchange:
-    def __init__(self, store: Store, backend: Backend, position: Position) -> None:
+    def __init__(self, store: Store, backend: Backend, progress: Progress, membership: Membership) -> None:
         self.pushed: set[str] = set()
         self.pulled = 0
         self.erased: set[str] = set()
         self.problems: list[str] = []
         self._ledger = store.ledger
         self._backend = backend
-        self._position = position
-        self._outgoing = Outgoing(store)
+        self._position = progress.of(backend, membership.stamp)
+        self._receipts = Receipts(store.runtime, backend.key)
+        self._outgoing = Outgoing(store, membership)
 
     def run(self, pool: Pool, helped_subjects: HelpedSubjects, after_batch: Callable[[], None]) -> None:
         """Pull, push, publish which lessons have helped, and erase what has been forgotten."""
@@ -120,7 +121,10 @@ class Exchange:
 
     def _push(self, pool: Pool, after_batch: Callable[[], None]) -> None:
         for batch in self.unsent():
-            name = pool.push(batch.documents) if batch.documents else ""
+            name = ""
+            if batch.documents:
+                self._receipts.add(batch.events)
+                name = pool.push(batch.documents)
             self._position.pushed = batch.last_arrival
             self._position.save(name, _mentions(batch.events))
             self.pushed.update(event.id for event in batch.events)
@@ -129,10 +133,9 @@ class Exchange:
     def _receive(self, documents: Sequence[object]) -> ReceivedBatch:
         """Add the valid documents to the ledger."""
         batch = ReceivedBatch(events=[], refusals=[])
-        latest = clock.shifted(clock.now(), days=MAX_SKEW_DAYS)
         for document in documents:
             try:
-                batch.events.append(_validated(document, latest))
+                batch.events.append(_validated(document))
             except FormatError as error:
                 batch.refusals.append(str(error))
         self.pulled += self._ledger.receive(batch.events)
@@ -165,7 +168,7 @@ class Exchange:
         revision = self._ledger.revision()
         if revision == position.revision:
             return
-        shared = [subject for subject in helped_subjects(self._ledger) if not self._outgoing.is_personal(subject)]
+        shared = filter(self._outgoing.may_name_as_helpful, helped_subjects(self._ledger))
         names = sorted(map(tombstone_name, shared))
         help_digest = digest(*names) if names else ""
         if help_digest != position.help:
@@ -175,10 +178,10 @@ class Exchange:
         position.save()
 
 
-def _validated(document: object, latest: str) -> Event:
+def _validated(document: object) -> Event:
     """Return a pulled document as a redacted event, or raise FormatError.
 
-    An event dated after `latest` is refused: as a `restore` or a tombstone, it would cancel what is yet to come.
+    Its date is not judged, since either clock may be the wrong one. What happens here next is numbered after it.
     """
     if isinstance(document, FormatError):
         raise document
@@ -189,9 +192,6 @@ def _validated(document: object, latest: str) -> Event:
         raise FormatError("an id must be ASCII")
     if event.sequence > _MAX_SEQUENCE:
         raise FormatError("`sequence` is higher than any clock gives; remove it")
-    if event.at > latest:
-        day = event.at.partition("T")[0]
-        raise FormatError(f"dated {day}, which is in the future; check the clock here and there")
     return event
 
 

@@ -6,7 +6,6 @@ import json
 import os
 from contextlib import closing
 
-from expcap.base import clock
 from expcap.base.errors import FormatError
 from expcap.base.record import Record
 from expcap.model.events import Decision
@@ -15,7 +14,7 @@ from expcap.store.database import Database
 from expcap.store.evidence.rows import tombstone_name
 from expcap.store.lessons.sources import is_lesson_file, parse_lesson
 from expcap.store.store import Store
-from expcap.store.team.protocols import Changed, Objects
+from expcap.store.team.protocols import Changed, Denied, Objects
 from expcap.text.redact import redact
 from expcap.text.strings import decode, digest, is_safe_name
 
@@ -28,7 +27,7 @@ class _Synced(Record):
 
     fingerprint: str = ""
     version: str = ""  # In the bucket.
-    at: str = ""
+    forgets: tuple[str, ...] = ()  # The ids of the decisions to forget it that had been taken by then.
 
 
 def edited(store: Store) -> list[str]:
@@ -42,12 +41,13 @@ def edited(store: Store) -> list[str]:
 class Mirror:
     """Each file is compared with how it stood at the last sync, which shows which side has changed it."""
 
-    def __init__(self, store: Store, objects: Objects) -> None:
+    def __init__(self, store: Store, objects: Objects, *, may_send: bool) -> None:
         self.pushed: list[str] = []
         self.pulled: list[str] = []
         self.problems: list[str] = []
         self._store = store
         self._objects = objects
+        self._may_send = may_send
         self._database = _open_sync_records(store)
 
     def sync(self) -> None:
@@ -60,6 +60,8 @@ class Mirror:
                     self._reconcile_with_retry(name, _last_synced(records, name), versions.get(name, ""))
                 except Changed:
                     self.problems.append(f"{name} is being edited in the library; run `expcap sync` again")
+                except Denied as error:
+                    self.problems.append(f"skipped the library's {name}: {error}")
                 except FormatError as error:
                     self.problems.append(f"skipped the library's {files.located(name, error)}")
         conflicts = os.path.join(mirror, CONFLICTS)
@@ -77,32 +79,33 @@ class Mirror:
 
     def _reconcile(self, name: str, synced: _Synced, version: str) -> None:
         fingerprint = _fingerprint(self._store, name)
-        if not fingerprint and synced.fingerprint and self._forgotten_since(name, synced.at):
-            self._withdraw(name)
+        if not fingerprint and synced.fingerprint and self._forgets(name).difference(synced.forgets):
+            if self._may_send:
+                self._withdraw(name, synced)
         elif not fingerprint or version != synced.version:
             self._pull(name, fingerprint, synced, version)
-        elif fingerprint != synced.fingerprint:
-            self._push(name, fingerprint, version)
+        elif fingerprint != synced.fingerprint and self._may_send:
+            self._push(name, fingerprint, synced)
 
-    def _forgotten_since(self, name: str, moment: str) -> bool:
+    def _forgets(self, name: str) -> set[str]:
+        """Return ids, not times or sequences: the mirror serves many ledgers, and each has its own order."""
         decisions = self._store.ledger.about(Decision, tombstone_name(_lesson_id(name)))
-        return any(decision.at > moment for decision in decisions)
+        return {decision.id for decision in decisions if not decision.pooled}
 
-    def _withdraw(self, name: str) -> None:
+    def _withdraw(self, name: str, synced: _Synced) -> None:
         """Delete a forgotten lesson from the library. A file that merely went missing is fetched again instead."""
         self._objects.delete(name)
-        self._objects.drop_history(name)
-        self._record_synced(name, fingerprint="", version="")
+        self._record_synced(name, synced, fingerprint="", version="")
         self.pushed.append(name)
 
-    def _push(self, name: str, fingerprint: str, version: str) -> None:
+    def _push(self, name: str, fingerprint: str, synced: _Synced) -> None:
         if self._store.caller.agent:
             self.problems.append(f"{name} was edited here, and only a person may publish it; run `expcap sync`")
             return
         text = files.read_text(os.path.join(self._store.library, name))
         parse_lesson(name, text)  # It raises for a file that teammates could not read.
-        new_version = self._objects.put(name, redact(text).encode(), over=version)
-        self._record_synced(name, fingerprint, new_version)
+        new_version = self._objects.put(name, redact(text).encode(), over=synced.version)
+        self._record_synced(name, synced, fingerprint, new_version)
         self.pushed.append(name)
 
     def _pull(self, name: str, fingerprint: str, synced: _Synced, version: str) -> None:
@@ -122,15 +125,16 @@ class Mirror:
             files.write(path, theirs)
             new_fingerprint = digest(theirs)
         self._store.expire_lessons()
-        self._record_synced(name, new_fingerprint, version)
+        self._record_synced(name, synced, new_fingerprint, version)
         self.pulled.append(name)
 
     def _download(self, name: str) -> str | None:
         data = self._objects.get(name)
         return None if data is None else redact(decode(data))
 
-    def _record_synced(self, name: str, fingerprint: str, version: str) -> None:
-        synced = _Synced(fingerprint=fingerprint, version=version, at=clock.now())
+    def _record_synced(self, name: str, before: _Synced, fingerprint: str, version: str) -> None:
+        forgets = tuple(sorted(self._forgets(name).union(before.forgets)))
+        synced = _Synced(fingerprint=fingerprint, version=version, forgets=forgets)
         self._database.set_meta({digest(name): json.dumps(synced.to_json())})
 
 

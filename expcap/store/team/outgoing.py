@@ -6,13 +6,13 @@ import os
 import re
 from functools import cache
 
-from expcap.base.errors import ExpcapError
 from expcap.base.types import Json
 from expcap.model.events import Activation, Decision, Delivery, Episode, Event, Feedback, Proposal, Trace, Verification
 from expcap.model.lesson import CANDIDATE_PREFIX
 from expcap.model.step import Step
 from expcap.store import files
 from expcap.store.store import Store
+from expcap.store.team.membership import Membership, checkout_roots
 from expcap.text.redact import redact_all
 from expcap.text.strings import digest
 
@@ -31,8 +31,9 @@ _SHORTEST_MASKED_PATH = 4  # A home such as `/` would match nearly everywhere.
 
 
 class Outgoing:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, membership: Membership) -> None:
         self._store = store
+        self._membership = membership
         self._ledger = store.ledger
         self._capsule_paths = _capsule_paths(store)
         self._path_mask = _PathMask(store)
@@ -40,12 +41,19 @@ class Outgoing:
 
     def document(self, event: Event) -> Json | None:
         """Return the event as teammates get it, or None if it stays here."""
+        if not self._membership.covers(event):
+            return None
         shared = self._without_personal(event)
         if shared and self._store.settings.share == "outcomes":
             shared = _outcome_only(shared)
         if not shared:
             return None
         return self._path_mask.apply(redact_all(shared.document()))
+
+    def may_name_as_helpful(self, subject: str) -> bool:
+        if self.is_personal(subject):
+            return False
+        return any(item.pooled or self._membership.covers(item) for item in self._ledger.about(Feedback, subject))
 
     def _without_personal(self, event: Event) -> Event | None:
         if isinstance(event, Activation):
@@ -150,7 +158,8 @@ class _PathMask:
 
     def __init__(self, store: Store) -> None:
         home = store.caller.user_home
-        self._stand_ins = {home: "~", os.path.realpath(home): "~", **dict.fromkeys(_checkouts(store), ".")}
+        checkouts = [store.workspace.root, *checkout_roots(store.runtime).values()]
+        self._stand_ins = {home: "~", os.path.realpath(home): "~", **dict.fromkeys(checkouts, ".")}
         paths = [path for path in self._stand_ins if len(path) >= _SHORTEST_MASKED_PATH]
         paths.sort(key=len, reverse=True)
         any_path = "|".join(map(re.escape, paths)) or "(?!)"  # With no path, match nothing.
@@ -198,16 +207,3 @@ def _capsule_paths(store: Store) -> list[str]:
     """Return the capsule's path as a command may spell it: in full, and after the home folder."""
     capsule = store.settings.capsule
     return [path for path in (capsule, capsule.removeprefix(store.caller.user_home)) if path]
-
-
-def _checkouts(store: Store) -> list[str]:
-    """Return every worktree and clone whose evidence is in this runtime root."""
-    roots = [store.workspace.root]
-    folder = os.path.join(store.runtime, "checkouts")
-    for name in files.names(folder, ".json"):
-        try:
-            checkout = files.read_document(os.path.join(folder, name), "checkout")
-            roots.append(str(checkout.get("root", "")))
-        except ExpcapError as error:
-            store.warn(f"skipped {error}")
-    return roots

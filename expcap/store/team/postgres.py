@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from expcap.base.errors import ExpcapError, UsageError
 from expcap.base.types import Json
-from expcap.store.team.protocols import MAX_CONNECT_SECONDS, Changed
+from expcap.store.team.protocols import MAX_CONNECT_SECONDS, Changed, Contribution, Denied
 from expcap.text.redact import MARK
 from expcap.text.strings import clip
 
@@ -27,9 +28,23 @@ MIGRATIONS = (
     CREATE INDEX expcap_events_by_batch ON expcap_events (project, batch);
     CREATE TABLE expcap_help (lesson text, project text, PRIMARY KEY (lesson, project))""",
 )
+_MIGRATIONS_TABLE = (
+    "CREATE TABLE IF NOT EXISTS expcap_migrations (version int PRIMARY KEY, at timestamptz DEFAULT now())"
+)
 _KEEPALIVE_SECONDS = 5
 _LONGEST_CAUSE = 160
-_LOGIN_SIGNS = ("authentication", "password", "pg_hba", "permission denied", "role ")
+_LOGIN_SIGNS = ("authentication", "password", "pg_hba", "FATAL:  role ")
+_EVENTS_PER_STATEMENT = 100  # So that a full batch fits a server's statement_timeout.
+_TABLES = "expcap_batches, expcap_events, expcap_help, expcap_migrations"
+_ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
+# SQLSTATE codes, which unlike messages are the same in every language.
+_NOT_ALLOWED = "42501"
+_NO_USABLE_SCHEMA = "3F000"
+_CURES = {
+    "25006": "name the primary server, not a read-only replica",
+    "55P03": "try again when the other sync has ended",
+    "57014": "raise statement_timeout for this role",
+}
 
 
 class PostgresPool:
@@ -48,6 +63,7 @@ class PostgresPool:
         self._password = str(given.get("password") or "")
         defaults = {
             "connect_timeout": min(timeout, MAX_CONNECT_SECONDS),
+            "client_encoding": "utf8",
             "keepalives_idle": timeout,
             "keepalives_interval": _KEEPALIVE_SECONDS,
         }
@@ -84,12 +100,13 @@ class PostgresPool:
                 token,
                 self._project,
             )
-            self._rows(
-                """INSERT INTO expcap_events SELECT %s, value->>'id', %s, value
-                FROM jsonb_array_elements(%s::jsonb) ON CONFLICT DO NOTHING""",
-                number,
-                json.dumps(documents),
-            )
+            for start in range(0, len(documents), _EVENTS_PER_STATEMENT):
+                self._rows(
+                    """INSERT INTO expcap_events SELECT %s, value->>'id', %s, value
+                    FROM jsonb_array_elements(%s::jsonb) ON CONFLICT DO NOTHING""",
+                    number,
+                    _as_jsonb(documents[start : start + _EVENTS_PER_STATEMENT]),
+                )
         self._note_newest(number, token)
         if number == self.cursor.get("read", 0) + 1:
             self.cursor["read"] = number
@@ -100,19 +117,33 @@ class PostgresPool:
         return [document for (document,) in self._rows(sql, int(batch))]
 
     def erase(self, batch: str, ids: Collection[str]) -> None:
-        self._rows("DELETE FROM expcap_events WHERE project = %s AND id = ANY(%s)", list(ids))
+        if ids:
+            self._rows("DELETE FROM expcap_events WHERE project = %s AND id = ANY(%s)", list(ids))
 
     def publish_help(self, lessons: Collection[str]) -> None:
         with self._exclusively(self._project):
-            self._rows("DELETE FROM expcap_help WHERE project = %s AND lesson <> ALL(%s::text[])", list(lessons))
+            self.limit_help(lessons)
             sql = "INSERT INTO expcap_help (project, lesson) SELECT %s, unnest(%s::text[]) ON CONFLICT DO NOTHING"
             self._rows(sql, list(lessons))
 
     def projects_helped(self, lessons: Collection[str]) -> set[str]:
-        self._migrate()
         with self._errors():
-            sql = "SELECT project FROM expcap_help WHERE lesson = ANY(%s::text[])"
-            return {project for (project,) in self._connection.execute(sql, [list(lessons)])}
+            if not self._layout():
+                return set()
+            published = self._connection.execute("SELECT project, lesson FROM expcap_help")
+            return {project for project, lesson in published if lesson in lessons}
+
+    def contributions(self) -> Iterator[Contribution]:
+        for (number,) in self._rows("SELECT batch FROM expcap_batches WHERE project = %s ORDER BY batch"):
+            yield Contribution(str(number), is_own=False, documents=self.read(str(number)))
+
+    def withdraw(self, contribution: str) -> None:
+        with self._exclusively(self._project):
+            self._rows("DELETE FROM expcap_events WHERE project = %s AND batch = %s", int(contribution))
+            self._rows("DELETE FROM expcap_batches WHERE project = %s AND batch = %s", int(contribution))
+
+    def limit_help(self, lessons: Collection[str]) -> None:
+        self._rows("DELETE FROM expcap_help WHERE project = %s AND lesson <> ALL(%s::text[])", list(lessons))
 
     def _note_newest(self, number: int, token: str) -> None:
         """Keep the newest batch's token. A database restored from a backup uses numbers again, but never a token."""
@@ -149,10 +180,15 @@ class PostgresPool:
                 return
         with self._exclusively(""):
             run = self._connection.execute
-            run("CREATE TABLE IF NOT EXISTS expcap_migrations (version int PRIMARY KEY, at timestamptz DEFAULT now())")
-            for version in range(self._layout(), len(MIGRATIONS)):
-                run(MIGRATIONS[version])
-                run("INSERT INTO expcap_migrations VALUES (%s)", [version + 1])
+            layout = self._layout()
+            if layout == len(MIGRATIONS):
+                return  # Another machine was first, and this role may have no right to create.
+            (schema,) = run("SELECT quote_ident(coalesce(current_schema(), 'public'))").fetchone()
+            with self._errors(needs=f"USAGE, CREATE ON SCHEMA {schema}"):
+                run(_MIGRATIONS_TABLE)
+                for version in range(layout, len(MIGRATIONS)):
+                    run(MIGRATIONS[version])
+                    run("INSERT INTO expcap_migrations VALUES (%s)", [version + 1])
 
     @contextmanager
     def _exclusively(self, name: str) -> Iterator[None]:
@@ -166,18 +202,33 @@ class PostgresPool:
             yield
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def _errors(self, needs: str = f"SELECT, INSERT, DELETE ON {_TABLES}") -> Iterator[None]:
+        """Translate psycopg's errors. `needs` is what to grant if the server denies a right."""
         try:
             yield
         except psycopg.Error as error:
-            raise self._explain(str(error)) from None
+            raise self._explain(error, needs) from None
 
-    def _explain(self, message: str) -> ExpcapError:
+    def _explain(self, error: psycopg.Error, needs: str) -> ExpcapError:
+        message = str(error)
         if self._password:
             message = message.replace(self._password, MARK)
         first_line = message.partition("\n")[0]
         cause = clip(first_line.rpartition("failed: ")[2].removeprefix("FATAL:").strip(), _LONGEST_CAUSE)
-        if any(sign in message for sign in _LOGIN_SIGNS):
-            cure = "check the user, the password (or PGPASSWORD) and its rights"
-            return ExpcapError(f"{self._label} refused the login: {cause}; {cure}")
-        return ExpcapError(f"cannot use {self._label}: {cause}; check the address and the server")
+        if error.sqlstate in (_NOT_ALLOWED, _NO_USABLE_SCHEMA):
+            role = self._connection.info.user.replace('"', '""')
+            return Denied(f'cannot use {self._label}: {cause}; have its owner run `GRANT {needs} TO "{role}"`')
+        if "CONNECT privilege" in message:
+            return Denied(f"cannot use {self._label}: {cause}; have its owner `GRANT CONNECT` on it to this role")
+        if not error.sqlstate and any(sign in message for sign in _LOGIN_SIGNS):
+            return ExpcapError(
+                f"{self._label} refused the login: {cause}; check the user and the password (or PGPASSWORD)"
+            )
+        cure = _CURES.get(error.sqlstate, "check the address and the server")
+        return ExpcapError(f"cannot use {self._label}: {cause}; {cure}")
+
+
+def _as_jsonb(documents: Sequence[Json]) -> str:
+    """Return JSON without what jsonb cannot hold: the NUL character, and half of a surrogate pair."""
+    text = json.dumps(documents, ensure_ascii=False).encode("utf-8", "replace").decode()
+    return _ESCAPED_NUL.sub(r"\1", text)

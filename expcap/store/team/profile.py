@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from expcap.base.errors import UsageError
@@ -41,6 +42,7 @@ _EXTRA_OF_SCHEME = {
     "postgres": _Extra("postgres", "psycopg"),
     "postgresql": _Extra("postgres", "psycopg"),
 }
+_ROUTING_VARIABLES = {"s3": ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")}
 # A bare @, / or ? in a password would have part of it taken for the host, and shown.
 _POSTGRES_URI = re.compile(r"postgres(ql)?://([^@/?\s]*@)?[^@/?\s]*(/[^@?\s]*)?(\?[^@\s]*)?")
 _S3_URI = re.compile(r"s3://[\w.-]+(/[^?@]*)?", re.IGNORECASE)
@@ -77,6 +79,12 @@ class Backend(Record):
     @property
     def key(self) -> str:
         return digest(self.role, self.location)
+
+    def destination(self, environ: Mapping[str, str]) -> str:
+        """Return a digest of all that decides where data goes. A new password is not a new destination."""
+        options = [option for option in self.uri.partition("?")[2].split("&") if "password=" not in option]
+        variables = _ROUTING_VARIABLES.get(self.scheme, ())
+        return digest(self.key, *filter(None, options), *(environ.get(name, "") for name in variables))
 
     @property
     def problem(self) -> str:
@@ -122,7 +130,7 @@ class Backend(Record):
 
 def backends(settings: Settings) -> list[Backend]:
     """Return the back ends that the settings ask for, usable or not."""
-    wanted = _pool_backends(settings)
+    wanted = pool_backends(settings)
     library = settings.shared_asset_store_uri
     is_missing = settings.sharing_backend == "cloud-shared" and not library
     if "://" in library or is_missing:
@@ -141,7 +149,7 @@ def problems(settings: Settings) -> list[str]:
     return [f"{clash} contradicts EXPCAP_STORAGE_PROFILE={profile}; unset one" for clash in clashes]
 
 
-def _pool_backends(settings: Settings) -> list[Backend]:
+def pool_backends(settings: Settings) -> list[Backend]:
     profile = settings.storage_profile
     if profile == "local" or problems(settings):
         return []  # Evidence never leaves the machine.

@@ -1,17 +1,21 @@
-"""How far this machine has got with each pool. It is disposable: without it, a sync reads the pool again."""
+"""How far this machine has got with each pool, and what it has sent there."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 
 from expcap.base.types import Json
+from expcap.model.events import Event
 from expcap.store import files
 from expcap.store.database import Database
 from expcap.store.store import Store
 from expcap.store.team.profile import Backend
 
+_DATABASE = os.path.join("sync", "progress-1.sqlite3")
+_RECEIPTS = "sent"
 _SCHEMA = (
     # A name is an event's id, or the tombstone name of one of its subjects: whatever a tombstone may list.
     "CREATE TABLE mentions (pool TEXT, name TEXT, batch TEXT, PRIMARY KEY (pool, name, batch)) WITHOUT ROWID",
@@ -20,13 +24,16 @@ _SCHEMA = (
 
 
 class Progress:
-    """The position in each pool, and named notes on how the last sync went."""
+    """The position in each pool, and named notes on how the last sync went.
+
+    It is disposable: without it, a sync reads the pool again.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        folder = os.path.join(store.runtime, "sync")
-        files.make_private(folder)
-        self.database = Database(os.path.join(folder, "progress-1.sqlite3"), _SCHEMA, store.warn)
+        path = os.path.join(store.runtime, _DATABASE)
+        files.make_private(os.path.dirname(path))
+        self.database = Database(path, _SCHEMA, store.warn)
 
     def __enter__(self) -> Progress:
         return self
@@ -40,8 +47,13 @@ class Progress:
     def set(self, **values: str) -> None:
         self.database.write(lambda: self.database.set_meta(values))
 
-    def of(self, backend: Backend) -> Position:
-        return Position(self, backend.key, self._store.ledger.generation())
+    def of(self, backend: Backend, consent_stamp: str) -> Position:
+        """Each joining starts afresh, since it may cover events that were passed over or taken back."""
+        return Position(self, backend.key, self._store.ledger.generation() + consent_stamp)
+
+    def cursor(self, backend: Backend) -> Json:
+        """Return the pool's last cursor, whatever has become of the ledger since."""
+        return dict(json.loads(self.get(backend.key) or "{}").get("cursor", {}))
 
 
 class Position:
@@ -110,3 +122,40 @@ class Position:
         self.help: str = saved.get("help", "")  # A digest of what was then published.
         # The ledger's, when the pool was last searched for forgotten events.
         self.tombstone_stamp: str = saved.get("tombstone_stamp", "")
+
+
+class Receipts:
+    """The events sent to one pool. Unlike the ledger, it still knows them after retention or `forget`."""
+
+    def __init__(self, runtime: str, pool: str) -> None:
+        self._path = os.path.join(runtime, _RECEIPTS, pool)
+
+    def add(self, events: Iterable[Event]) -> None:
+        files.make_private(os.path.dirname(self._path))
+        with open(self._path, "a", encoding="utf-8") as file:
+            # Each starts a line, so one that was cut short spoils no other.
+            file.writelines(f"\n{receipt(event.id, event.at)}" for event in events)
+
+    def read(self) -> set[str]:
+        with suppress(FileNotFoundError), open(self._path, encoding="utf-8", errors="replace") as file:
+            return set(file.read().splitlines())
+        return set()
+
+    def discard(self) -> None:
+        files.remove(self._path)
+
+
+def receipt(event_id: str, at: str) -> str:
+    """Return a name for one machine's event. The id alone will not do, as two machines may derive the same one."""
+    return f"{event_id} {at}"
+
+
+def pools_sent_to(runtime: str, warn: Callable[[str], None]) -> set[str]:
+    """Return the keys of the pools that a project has sent to, by its receipts or, failing those, its positions."""
+    pools = set(files.names(os.path.join(runtime, _RECEIPTS)))
+    path = os.path.join(runtime, _DATABASE)
+    if os.path.exists(path):
+        with closing(Database(path, _SCHEMA, warn)) as database:
+            positions = database.rows("""SELECT key, value FROM meta WHERE value LIKE '{"generation"%'""")
+        pools.update(pool for pool, saved in positions if json.loads(saved).get("pushed"))
+    return pools

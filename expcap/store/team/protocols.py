@@ -5,9 +5,10 @@ Each failure is an ExpcapError that names the variable to check, and holds no cr
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Protocol
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
+from expcap.base.errors import ExpcapError
 from expcap.base.types import Json
 
 MAX_OBJECT_BYTES = 32_000_000
@@ -16,6 +17,18 @@ MAX_CONNECT_SECONDS = 5
 
 class Changed(Exception):
     """The store is not as the caller last saw it."""
+
+
+class Denied(ExpcapError):
+    """The login is good, and lacks a right."""
+
+
+class Contribution(NamedTuple):
+    """A part of a pool that one machine wrote."""
+
+    name: str
+    is_own: bool  # Whether the engine knows that to be this machine, without looking at the documents.
+    documents: Iterable[object]
 
 
 class Engine(Protocol):
@@ -34,7 +47,8 @@ class Objects(Engine, Protocol):
     def put(self, key: str, data: bytes, *, over: str | None = None) -> str:
         """Write, and return the new version. Raise Changed unless the old one is `over`, where "" means absent."""
 
-    def delete(self, key: str) -> None: ...
+    def delete(self, key: str) -> None:
+        """Destroy the object and its earlier versions. If this is cut short, the object is still listed."""
 
     def drop_history(self, key: str) -> None:
         """Destroy what the store keeps of earlier versions."""
@@ -68,4 +82,12 @@ class Pool(Engine, Protocol):
         """Say which lessons have helped in this project. It is all that other projects read of it."""
 
     def projects_helped(self, lessons: Collection[str]) -> set[str]:
-        """Return the projects in which any of these has helped."""
+        """Return the projects in which any of these has helped. It sends nothing, not even the question."""
+
+    def contributions(self) -> Iterator[Contribution]: ...
+
+    def withdraw(self, contribution: str) -> None:
+        """Remove a contribution. If this is cut short, what is left is still known for this machine's."""
+
+    def limit_help(self, lessons: Collection[str]) -> None:
+        """Take all but these out of what was published."""

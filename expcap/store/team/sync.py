@@ -15,12 +15,13 @@ from expcap.store.evidence.rows import tombstone_name
 from expcap.store.store import Store
 from expcap.store.team import is_configured, library, profile
 from expcap.store.team.exchange import Exchange, HelpedSubjects
+from expcap.store.team.membership import Membership
 from expcap.store.team.profile import Backend, BackendRole
 from expcap.store.team.progress import Progress
 from expcap.text.redact import redact
 
 TIMEOUT = 30  # Seconds that one request may take.
-_LONGEST_WAIT = 3600  # Seconds that a sync waits for the one before it.
+LONGEST_WAIT = 3600  # Seconds that a sync waits for the one before it.
 _MOST_PROBLEMS = 5
 
 
@@ -32,6 +33,7 @@ class LibraryChanges(TypedDict):
 class SyncScope(TypedDict):
     dry_run: bool
     project_id: str
+    joined: bool
     share: str
     locations: dict[BackendRole, str]
 
@@ -60,10 +62,16 @@ class Sync:
         self._library = LibraryChanges(pushed=[], pulled=[])
 
     def run(self, show_progress: Callable[[str], None]) -> SyncResult:
-        """Sync, raise the first failure, and warn of the rest. The last line of progress is an empty one."""
+        """Sync, raise the first failure, and warn of the rest. The last line of progress is an empty one.
+
+        This alone joins a project, and only when a person runs it.
+        """
         store = self._store
         self._check_can_run()
-        with store.lock("sync", _LONGEST_WAIT):
+        with store.lock("sync", LONGEST_WAIT):
+            membership = Membership(store)
+            if not (store.caller.agent or membership.is_kept_local):
+                membership.join()
             self._sync_all(show_progress)
         show_progress("")
         for message in (*self._problems, *map(str, self._failures[1:])):
@@ -87,7 +95,7 @@ class Sync:
             except Busy:
                 pass  # The one that waits has yet to look, so it stands in for this one.
             else:
-                with self._store.lock("sync", _LONGEST_WAIT):
+                with self._store.lock("sync", LONGEST_WAIT):
                     queue.close()
                     self._sync_all(show_progress=lambda line: None)
         return self._failures[0].exit_code if self._failures else 0
@@ -99,32 +107,45 @@ class Sync:
 
     def _sync_all(self, show_progress: Callable[[str], None]) -> None:
         store = self._store
+        membership = Membership(store)
+        obstacle = membership.obstacle()
         with Progress(store) as progress:
             if not progress.get("problem"):
                 progress.set(problem="a sync has not finished; run `expcap sync` if this lasts")
             store.ledger.expire()
+            membership.note_checkouts()
+            if not obstacle:
+                self._warn_of_outsiders(membership)
             for backend in profile.backends(store.settings):
                 with self._noting_failure():
                     if backend.role == profile.LIBRARY:
-                        self._sync_library(backend)
-                    else:
-                        self._sync_pool(backend, progress, show_progress)
+                        self._sync_library(backend, may_send=not obstacle)
+                    elif not obstacle:
+                        self._sync_pool(backend, Exchange(store, backend, progress, membership), show_progress)
             with self._noting_failure():
                 self._purge_forgotten(progress)
             self._record_outcome(progress)
+        if obstacle:
+            self._failures.insert(0, obstacle)  # After the outcome is recorded, as it is no fault.
 
-    def _sync_pool(self, backend: Backend, progress: Progress, show_progress: Callable[[str], None]) -> None:
+    def _warn_of_outsiders(self, membership: Membership) -> None:
+        for root in membership.outsiders:
+            self._store.warn(
+                f"{root} has this project's id and is not joined, so records that may be from there are not sent; "
+                "run `expcap sync` there, or give it an id of its own"
+            )
+
+    def _sync_pool(self, backend: Backend, exchange: Exchange, show_progress: Callable[[str], None]) -> None:
         def after_batch() -> None:
             show_progress(f"{backend.location}: {exchange.pulled:,} in, {len(exchange.pushed):,} out")
 
         with closing(backend.pool(self._store, TIMEOUT)) as pool:
-            exchange = Exchange(self._store, backend, progress.of(backend))
             self._exchanges.append(exchange)
             exchange.run(pool, self._helped_subjects, after_batch)
 
-    def _sync_library(self, backend: Backend) -> None:
+    def _sync_library(self, backend: Backend, *, may_send: bool) -> None:
         with closing(backend.objects(self._store, TIMEOUT)) as objects:
-            mirror = library.Mirror(self._store, objects)
+            mirror = library.Mirror(self._store, objects, may_send=may_send)
             mirror.sync()
         self._library = LibraryChanges(pushed=mirror.pushed, pulled=mirror.pulled)
         self._problems += mirror.problems
@@ -160,10 +181,14 @@ def is_wanted(store: Store) -> bool:
 
 
 def preview_sync(store: Store) -> SyncPreview:
-    """Return what a sync would send, word for word. It contacts nothing, and needs no extra."""
+    """Return what a sync would send, word for word. It contacts nothing, joins nothing, and needs no extra."""
     _check_profile(store)
     if problems := profile.problems(store.settings):
         raise UsageError(problems[0])
+    membership = Membership(store)
+    if membership.is_kept_local:
+        return {**_scope(store, dry_run=True), "events": [], "library": LibraryChanges(pushed=[], pulled=[])}
+    membership.assume_joined()
     events: dict[str, Json] = {}
     edited: list[str] = []
     with Progress(store) as progress:
@@ -173,7 +198,7 @@ def preview_sync(store: Store) -> SyncPreview:
             if backend.role == profile.LIBRARY:
                 edited = library.edited(store)
                 continue
-            for batch in Exchange(store, backend, progress.of(backend)).unsent():
+            for batch in Exchange(store, backend, progress, membership).unsent():
                 events |= {document["id"]: document for document in batch.documents}
     return {
         **_scope(store, dry_run=True),
@@ -184,9 +209,7 @@ def preview_sync(store: Store) -> SyncPreview:
 
 def projects_helped(store: Store, subjects: Collection[str]) -> set[str]:
     """Return the team's projects in which any of these has helped, from the first pool that answers."""
-    for backend in profile.backends(store.settings):
-        if backend.role == profile.LIBRARY:
-            continue
+    for backend in profile.pool_backends(store.settings):
         try:
             with closing(backend.pool(store, TIMEOUT)) as pool:
                 return pool.projects_helped([tombstone_name(subject) for subject in subjects])
@@ -195,16 +218,19 @@ def projects_helped(store: Store, subjects: Collection[str]) -> set[str]:
     return set()
 
 
-def _check_profile(store: Store) -> None:
-    """Refuse a profile that shares nothing, and warn if this project's clones would not find each other's evidence."""
-    settings = store.settings
+def require_profile(store: Store) -> None:
     if not is_wanted(store):
         raise UsageError(
-            f"the {settings.storage_profile} profile shares nothing; set EXPCAP_STORAGE_PROFILE=hybrid, "
+            f"the {store.settings.storage_profile} profile shares nothing; set EXPCAP_STORAGE_PROFILE=hybrid, "
             "and EXPCAP_ASSET_STORE_URI to s3://BUCKET/PREFIX or a folder"
         )
-    pools_evidence = any(backend.role == profile.EVIDENCE for backend in profile.backends(settings))
-    if pools_evidence and not (settings.project_id or store.workspace.config.project_id):
+
+
+def _check_profile(store: Store) -> None:
+    """Refuse a profile that shares nothing, and warn if this project's clones would not find each other's evidence."""
+    require_profile(store)
+    settings = store.settings
+    if profile.pool_backends(settings) and not (settings.project_id or store.workspace.config.project_id):
         store.warn("no config names this project, so its clones do not pool; run `expcap install-project` and commit")
 
 
@@ -212,6 +238,7 @@ def _scope(store: Store, *, dry_run: bool) -> SyncScope:
     return SyncScope(
         dry_run=dry_run,
         project_id=store.workspace.project_id,
+        joined=not Membership(store).obstacle(),
         share=store.settings.share,
         locations={backend.role: backend.location for backend in profile.backends(store.settings)},
     )

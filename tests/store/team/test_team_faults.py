@@ -86,6 +86,7 @@ def test_every_event_ends_up_everywhere_exactly_once_and_hooks_keep_answering(tm
 
 def test_the_end_of_a_turn_starts_a_sync(folder_team):
     repo = folder_team.member("one")
+    repo.run("sync")
     finish(repo, "A task")
     assert hook(repo, "Stop", "conversation") == ""
     wait_until(lambda: len(folder_team.events()) == 2)

@@ -4,6 +4,10 @@ import pytest
 from support.harness import AGENT
 from support.servers import Team, use, wait_until
 
+from expcap.model.events import Decision
+from expcap.store.evidence.rows import tombstone_name
+from expcap.store.store import Store
+
 pytestmark = pytest.mark.backends
 TASK = "Install the dependencies with a frozen lockfile"
 TEXT = "# Install dependencies with a frozen lockfile\n\nPass `--frozen-lockfile`.\n"
@@ -78,3 +82,25 @@ def test_only_forget_deletes_from_the_library(team, mirrors):
     two.run("sync")
     assert not first.exists() and not second.exists()
     assert "frozen" not in team.text()
+
+
+def test_a_project_that_is_not_joined_receives_the_library_and_sends_no_edit(team, mirrors):
+    three = team.member("three", "wiki")
+    three.run("sync", "--quiet", code=3)
+    assert three.delivered(TASK) == ["frozen"]
+    (mine,) = three.machine.home.glob(".expcap/libraries/*/frozen.md")
+    mine.write_text(f"{TEXT}\nEdited.\n")
+    three.run("sync", "--quiet", code=3)
+    assert [key for key, _ in team.objects()] == ["library/frozen.md"]
+    assert three.json("sync")["library"]["pushed"] == ["frozen.md"]
+
+
+def test_a_lesson_forgotten_under_a_slow_clock_is_withdrawn(team, mirrors):
+    (one, first), _ = mirrors
+    erased = (tombstone_name("frozen"),)
+    decision = Decision(id="d", at="2001-01-01T00:00:00.000000Z", subject=erased[0], action="forget", erased=erased)
+    with Store(str(one.path), one.machine.env) as store:
+        store.ledger.append(decision)
+    first.unlink()
+    one.run("sync")
+    assert "library/frozen" not in team.text()

@@ -53,6 +53,7 @@ def moved(repo):
 
 def test_repeated_harm_in_one_clone_stops_delivery_in_another(team):
     one, two = members(team, "one", "two")
+    one.run("sync")
     for _ in range(3):
         use(one, TASK, "harmed")
     assert ask(one, team_store.describe)["waiting"] == 6
@@ -230,7 +231,7 @@ def test_pulled_events_are_validated_and_create_no_authority(folder_team):
         {**trace, "id": "t3", "task": "x" * 9_000_000},
         {**trace, "id": "t4", "format_version": 2},
         {**trace, "id": "t5", "sequence": 2**62 - 1},
-        {**decision, "id": "d2", "subject": "mocks", "action": "restore", "at": clock.shifted(now, days=400)},
+        {**decision, "id": "d2", "subject": "mocks", "action": "restore", "at": clock.shifted(now, days=400_000)},
         {"format": "activation", "id": "a1", "at": now, "delivered": [{"asset_id": "x", "confidence": float("nan")}]},
     ]
     batch = plant(folder_team, *bad, *good)
@@ -288,6 +289,7 @@ def test_a_sync_killed_after_any_write_to_the_store_is_made_good(folder_team, wr
 
 def test_quiet_syncs_do_not_pile_up_or_strand_an_event(folder_team):
     one = folder_team.member("one")
+    one.run("sync")
     finish(one, "First")
     settings = {"cwd": one.path, "env": one.machine.env, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with files.Lock(str(one.runtime / "locks/sync")):
@@ -298,9 +300,23 @@ def test_quiet_syncs_do_not_pile_up_or_strand_an_event(folder_team):
     assert len(folder_team.events()) == 4
 
 
+@pytest.mark.parametrize("days", [400, -400])
+def test_a_teammates_wrong_clock_loses_nothing_and_cancels_nothing_that_follows(folder_team, days):
+    (one,) = members(folder_team, "one")
+    at = clock.shifted(clock.now(), days=days)
+    plant(folder_team, {"format": "decision", "id": "d1", "at": at, "subject": "mocks", "action": "restore"})
+    assert moved(one) == (0, 1)
+    for _ in range(3):
+        use(one, TASK, "harmed")
+    (two,) = members(folder_team, "two")
+    assert (moved(one), moved(two)) == ((6, 0), (0, 7))
+    assert two.delivered(TASK) == []
+
+
 def test_offline_work_queues_and_catches_up(folder_team):
     share = folder_team.root / "share"
     one = folder_team.member("one", EXPCAP_ASSET_STORE_URI=str(share / "store"))
+    one.run("sync", code=1)
     finish(one, "On the train")
     done = one.run("sync", "--quiet", code=1)
     state = ask(one, team_store.describe)
