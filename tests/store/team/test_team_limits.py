@@ -64,6 +64,19 @@ def test_a_login_that_may_only_read_receives_and_is_told_what_it_lacks(tmp_path,
 
 
 @pytest.mark.backends
+def test_a_missing_key_that_is_called_forbidden_stops_nothing(tmp_path, s3):
+    """AWS answers so to a login that may not list the whole bucket."""
+    team = Team(tmp_path, s3)
+    with s3.behind(
+        lambda request: request.command == "GET" and "/help/" in request.path and (403, "AccessDenied")
+    ) as url:
+        one = team.member("one", AWS_ENDPOINT_URL=url)
+        finish(one, "A task")
+        one.run("sync")
+        assert one.json("sync", "--leave")["removed"] == 2
+
+
+@pytest.mark.backends
 def test_each_postgres_role_is_given_a_grant_that_works(tmp_path, postgres):
     team = Team(tmp_path, postgres=postgres)
     postgres.sql(team.database, "REVOKE CREATE ON SCHEMA public FROM PUBLIC")
