@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from fnmatch import fnmatchcase
-
 from expcap.shell import programs
 
+_WILDCARDS = frozenset("*?[")
 _MOST_JOINED_OPTIONS = 4  # A longer word is one option, like find's -delete.
 
 
@@ -13,7 +12,7 @@ def matches(pattern: str, argv: tuple[str, ...]) -> bool:
     """Return whether `argv` has the pattern's program, its options in any order, and its other words in order."""
     wanted_program, *wanted = pattern.split() or [""]
     program, *arguments = argv
-    if not fnmatchcase(program, programs.base_name(wanted_program)):
+    if not _fits(program, programs.base_name(wanted_program)):
         return False
     if not all(_has_option(arguments, word) for word in wanted if word.startswith("-")):
         return False
@@ -27,11 +26,19 @@ def may_be_in(pattern: str, text: str) -> bool:
     """Return whether text that could not be parsed has every word of the pattern that is always spelt alike."""
     program, *words = pattern.split() or [""]
     fixed = [word.strip("*") for word in (programs.base_name(program), *words) if not _is_short_options(word)]
-    return all(word in text for word in fixed if set(word).isdisjoint("*?["))
+    return all(word in text for word in fixed if _WILDCARDS.isdisjoint(word))
+
+
+def _fits(word: str, glob: str) -> bool:
+    if _WILDCARDS.isdisjoint(glob):
+        return word == glob
+    from fnmatch import fnmatchcase  # It compiles each glob, which a hook can feel.
+
+    return fnmatchcase(word, glob)
 
 
 def _has_option(arguments: list[str], option: str) -> bool:
-    if any(fnmatchcase(word, option) or word.startswith(f"{option}=") for word in arguments):
+    if any(_fits(word, option) or word.startswith(f"{option}=") for word in arguments):
         return True
     letters = "".join(word[1:] for word in arguments if _is_short_options(word))
     return _is_short_options(option) and set(option[1:]) <= set(letters)
@@ -54,4 +61,4 @@ def _through_subcommand(arguments: list[str]) -> list[str]:
 
 def _has_in_order(arguments: list[str], wanted: list[str]) -> bool:
     remaining = iter(arguments)  # Each search goes on from where the last one stopped.
-    return all(any(fnmatchcase(argument, word) for argument in remaining) for word in wanted)
+    return all(any(_fits(argument, word) for argument in remaining) for word in wanted)

@@ -171,7 +171,7 @@ GIT_EDITS = _words("stash checkout restore reset revert apply merge rebase pull 
 GIT_WRITES_EVERY_PATH = _words("checkout restore clean stash")
 REMOVE_EVERY_PATH = _words("rm rimraf trash del rd remove-item")
 WRITE_EVERY_PATH = _words(
-    """rmdir tee touch truncate chmod chown unlink shred patch ed ex vi vim nvim nano sponge dos2unix gzip sd
+    """rmdir tee truncate chmod chown unlink shred patch ed ex vi vim nvim nano sponge dos2unix
     set-content add-content clear-content out-file new-item tee-object"""
 )
 MOVE = _words("mv move move-item rename-item")
@@ -185,7 +185,12 @@ OPTIONS_THAT_WRITE_NOTHING = _words(
 APPLY_A_PATCH = _words("apply_patch applypatch patch")
 IN_PLACE_WITH_I = _words("sed gsed perl ruby yq")
 IN_PLACE_OPTIONS = _words("--in-place --write --fix --inplace inplace")
-OUTPUT_OPTION = {"curl": "-o", "pandoc": "-o", "patch": "-o", "sort": "-o", "unzip": "-d", "wget": "-O"}
+OUTPUT_OPTIONS = {
+    "curl": ("-o", "--output-dir"),
+    "pandoc": ("-o",),
+    "sort": ("-o",),
+    "wget": ("-O", "-P", "--output-document"),
+}
 
 
 def base_name(program: str) -> str:

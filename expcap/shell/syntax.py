@@ -14,6 +14,7 @@ _MAX_DEPTH = 4
 # Reading stops after this much work, counted in characters. A here-document's body is skipped, and costs none.
 _MAX_WORK = 1_000_000
 _WORK_PER_TOKEN = 50
+_MOST_WORDS = 60_000  # In all the forms of all the commands, each of which the caller may try.
 _BRACKETS = ("$(", "<(", ">(", "=(", "`")  # Each opens a part of a word: a substitution or, with =, an array.
 _WORD_MARK = r"""\\[\s\S]|\$'(?:[^'\\]|\\.)*'|[$<>=]\(|[\s'"`;&|<>()]"""
 _QUOTED_MARK = r"""\\[\s\S]|\$\(|["`]"""
@@ -84,6 +85,7 @@ class _Work:
 
     def __init__(self) -> None:
         self.left = _MAX_WORK
+        self.words_left = _MOST_WORDS
 
     def spend(self, characters: int = 0) -> None:
         self.left -= characters + _WORK_PER_TOKEN
@@ -125,7 +127,7 @@ class _Scanner:
         self._position = len(self._line)
         self._end_command(self._position, "")
         commands = self._all_commands()
-        if self._nested and not self._level and self._work.left <= 0:
+        if self._nested and not self._level and min(self._work.left, self._work.words_left) <= 0:
             commands.append(Command(unread=self._line))
         return commands
 
@@ -264,16 +266,19 @@ class _Scanner:
         found = []
         piped = ""
         for index, command in enumerate(self._commands):
+            launches = programs.Launches(command.argv)
+            self._work.words_left -= sum(map(len, launches.commands))
+            if self._work.words_left <= 0:
+                break
             found.append(command)
             for inner in self._substituted.get(index, ()):
                 found.append(inner.replace(depth=command.depth + inner.depth + 1))
-            found += self._run_by(command, command.stdin or piped)
+            found += self._run_by(command, launches, command.stdin or piped)
             piped = _printed(command) if command.then == "|" else ""
         return found
 
-    def _run_by(self, command: Command, stdin: str) -> list[Command]:
+    def _run_by(self, command: Command, launches: programs.Launches, stdin: str) -> list[Command]:
         """Return the commands in the scripts that a command is given."""
-        launches = programs.Launches(command.argv)
         if len(launches.commands) > programs.MOST_GUESSES:
             return [Command(unread=command.source)]
         scripts = launches.scripts
@@ -332,8 +337,11 @@ def _is_option_or_number(word: str) -> bool:
 
 
 def _unquote(word: str) -> str:
-    if "'" not in word and '"' not in word and "\\" not in word:
-        return word
+    """Return a word's value. Most have one kind of quote at most, which spares a hook from compiling a pattern."""
+    if "\\" not in word and "'" not in word:
+        return word.replace('"', "")
+    if "\\" not in word and '"' not in word and "$'" not in word:
+        return word.replace("'", "")
     return re.sub(_QUOTED_PART, _unquote_part, word)
 
 

@@ -10,7 +10,7 @@ from expcap.shell.syntax import Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Mapping, Sequence
 
 # `FOLDER/.../GLOB` stands for the files of that name at any depth. With no glob, which of them is not known.
 BELOW = "/.../"
@@ -24,7 +24,7 @@ _WRITING_CALL = (
 )
 _COPYING_CALL = r"(?i)\b(?:copy(?:2|file|tree)?|cp)(?:sync)?\([^,]*,"  # Through the source.
 _READING_CALL = r"""(?i)open\(["'][^"']*["']\)|\(["'][^"']*["']\)\.read|readfile\w*\([^)]*"""
-_QUOTED_FILE_NAME = r"""["']([^\s"']*[./][^\s"']+)["']"""
+_QUOTED_FILE_NAME = r"""["']([^\s"'()]*[./][^\s"'()]+)["']"""
 _ASSIGNMENT = r"\s*(?:const |let |var )?(\w+) ?= ?(?!.*(?:read|load))"  # Not of a file's contents.
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ", "+++ b/", "--- a/")
 _XARGS_PLACEHOLDER = r"""\s-[IJ] ?["']?([^\s"']+)"""
@@ -78,7 +78,7 @@ class _ShellState:
         folder = self._enter_subshell(command.depth)
         self._assign(command)
         self._change_folder(command)
-        if "xargs" in command.wrappers:
+        if "xargs" in (*command.wrappers, *command.argv[:2]):
             command = self._with_piped_files(command)
         words = list(command.writes)
         for argv in command.forms():
@@ -106,7 +106,9 @@ class _ShellState:
     def _passed_on(self, command: Command) -> list[str]:
         piped = self._piped
         if command.program in programs.SEARCHERS:  # A filter, after which their names are not known.
-            piped = [path.partition(BELOW)[0] + BELOW for path in piped]
+            folders = [path.partition(BELOW)[0] for path in piped]
+            is_excluding = _has_switch("v", command.argv)
+            piped = [folder + BELOW for folder in folders if not (is_excluding and is_glob(folder))]
         return (piped + self._expand_all(_listed(command)))[-_MOST_VALUES:]
 
     def _enter_subshell(self, depth: int) -> str:
@@ -256,7 +258,9 @@ def _targets(argv: tuple[str, ...], stdin: str) -> list[str]:
     arguments = argv[1:]
     if program in programs.SEARCHERS or program in ("echo", "printf") or "--dry-run" in arguments:
         return []
-    found = _values_of(("--output", programs.OUTPUT_OPTION.get(program, "--output")), arguments)
+    if program in ("curl", "wget"):  # Of joined options, as in -sSLo, the last takes the value.
+        arguments = tuple(f"-{word[-1]}" if word.startswith("-") and word[1:].isalpha() else word for word in arguments)
+    found = _values_of(("--output", *programs.OUTPUT_OPTIONS.get(program, ())), arguments)
     if program in programs.APPLY_A_PATCH:
         found += patched(_input(arguments, stdin))
     if program.startswith(programs.LANGUAGES):
@@ -274,14 +278,8 @@ def _written_operands(program: str, arguments: tuple[str, ...]) -> list[str]:
         return _written_by_copying(program, arguments)
     if program == "mkdir":
         return [path + _NOTHING_BELOW for path in operands]
-    if program == "find":
-        return _found(arguments) if "-delete" in arguments else []
-    if program == "dd":
-        return _values_of(("of",), arguments)
-    if program == "rsync":
-        return _written_by_rsync(arguments)
-    if program == "tar":
-        return _written_by_tar(arguments)
+    if program in _WRITTEN_BY:
+        return _WRITTEN_BY[program](arguments)
     return operands if program in programs.WRITE_EVERY_PATH or _edits_in_place(program, arguments) else []
 
 
@@ -306,6 +304,8 @@ def _written_by_subcommand(subcommand: str, options: tuple[str, ...], stdin: str
     paths = _operands(options)
     if subcommand == "apply":
         return list(patched(_input((), stdin)))
+    if subcommand == "clone":
+        return paths[1:]
     if subcommand in ("mv", "rm"):
         return _written_operands(subcommand, options)
     if subcommand == "clean" and _has_switch("xX", options) and not (paths or _values_of(_EXCLUDING, options)):
@@ -314,6 +314,8 @@ def _written_by_subcommand(subcommand: str, options: tuple[str, ...], stdin: str
 
 
 def _leaves_files_alone(subcommand: str, options: list[str]) -> bool:
+    if subcommand == "stash":
+        return options[:1] in (["show"], ["list"])
     if "--staged" in options:
         return "--worktree" not in options
     if subcommand in ("clean", "rm", "mv") and _has_switch("n", options):
@@ -360,7 +362,19 @@ def _written_by_tar(arguments: tuple[str, ...]) -> list[str]:
         return []
     folders = _values_of(("-C", "--directory"), arguments)
     members = _operands(arguments[1:])[1:]  # After the archive.
-    return folders or members
+    return folders or members or [f".{_NOTHING_BELOW}"]
+
+
+# What each program with a syntax of its own writes, given its arguments.
+_WRITTEN_BY: dict[str, Callable[[tuple[str, ...]], list[str]]] = {
+    "dd": lambda arguments: _values_of(("of",), arguments),
+    "find": lambda arguments: _found(arguments) if "-delete" in arguments else [],
+    "rsync": _written_by_rsync,
+    "sd": lambda arguments: _operands(arguments)[2:],
+    "tar": _written_by_tar,
+    "touch": lambda arguments: _operands(arguments[2:] if arguments[:1] == ("-r",) else arguments),
+    "unzip": lambda arguments: _values_of(("-d",), arguments),
+}
 
 
 def _edits_in_place(program: str, arguments: tuple[str, ...]) -> bool:

@@ -1,4 +1,4 @@
-"""Decide whether a tool call may run, by the guard and by the approved lessons' `deny` patterns."""
+"""Decide whether a command may run, by the guard and by the approved lessons' `deny` patterns."""
 
 from __future__ import annotations
 
@@ -29,9 +29,6 @@ def verdicts(event: HookEvent, root: str, seconds: float, notes: list[str]) -> I
     The last verdict stands, so a step that fails or never ends cannot lift what an earlier one found.
     """
     commands = guard.commands_of(event)
-    if not commands:
-        yield guard.objection(event, commands, root, os.environ)
-        return
     checkout = Checkout(root, os.environ)
     last_good = patterns.load(checkout, os.environ)
     known = last_good.denials if last_good else ()
