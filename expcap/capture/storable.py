@@ -8,7 +8,7 @@ from expcap.model.step import MAX_OUTPUT, MAX_PATHS, MAX_TEXT, Step
 from expcap.shell.actions import actions, only_looks
 from expcap.shell.failure import has_failed
 from expcap.text import frame
-from expcap.text.redact import redact, sanitize
+from expcap.text.redact import redact, sanitize, without_private
 from expcap.text.strings import CUT, printable
 
 TYPE_CHECKING = False
@@ -44,6 +44,7 @@ def _shortened(step: Step, root: str) -> Step | None:
             return None
         if only_looks(step.text) and not has_failed(step):
             step = step.replace(output="")  # It is some file's text.
+    step = step.without_exposed_secrets()
     text_head = 0 if step.kind == "reply" else MAX_TEXT - MAX_ENDING
     return step.replace(
         text=_ends(step.text, text_head, MAX_ENDING),
@@ -71,6 +72,7 @@ def _runs_expcap(line: str) -> bool:
 
 def _ends(text: str, head: int, tail: int) -> str:
     """Keep both ends, cutting between lines. That tears no secret but a private key; otherwise it redacts first."""
+    text = without_private(text)
     if len(text) <= head + tail:
         return text
     head_room = max(0, head - len(_GAP))

@@ -14,11 +14,13 @@ from expcap.base.types import TypedDict
 from expcap.govern.standing import in_force
 from expcap.model.events import Verification
 from expcap.model.lesson import Lesson
+from expcap.model.step import Step
 from expcap.store.store import Store
-from expcap.text.redact import sanitize
+from expcap.text.redact import MARK, sanitize
 
 _KEPT_OUTPUT = 2000
 _READ_OUTPUT = 50_000
+_NOT_RUN = "not run, since part of it was redacted; have the check read its secret from a variable"
 
 
 class CheckOutcome(TypedDict):
@@ -40,13 +42,16 @@ def run_checks(store: Store, prefixes: Sequence[str], timeout: int, on_start: Ca
     results = []
     for entry in entries:
         if entry.lesson.check and entry.source != "personal" and in_force(catalog.index, entry):
-            on_start(entry.lesson.check)
-            results.append(_check(store, entry.lesson, timeout))
+            results.append(_check(store, entry.lesson, timeout, on_start))
     return {"ok": all(result["passed"] for result in results), "results": results}
 
 
-def _check(store: Store, lesson: Lesson, timeout: int) -> CheckOutcome:
-    output, failure = _run(store, lesson.check, timeout)
+def _check(store: Store, lesson: Lesson, timeout: int, on_start: Callable[[str], None]) -> CheckOutcome:
+    if MARK in lesson.check:  # It is no longer what a person approved. Nor does that count against the lesson.
+        return {"asset_id": lesson.id, "command": lesson.check, "passed": False, "output": _NOT_RUN}
+    on_start(lesson.check)
+    printed, failure = _run(store, lesson.check, timeout)
+    output = Step(kind="command", text=lesson.check, output=printed).without_exposed_secrets().output
     run = Verification(
         id=clock.new_id("ver"),
         at=clock.now(),

@@ -3,11 +3,12 @@
 import json
 import random
 import string
+from pathlib import Path
 
 import pytest
 from support.harness import made_up
 
-from expcap.model import lessonfile
+from expcap.store.lessons.sources import parse_lesson
 from expcap.text.redact import MARK, find_secrets, redact, redact_all, sanitize
 
 SECRET = made_up(24)
@@ -76,6 +77,7 @@ CARRIERS = [
     "my password is <>",
     "数据库密码是 <>",
     "密码：<>，不要外传",
+    *(line.replace("⏎", "\n") for line in (Path(__file__).parent / "carriers.txt").read_text("utf-8").splitlines()),
 ]
 READABLE = [
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
@@ -123,6 +125,44 @@ READABLE = [
     "pip install scikit-learn task-runner-for-Python3-projects",
     "3 passed, 1 failed; first_pass=True",
     "密码是必填项",
+    "pytest -k login -p no:cacheprovider",
+    "pytest tests/login -p no:cacheprovider",
+    "pytest -m mongo -p no:warnings",
+    "git checkout feature/sk-1234-fix-login",
+    "git checkout -b sk-1234-fix-login-redirect-v2",
+    "find . -name mysql -print",
+    "find /var/lib/mysql -path '*.log' -prune",
+    "mkdir login -p build",
+    "docker run --name mysql -p3306:3306 mysql:8",
+    "docker run --name mongo -p 27017:27017 mongo",
+    "docker compose exec mongo mkdir -p /data/db",
+    "mysql --protocol=tcp -h db -P 3306",
+    "git log -p -- src/login",
+    "docker run -u 1000:1000 curlimages/curl http://app",
+    "kubectl create secret generic db-credentials --from-file=password=./pw.txt",
+    "kubectl get secret app-tls-2024 -o yaml",
+    "docker build --secret id=npmrc,src=.npmrc .",
+    "secretName: app-tls-2024",
+    "git commit -m 'Fix password reset for oauth2 users'",
+    "git commit -m 'Move password hashing to argon2id'",
+    "the password is stored in 1Password",
+    "9fceb02d0ae598e95dc970b74767f19372d61af8 Refresh the token",
+    "   12e7e04..97fdd24  dev/token-usage",
+    "--- PASS: TestGetWorktreeID (0.00s)",
+    "PASS: test_oauth2",
+    "PWD=/srv/app2",
+    "password_encryption = scram-sha-256",
+    "PASSWORD_MIN_LENGTH=12",
+    "echo $TOKEN | docker login --password-stdin",
+    "echo y | npm login",
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      key: password",
+    'fields = ["password", "email"]',
+    'errors.add("password", "is too short")',
+    '"password": "Password is required"',
+    'autocomplete="current-password" type="password"',
+    "ssh-keygen -t ed25519 -N '' -f key",
+    "#include <private/qobject_p.h>",
+    "Wrap it in `<private>` to keep it out.",
 ]
 
 
@@ -155,6 +195,35 @@ def test_a_private_key_goes_whole(kind, newline):
     assert made_up(64)[:8] not in redact(key[:120])
 
 
+@pytest.mark.parametrize("margin", ["{}:", "keys/deploy-{}-", "+", "    {}\t", "> "])
+def test_a_private_key_goes_when_its_lines_are_numbered_or_an_end_is_missing(margin):
+    body = [made_up(64, seed=seed) for seed in range(3)]
+    lines = [PEM.format("BEGIN", ""), *body, PEM.format("END", "")]
+    for shown in (lines, lines[:-1], lines[1:]):
+        cleaned = redact("\n".join(margin.format(number) + line for number, line in enumerate(shown, 1)))
+        assert not any(line[-12:] in cleaned for line in body)
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("a <private>b</private> c <private>d</private>", "a # c #"),
+        ("a <PRIVATE>b\n\nc</Private > d", "a # d"),
+        ("a <private>b\nc", "a #"),
+        ("a <private>b <private>c</private> d</private> e", "a # e"),
+        ("a `<private>`b</private> c", "a `# c"),
+        ("a\n[cut]\nb</private> c", "a\n[cut]\n# c"),
+        ("a </private> b", "a </private> b"),
+    ],
+)
+def test_what_is_tagged_as_private_goes(text, left):
+    assert redact(text) == left.replace("#", MARK)
+
+
+def test_private_text_goes_before_the_size_limit_can_cut_its_tag_out():
+    assert "Falcon" not in sanitize(f"{'a ' * 30_000}<private>{'b ' * 30_000}Falcon", 1000)
+
+
 @pytest.mark.parametrize("text", READABLE)
 def test_ordinary_text_stays_readable(text):
     assert redact(text) == text
@@ -176,14 +245,15 @@ def test_json_and_front_matter_still_parse(carrier):
     for value in (text, f'say "{text}"', f"{text}\nnext"):
         cleaned = json.loads(redact(json.dumps({"text": value, "after": 1}, ensure_ascii=False)))
         assert cleaned["after"] == 1
-        assert SECRET not in cleaned["text"] or "\\" in carrier
+        assert SECRET not in cleaned["text"]
     quoted = json.dumps(text, ensure_ascii=False)
-    lesson = lessonfile.parse("x", redact(f"---\nerrors: [{quoted}, other]\ncheck: {quoted}\n---\n# Title\n"))
+    lesson = parse_lesson("x.md", f"---\nerrors: [{quoted}, other]\ncheck: {quoted}\n---\n# Title\n\n{text}")
+    assert SECRET not in repr(lesson)
     assert (lesson.errors[1], lesson.title) == ("other", "Title")
 
 
 def test_a_secret_at_the_end_of_an_inline_list_leaves_the_bracket():
-    lesson = lessonfile.parse("x", redact(f"---\ncommands: [make, deploy --token {SECRET}]\n---\n# Title\n"))
+    lesson = parse_lesson("x.md", f"---\ncommands: [make, deploy --token {SECRET}]\n---\n# Title\n")
     assert len(lesson.commands) == 2
     assert SECRET not in lesson.commands[1]
 

@@ -12,6 +12,7 @@ from expcap.capsule.audit.rules import Rules
 from expcap.capsule.folder import Finding, LeakRule, shown
 from expcap.model.hosts import HOSTS
 from expcap.store.lessons import notes
+from expcap.text.exposure import CREDENTIAL_FILE
 from expcap.text.redact import MARK, find_secrets
 from expcap.text.strings import decode
 
@@ -50,14 +51,7 @@ _PATHS: dict[LeakRule, str] = {
         r"|/(?:local storage/leveldb|\.mozilla|google-chrome|user data/default|playwright/\.auth"
         r"|(?:chrome|chromium|firefox|browser)[_-](?:profile|user[_-]data))/"
     ),
-    "credential-file": (
-        r"/(?:\.env(?:\.(?!.*(?:example|sample|template|dist|defaults))[^/]+)?|(?!example|sample)[^/]+\.env|[._]netrc"
-        r"|\.pgpass|\.pypirc|\.git-credentials|\.htpasswd|\.vault-token|id_(?:rsa|dsa|ecdsa|ed25519)|kubeconfig"
-        r"|\.?credentials(?:\.(?:json|ya?ml|toml|ini|csv))?|secrets?\.(?:json|ya?ml|toml)|oauth_creds\.json"
-        r"|(?:client[_-]secret|service[_-]account)[^/]{0,100}\.json|\.kube/config"
-        rf"|(?:{_HOST_FOLDERS})/auth\.json"
-        r"|\.docker/config\.json|[^/]+\.(?:p12|pfx|jks|keystore|kdbx|ppk|key|tfstate))$"
-    ),
+    "credential-file": rf"{CREDENTIAL_FILE}|/(?:{_HOST_FOLDERS})/auth\.json$",
     "agent-log": (
         _any_path([*_HOST_LOGS, ".specstory/history/"])
         + r"|/(?:rollout-\d[^/]*\.jsonl|\.aider\.(?:chat|input|llm)\.history(?:\.md)?|\.[a-z]+_history)$"

@@ -149,6 +149,8 @@ class _Conversation:
             return ""  # Silence is worth a record only where a person might ask why.
         from expcap.recall import activate
 
+        if query.errors and self._event.step and not self._event.step.without_exposed_secrets().output:
+            query = query.replace(errors=())  # They have called up their lessons, but may be the secret itself.
         result = activate.record(self._store, query, selection, moment, self._event.conversation)
         if selection.chosen:
             session.add(Step(kind="delivery", text=result["activation_id"], agent=agent))

@@ -142,8 +142,18 @@ def is_lesson_file(file: str) -> bool:
 
 
 def parse_lesson(file: str, text: str) -> Lesson:
+    """Return the lesson, redacted. Front matter is redacted after it is parsed, since a mark could spoil its syntax."""
     from expcap.model import lessonfile
-    from expcap.text.redact import redact
+    from expcap.text import frontmatter
+    from expcap.text.redact import redact, redact_all
 
-    lesson_id = file.rpartition(".")[0]
-    return lessonfile.parse(lesson_id, redact(printable(text).replace("\xa0", " ")))
+    text = printable(text).replace("\xa0", " ")
+    try:
+        _, content = frontmatter.split(text)
+        lesson = lessonfile.parse(file.rpartition(".")[0], text.removesuffix(content) + redact(content))
+    except FormatError as error:
+        raise FormatError(redact(str(error)), error.line) from None  # It may quote a value.
+    values = lesson.to_json(sparse=True)
+    values |= redact_all({key: values[key] for key in ("title", "hint", *lessonfile.KEYS) if key in values})
+    values["other_keys"] = redact("\n".join(lesson.other_keys)).splitlines()
+    return Lesson.from_json(values)
