@@ -111,7 +111,7 @@ _SQUEEZE = str.maketrans("'`", '""', " \t\r\n\\[]+-0123456789")
 _IN_WORD = r"[\w+/.~!@#%^*-]"
 _IN_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,200}?"
 _PLACEHOLDER = (
-    r"(?i)^[\s,]|^\$?[{(]|\$\{|\{\{|^<.*>|<[a-z_-]*>|^<[a-z]+$"
+    r"(?i)^[\s,]|^\W*$|^\$?[{(]|\$\{|\{\{|^<.*>|<[a-z_-]*>|^<[a-z]+$"
     r"|\.\.\.|…|xxxx|\*\*\*|redacted|placeholder|made-up|\byour|_here\b"
     r"|^(?:(?:my|the|an?|new|old|test|fake|dummy|example|api|access|db|user|proxy)[_ -]?)*"
     r"(?:pass(?:word)?|pwd|secret|token|key|value|changeme|x-oauth-basic)?$"
@@ -470,7 +470,7 @@ _RULES: tuple[tuple[str, tuple[tuple[str, ...], ...], str, Test], ...] = (
     (
         "url-password",
         (("://",), ("@",)),
-        r"://[^\s:/]{0,200}:(?!\d{1,5}/)(?P<value>(?:(?!://)[^\s\"'<>]){1,200}?)@(?![^\s/]{0,200}@)",
+        r"://[^\s:/()]{0,200}:(?!\d{1,5}/)(?P<value>(?:(?!://)[^\s\"'<>]){1,200}?)@(?![^\s/]{0,200}@)",
         _is_literal,
     ),
     ("url-token", (("://",), ("@",)), r"://(?P<value>[\w%+=-]{12,200})(?::[\w-]{0,20})?@", _is_random),
@@ -562,7 +562,8 @@ _RULES: tuple[tuple[str, tuple[tuple[str, ...], ...], str, Test], ...] = (
     (
         "nearby",
         (_CONTEXT_CUES,),
-        rf"(?<!{_IN_WORD})(?={_IN_WORD}{{8}})(?={_IN_WORD}{{0,60}}(?:\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z]{{2}}))"
+        rf"(?<!{_IN_WORD})(?={_IN_WORD}{{8}})(?![a-z_/.-]+(?!{_IN_WORD}))"
+        rf"(?={_IN_WORD}{{0,60}}(?:\d[A-Za-z]|[A-Za-z]\d|[a-z][A-Z]{{2}}))"
         rf"(?:(?<=\\)[nt])?(?P<value>{_IN_WORD}+[\w+/~!#%^*-]={{0,2}})",
         _is_near_a_secret_word,
     ),

@@ -133,6 +133,7 @@ READABLE = [
     "find . -name mysql -print",
     "find /var/lib/mysql -path '*.log' -prune",
     "mkdir login -p build",
+    "mysql -p* && git clone https://*:*@*",
     "docker run --name mysql -p3306:3306 mysql:8",
     "docker run --name mongo -p 27017:27017 mongo",
     "docker compose exec mongo mkdir -p /data/db",

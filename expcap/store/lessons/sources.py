@@ -147,12 +147,16 @@ def parse_lesson(file: str, text: str) -> Lesson:
     from expcap.text import frontmatter
     from expcap.text.redact import redact, redact_all
 
+    lesson_id = file.rpartition(".")[0]
     text = printable(text).replace("\xa0", " ")
     try:
-        _, content = frontmatter.split(text)
-        lesson = lessonfile.parse(file.rpartition(".")[0], text.removesuffix(content) + redact(content))
+        lesson = lessonfile.parse(lesson_id, text)
     except FormatError as error:
         raise FormatError(redact(str(error)), error.line) from None  # It may quote a value.
+    if "\\" not in text and redact(text) == text:  # An escape could hide a secret until it is read.
+        return lesson
+    _, content = frontmatter.split(text)
+    lesson = lessonfile.parse(lesson_id, text.removesuffix(content) + redact(content))  # A secret may span paragraphs.
     values = lesson.to_json(sparse=True)
     values |= redact_all({key: values[key] for key in ("title", "hint", *lessonfile.KEYS) if key in values})
     values["other_keys"] = redact("\n".join(lesson.other_keys)).splitlines()
