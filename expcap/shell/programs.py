@@ -248,18 +248,14 @@ class Launches:
         waiting = ""  # A program that runs nothing without such a word.
         names_a_place = False  # The next operand is a host or a container, whatever it is called.
         for position, word in enumerate(argv):
-            name = base_name(word).lower()
-            is_a_value = position > 0 and argv[position - 1] in _NAMING_OPTIONS
             if len(self.commands) > MOST_GUESSES:
                 return
-            if _is_script(argv, position, is_requested):
-                self.scripts.append(word)
-            elif word == "--":
+            self._consider(argv, position, is_requested, waiting)
+            if word == "--":
                 is_requested = not waiting
-            elif not waiting and _may_be_a_program(argv, position, is_requested):
-                self.commands.append(argv[position:])
-            if is_a_value or not _is_plain_operand(word):
+            if not _is_plain_operand(word) or (position > 0 and argv[position - 1] in _NAMING_OPTIONS):
                 continue
+            name = base_name(word).lower()
             if names_a_place:
                 names_a_place = False
             elif _runs_no_more(argv, position, waiting):
@@ -272,6 +268,12 @@ class Launches:
             elif name in _RUN_ON_REQUEST and not waiting:
                 is_requested = False
                 waiting = name
+
+    def _consider(self, argv: tuple[str, ...], position: int, is_requested: bool, waiting: str) -> None:
+        if _is_script(argv, position, is_requested):
+            self.scripts.append(argv[position])
+        elif not waiting and _may_be_a_program(argv, position, is_requested):
+            self.commands.append(argv[position:])
 
     def _guess_actions(self, argv: tuple[str, ...]) -> None:
         """Add what `find` runs on the files that it finds."""
