@@ -47,7 +47,10 @@ bench: $(VENV)/dev.installed
 	$(BENCH)/backfill.py
 	$(BENCH)/governance.py 0 $(DATA)
 	$(BENCH)/intake.py
+	$(BENCH)/secrets_caught.py
 	$(BENCH)/redaction.py
+	$(BENCH)/redaction.py $(DATA)
+	$(BENCH)/guard.py $(DATA)
 	$(BENCH)/hostile.py
 	$(BENCH)/exchange.py
 

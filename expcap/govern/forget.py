@@ -9,7 +9,7 @@ from expcap.base import clock
 from expcap.base.errors import UsageError
 from expcap.govern import approval, lookup
 from expcap.govern.authority import person, require_person
-from expcap.govern.candidates import Candidate
+from expcap.govern.candidates import Candidate, proposal_path
 from expcap.model import journal
 from expcap.model.events import (
     EVENT_TYPES,
@@ -28,7 +28,6 @@ from expcap.store.evidence.ledger import Ledger
 from expcap.store.evidence.rows import is_tombstone, tombstone_name
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
-from expcap.store.workspace import PROPOSALS
 from expcap.text import markdown
 from expcap.text.strings import digest
 
@@ -157,7 +156,7 @@ def _file_of(store: Store, target: Target) -> str:
     if isinstance(target, Entry):
         return approval.path_of(store, target)
     if isinstance(target, Candidate) and target.file:
-        return store.workspace.path(f"{PROPOSALS}/{target.file}")
+        return proposal_path(store, target.file)
     return ""
 
 

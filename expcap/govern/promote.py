@@ -11,7 +11,7 @@ from expcap.base.errors import ExpcapError, FormatError, UsageError
 from expcap.govern import approval, lookup
 from expcap.govern.approval import SavedLesson
 from expcap.govern.authority import person, require_person
-from expcap.govern.health import verdicts
+from expcap.govern.health import feedback_on, verdicts
 from expcap.govern.standing import standing
 from expcap.model.events import Feedback
 from expcap.model.lesson import Kind, Lesson, Level
@@ -75,7 +75,7 @@ def promote_candidate(store: Store, prefix: str, terms: PromotionTerms) -> Promo
 
 def helped_subjects(ledger: Ledger) -> list[str]:
     """Return the ids of the lessons and candidates that have helped in a ledger's project."""
-    return [subject for subject in ledger.revisions() if _has_helped(ledger, subject)]
+    return [subject for subject in ledger.revisions() if _has_helped(ledger.about(Feedback, subject))]
 
 
 def _promote_to_project(store: Store, entry: Entry, wanted: Lesson) -> SavedLesson:
@@ -172,21 +172,21 @@ def _refusal(name: str, level: Level, needs: list[str]) -> ExpcapError:
 
 
 def _projects_helped(store: Store, lesson: Lesson) -> set[str]:
-    """Return the projects in which a lesson of this id has helped: the user's own and, if too few, the team's."""
+    """Return the projects in which this lesson has helped: the user's own and, if too few, the team's."""
     found = set()
-    if _has_helped(store.ledger, *lesson.subjects):
+    if _has_helped(feedback_on(store.ledger, lesson)):
         found.add(store.workspace.project_id)
     projects = os.path.join(store.settings.home, "projects")
     for name in set(files.names(projects)) - {store.workspace.project_id}:
         runtime = os.path.join(projects, name)
         ledger = Ledger(runtime, Evidence(runtime, lambda create: ""), store.warn, None)
         with closing(ledger.database):
-            if _has_helped(ledger, *lesson.subjects):
+            if _has_helped(feedback_on(ledger, lesson)):
                 found.add(name)
     if len(found) < PROJECTS_HELPED and team.is_configured(store):
         found |= sync.projects_helped(store, lesson.subjects)
     return found
 
 
-def _has_helped(ledger: Ledger, *subjects: str) -> bool:
-    return any(item.signal != "harmed" for item in verdicts(ledger.about(Feedback, *subjects)))
+def _has_helped(feedback: list[Feedback]) -> bool:
+    return any(item.signal != "harmed" for item in verdicts(feedback))

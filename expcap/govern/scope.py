@@ -109,7 +109,7 @@ def unmet_condition(applies_when: Sequence[str], workspace: Checkout) -> str:
     tests: dict[str, Callable[[str], bool]] = {
         "os": lambda name: SYSTEMS.get(name.lower(), name.lower()) == workspace.system,
         "exists": lambda path: os.path.lexists(os.path.join(workspace.root, path)),
-        "branch": lambda glob: not workspace.repository or fnmatchcase(workspace.repository.branch(), glob),
+        "branch": lambda glob: _may_be_on_branch(workspace, glob),
     }
     alternatives: dict[str, list[str]] = {}
     for condition in applies_when:
@@ -119,6 +119,12 @@ def unmet_condition(applies_when: Sequence[str], workspace: Checkout) -> str:
         if kind in alternatives and not any(map(test, alternatives[kind])):
             return f"{kind}: {', '.join(alternatives[kind])}"
     return ""
+
+
+def _may_be_on_branch(workspace: Checkout, glob: str) -> bool:
+    """Where the branch cannot be told the condition holds, or a failing git would lift a `deny`."""
+    branch = workspace.repository.branch() if workspace.repository else ""
+    return not branch or fnmatchcase(branch, glob)
 
 
 def _test_paths(lesson: Lesson, situation: Situation) -> str:

@@ -98,7 +98,7 @@ def in_force(index: Index, entry: Entry) -> bool:
     return _ended(index, entry) is None
 
 
-def _declared_end(lesson: Lesson) -> Concern | None:
+def declared_end(lesson: Lesson) -> Concern | None:
     """Return why the lesson's own status or dates keep it out of use."""
     today = clock.today()
     if lesson.status != "active":
@@ -113,10 +113,10 @@ def _declared_end(lesson: Lesson) -> Concern | None:
 
 def _ended(index: Index, entry: Entry) -> Concern | None:
     lesson = entry.lesson
-    if ended := _declared_end(lesson):
+    if ended := declared_end(lesson):
         return ended
     for newer in index.entries(key for key, _ in index.triggered("supersedes", [lesson.id])).values():
-        if newer.lesson.id != lesson.id and not _outranks(entry, newer) and not _declared_end(newer.lesson):
+        if newer.lesson.id != lesson.id and not _outranks(entry, newer) and not declared_end(newer.lesson):
             return Concern(code="superseded", reason=f"superseded by {newer.lesson.id}", others=(newer.lesson.id,))
     return None
 

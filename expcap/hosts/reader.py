@@ -7,6 +7,7 @@ from expcap.hosts.base import MAX_CHARACTERS, mappings, string
 from expcap.model.hosts import Host
 from expcap.model.step import Step
 from expcap.text import frame
+from expcap.text.redact import without_private
 from expcap.text.strings import clip_middle
 
 TYPE_CHECKING = False
@@ -69,8 +70,8 @@ def text_of(content: object) -> str:
 
 
 def trim(text: str) -> str:
-    """Remove expcap's own output from the text, and cut it to the size that is kept in memory."""
-    return clip_middle(frame.strip(text), MAX_CHARACTERS)
+    """Remove expcap's own output and what is tagged as private, and cut it to the size that is kept in memory."""
+    return clip_middle(without_private(frame.strip(text)), MAX_CHARACTERS)
 
 
 def trim_call(call: Step, **fields: object) -> Step:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from expcap.base.errors import Busy, FormatError
+from expcap.base.record import Record
 from expcap.govern.standing import in_force
 from expcap.model import lessonfile
 from expcap.model.lesson import Lesson
@@ -32,6 +33,7 @@ class _Part(Source):
     def __init__(self, whole: Source, stamps: dict[str, str]) -> None:
         self.name = whole.name
         self.unreadable: set[str] = set()
+        self.was_refused = False
         self._whole = whole
         self._stamps = stamps
 
@@ -47,17 +49,21 @@ class _Part(Source):
     def read(self, file: str) -> list[Lesson]:
         try:
             return self._whole.read(file)
-        except (FormatError, OSError):
+        except (FormatError, OSError) as error:
             self.unreadable.add(file)
+            self.was_refused |= isinstance(error, OSError)
         data = self._whole.contents(file)
         text = "\n".join(data.decode(encoding_of(data), "replace").lstrip("\ufeff").splitlines())
         refusals = lessonfile.refusals(file.rpartition(".")[0], redact(printable(text).replace("\xa0", " ")))
         return [lesson.replace(title=_UNREADABLE) for lesson in refusals]
 
 
-def compile_denials(
-    sources: Sequence[Source], last_good: Sequence[Denial], deadline: float | None
-) -> tuple[Denial, ...]:
+class Compilation(Record):
+    denials: tuple[Denial, ...]
+    is_lasting: bool  # False if the system refused a file, as it may not the next time.
+
+
+def compile_denials(sources: Sequence[Source], last_good: Sequence[Denial], deadline: float | None) -> Compilation:
     """Return the denials in force. A file that cannot be read keeps those that it had. Raise Busy at the deadline."""
     listings = {source: source.listing() for source in sources}
     # By name in every source, since a lesson hides one of the same id in a later source.
@@ -73,7 +79,8 @@ def compile_denials(
 
     # Only a person's ruling lifts a denial. An agent could delete a cited file or report harm.
     denials = [_denial(entry) for entry in catalog.all() if entry.lesson.deny and in_force(catalog.index, entry)]
-    return tuple(dict.fromkeys((*_of_unreadable_files(parts, last_good), *denials, *_out_of_reach(sources, last_good))))
+    denials = [*_of_unreadable_files(parts, last_good), *denials, *_out_of_reach(sources, last_good)]
+    return Compilation(denials=tuple(dict.fromkeys(denials)), is_lasting=not any(part.was_refused for part in parts))
 
 
 def _files_with_a_cue(source: Source, listing: dict[str, str], deadline: float | None) -> set[str]:
@@ -92,8 +99,10 @@ def _files_with_a_cue(source: Source, listing: dict[str, str], deadline: float |
 def _has_a_cue(source: Source, file: str) -> bool:
     try:
         text = source.contents(file).replace(b"\0", b"").lower()  # Without its NULs, UTF-16 shows its letters too.
-    except (FormatError, OSError):
+    except FormatError:
         return False
+    except OSError:
+        return True
     return any(cue in text for cue in _CUES)
 
 

@@ -80,7 +80,10 @@ def refresh(store: Store, last_good: Patterns | None, *, thorough: bool = False)
     if current.full_stamp != known.full_stamp:
         from expcap.recall.compiler import compile_denials
 
-        current = current.replace(denials=compile_denials(sources, known.denials, store.deadline))
+        compiled = compile_denials(sources, known.denials, store.deadline)
+        current = current.replace(denials=compiled.denials)
+        if not compiled.is_lasting:
+            current = current.replace(quick_stamp="", full_stamp="")
     if current != last_good:
         patterns.save(store.workspace, store.environ, current)
     return current
@@ -103,7 +106,7 @@ def of_project_alone(
     except ExpcapError:
         if trusted_ref:
             return ()
-    return compile_denials([source], (), deadline)
+    return compile_denials([source], (), deadline).denials
 
 
 def _sources(store: Store) -> list[Source]:

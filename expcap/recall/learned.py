@@ -5,6 +5,7 @@ Agents write evidence, so it has an index of its own and cannot change how appro
 
 from __future__ import annotations
 
+from expcap.govern.health import feedback_on, verdicts
 from expcap.model.events import Feedback, Proposal
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
 from expcap.recall import matching
@@ -14,7 +15,7 @@ from expcap.text.strings import clip, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     from expcap.recall.query import Match, Query
     from expcap.store.evidence.ledger import Ledger
@@ -64,13 +65,7 @@ class HelpedTasks(_LedgerSource):
     name = "helped"
 
     def read(self, file: str) -> list[Lesson]:
-        from expcap.govern.health import verdicts
-
-        tasks = []
-        for feedback in reversed(verdicts(self._ledger.about(Feedback, file))):
-            if feedback.signal == "supported_strong" and feedback.task:
-                tasks.append(clip(one_line(feedback.task), _MAX_TASK))
-        return [Lesson(id=file, title=task) for task in list(dict.fromkeys(tasks))[:_TASKS_PER_LESSON]]
+        return [Lesson(id=file, title=task) for task in _helped_tasks(self._ledger.about(Feedback, file))]
 
 
 def open_catalog(store: Store) -> Catalog:
@@ -93,6 +88,19 @@ def has_trusted_words(ledger: Ledger, candidate_id: str) -> bool:
     """Return whether enough tasks proposed a candidate for its words alone to bring it up."""
     proposals = [item for item in ledger.about(Proposal, candidate_id) if item.candidate_id == candidate_id]
     return _count_tasks(proposals) >= _TASKS_TO_TRUST_WORDS
+
+
+def has_helped_with(ledger: Ledger, lesson: Lesson, task: str) -> bool:
+    """Return whether the lesson helped with this task as it is worded now."""
+    return task in _helped_tasks(feedback_on(ledger, lesson))
+
+
+def _helped_tasks(feedback: Sequence[Feedback]) -> list[str]:
+    tasks = []
+    for item in reversed(verdicts(feedback)):
+        if item.signal == "supported_strong" and item.task:
+            tasks.append(clip(one_line(item.task), _MAX_TASK))
+    return list(dict.fromkeys(tasks))[:_TASKS_PER_LESSON]
 
 
 def _count_tasks(proposals: Iterable[Proposal]) -> int:

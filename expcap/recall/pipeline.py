@@ -104,7 +104,7 @@ class Recall:
         for entry, match in learned.find(self.store, query):
             approved = self._current_entry(entry.lesson.id)
             is_task = entry.source == learned.HelpedTasks.name
-            if is_task and approved:
+            if is_task and approved and learned.has_helped_with(self.store.ledger, approved.lesson, entry.lesson.title):
                 evidence = f"it helped with {entry.lesson.title[:_MAX_TASK_SHOWN]!r}"
                 yield self._judge(approved, match.replace(by="helped_wording", evidence=evidence), query)
             elif not is_task and not approved:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from expcap.base import clock
 from expcap.base.errors import ExpcapError
 from expcap.base.record import Record
 from expcap.govern import conflicts
 from expcap.govern.health import Health, health_of
-from expcap.govern.standing import RULE_MARKER, Concern, in_force, standing
+from expcap.govern.standing import RULE_MARKER, Concern, declared_end, in_force, standing
 from expcap.model.events import Withheld
 from expcap.model.lesson import Lesson
 from expcap.recall.query import CERTAIN, Match, Query
@@ -71,11 +70,8 @@ def judge_candidate(store: Store, lesson: Lesson, match: Match, query: Query, *,
         return withhold(lesson, "already_delivered", "already delivered in this conversation")
     if not (store.delivers_unreviewed and is_trusted):
         return withhold(lesson, "unreviewed", "waiting for review")
-    today = clock.today()
-    if today < lesson.valid_from:
-        return withhold(lesson, "not_yet_valid", f"valid from {lesson.valid_from}")
-    if lesson.valid_until and today > lesson.valid_until:
-        return withhold(lesson, "expired", f"expired on {lesson.valid_until}")
+    if ended := declared_end(lesson):
+        return withhold(lesson, ended.code, ended.reason)
     health = health_of(store.ledger, lesson)
     if health.review_status in ("watch", "needs_review"):
         return withhold(lesson, "harmed", "unreviewed, and it has done harm")

@@ -172,7 +172,7 @@ def _evidence(store: Store) -> Iterator[Check]:
 def _lessons(store: Store) -> Iterator[Check]:
     catalog = store.lessons
     for problem in catalog.index.problems()[:_MOST_LISTED]:
-        yield fail("lessons", f"unreadable lesson {problem}", "correct that line; until then the lesson is skipped")
+        yield fail("lessons", f"unreadable lesson {problem}", "correct that line; until then only its `deny` holds")
     typos = []
     for entry in catalog.all():
         for message in lessonfile.misspellings(entry.lesson).values():

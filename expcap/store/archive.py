@@ -14,7 +14,7 @@ from expcap.base import clock
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.versions import parse_json, upgrade, versioned
 from expcap.model import lessonfile
-from expcap.model.events import EVENT_TYPES, Event, Proposal, read_event
+from expcap.model.events import EVENT_TYPES, Event, read_event
 from expcap.store import excludes, files
 from expcap.store.evidence import inbox
 from expcap.store.git import Repository
@@ -30,7 +30,6 @@ FOLDERS = {"lessons": LESSONS, "candidates": PROPOSALS}
 MAX_BYTES = 4_000_000_000  # Unpacked.
 MAX_FILE_BYTES = 200_000_000  # All lesson and proposal files together.
 MAX_RATIO = 200
-MAX_NOTES = 20_000  # In one import.
 _SMALL = 20_000_000  # Below this, no ratio is suspect.
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError)
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # With members, and without.
@@ -71,8 +70,6 @@ def export(store: Store, output: str = "") -> ExportResult:
         )
         about = {"project_id": store.workspace.project_id, "created_at": clock.now(), "counts": counts}
         archive.writestr(MANIFEST, json.dumps(versioned(about, "archive"), indent=2) + "\n")
-    if counts["lessons"] + counts["candidates"] > MAX_NOTES:
-        store.warn(f"`expcap import` takes {MAX_NOTES:,} notes at once, so unpack this archive to import it in parts")
     if output:
         _hide_from_git(store, path)
     files.sweep(*os.path.split(path))
@@ -87,25 +84,17 @@ class Archive:
     def __init__(self, path: str) -> None:
         self.path = path
         self.files: dict[str, bytes] = {}
-        self._candidate_ids: set[str] = set()
         try:
             with zipfile.ZipFile(path) as archive:
                 self._read(archive)
-            for event in self.events():  # Reading an event checks it.
-                if isinstance(event, Proposal):
-                    self._candidate_ids.add(event.candidate_id)
-                    _check_count(len(self._candidate_ids))
+            for _ in self.events():
+                pass  # Reading an event checks it.
         except FormatError as error:
             raise ExpcapError(f"{path}: {error}") from None
         except _DAMAGED as error:
             raise ExpcapError(
                 f"{path}: the archive is damaged ({clip(str(error), _LONGEST_QUOTE)}); export it again"
             ) from None
-
-    @property
-    def note_count(self) -> int:
-        """Its files or its candidates, whichever are more: most lessons were candidates first."""
-        return max(len(self.files), len(self._candidate_ids))
 
     def events(self) -> Iterator[Event]:
         with zipfile.ZipFile(self.path) as archive, archive.open(EVIDENCE) as lines:
@@ -123,7 +112,6 @@ class Archive:
         upgrade("archive", parse_json(_contents(archive, members.pop(MANIFEST))))
         if not members.pop(EVIDENCE, None):
             raise FormatError(f"it has no {EVIDENCE}; export it again")
-        _check_count(len(members))
         if sum(member.file_size for member in members.values()) > MAX_FILE_BYTES:
             raise FormatError(f"its lessons pass the limit of {MAX_FILE_BYTES:,} bytes; export fewer")
         for name, member in members.items():
@@ -139,13 +127,6 @@ class Archive:
             raise FormatError(f"it would unpack to {size:,} bytes, more than a real export could; export it again")
         if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
             raise FormatError("it uses a compression other than deflate; export it again")
-
-
-def _check_count(notes: int) -> None:
-    if notes > MAX_NOTES:
-        raise FormatError(
-            f"it holds too many notes, and the limit is {MAX_NOTES:,}; unpack it and import them in parts"
-        )
 
 
 def _contents(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

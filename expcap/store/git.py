@@ -63,9 +63,16 @@ class Repository:
         return os.path.relpath(path, self.root).replace(os.sep, "/")
 
     def branch(self) -> str:
-        """Return the checked-out branch or, with none, the commit."""
+        """Return the branch that is checked out or being rebased, else the commit, or "" if git cannot say."""
         name = _first_line(os.path.join(self.folder, "HEAD")).removeprefix("ref: refs/heads/")
-        return self.text("branch", "--show-current") if name == _REFTABLE_HEAD else name
+        if name == _REFTABLE_HEAD:
+            name = self.text("branch", "--show-current") or self.text("rev-parse", "HEAD")
+        if len(name) >= _SHORTEST_COMMIT_ID:
+            for folder in ("rebase-merge", "rebase-apply"):
+                rebased = _first_line(os.path.join(self.folder, folder, "head-name"))
+                if rebased.startswith("refs/heads/"):
+                    return rebased.removeprefix("refs/heads/")
+        return name
 
     def head_stamp(self) -> str:
         """Return a stamp that changes whenever HEAD may have moved."""
@@ -140,10 +147,11 @@ class Repository:
     def tracks(self, path: str) -> bool:
         try:
             with open(os.path.join(self.folder, "index"), "rb") as index:
-                # The index may abbreviate the start of a path, but not its end.
-                if os.fsencode(os.path.basename(path)[-8:]) not in index.read().lower():
-                    return False
+                listed = index.read().lower()
         except OSError:
+            return False
+        # The index may abbreviate the start of a path, but not its end. A split one has a "link" to the rest.
+        if os.fsencode(os.path.basename(path)[-8:]) not in listed and b"link\0" not in listed:
             return False
         return bool(self.output("ls-files", "--", f":(icase,literal){self.relative(path)}"))
 

@@ -308,9 +308,9 @@ def find_root(start: str, environ: Mapping[str, str] = os.environ) -> str:
     That is the nearest folder with a control folder or a repository, unless it is too wide to be one project.
     A submodule with neither a control folder nor evidence of its own is part of the project around it.
     """
-    root = _nearest_project(start, environ, CONTROL, ".git")
+    root = nearest_project(start, environ, CONTROL, ".git")
     if not root:
-        return _nearest_project(start, environ, LOCAL_RUNTIME) or start
+        return nearest_project(start, environ, LOCAL_RUNTIME) or start
     if os.path.lexists(os.path.join(root, CONTROL)):
         return root
     repository = Repository(root, {})
@@ -328,7 +328,8 @@ def is_too_wide(folder: str, environ: Mapping[str, str] = os.environ) -> bool:
     return files.is_inside(folder, read_caller(environ).user_home) or folder == os.path.realpath(default_home(environ))
 
 
-def _nearest_project(start: str, environ: Mapping[str, str], *markers: str) -> str:
+def nearest_project(start: str, environ: Mapping[str, str], *markers: str) -> str:
+    """Return the closest folder at or above `start` that holds a marker, or "" if that is too wide to take it in."""
     found = nearest(start, *markers)
     if found and found != start and is_too_wide(found, environ):
         return ""

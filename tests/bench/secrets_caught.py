@@ -1,4 +1,4 @@
-"""How many made-up secrets does redaction catch, in forms that its rules never saw? python tests/bench/secrets_caught.py
+"""Count the made-up secrets caught, in forms that the rules never saw: python tests/bench/secrets_caught.py
 
 Each form is filled in ten times. A secret counts as caught if no six of its random characters in a row are left.
 """

@@ -51,7 +51,7 @@ def test_verdicts_rulings_and_other_candidates_survive_without_the_text(machine,
         project.feedback("harmed", summary="Marlowe lost an audit log")
     rejected = repo.propose("Restart the laptop every morning")
     project.reject(rejected, reason="Marlowe says so")
-    waiting = repo.propose("Seed the database before the tests", "--file-changed", "seeds/marlowe.sql")
+    waiting = repo.propose("Seed the database before the tests", "--command", "./seed marlowe")
     repo.run("forget", finish(repo, "Refund Marlowe"), "--containing", "marlowe", "--reason", "Names Marlowe")
     assert machine.files_holding("Marlowe") == machine.files_holding("marlowe") == []
     assert (project.lesson("logs")["state"], project.lesson("logs")["harmed_count"]) == ("retired", 3)

@@ -94,6 +94,8 @@ def test_a_lesson_is_found_through_the_wording_of_a_task_it_helped(repo):
     answer(repo.api(), "+", wording, errors=["TimeoutError: fraud-check"])
     assert repo.delivered("the payment suite hangs on this laptop") == ["mocks"]
     assert repo.delivered("Buy a laptop sticker") == []
+    repo.lesson("mocks", TASK, "Raise the limit on connections.", errors=["TimeoutError: fraud-check"])
+    assert repo.delivered("the payment suite hangs on this laptop") == []
 
 
 def test_a_persons_ruling_changes_only_its_own_keys(repo):

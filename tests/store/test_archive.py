@@ -85,6 +85,12 @@ def test_without_a_person_it_gives_candidates_only(repo, other, exported):
     assert other.api().lesson("mocks")["helped_count"] == 1
 
 
+def test_its_verdicts_do_not_reach_a_lesson_here_that_has_the_same_wording(other, exported):
+    other.lesson("fraud", "Checkout tests time out when the fraud mock is down", "Run make mocks.")
+    other.run("import", exported, env=AGENT)
+    assert other.api().lesson("fraud")["helped_count"] == 0
+
+
 def test_its_rulings_change_nothing_that_was_here(repo, machine):
     waiting, rejected = repo.propose("Warm the cache before benchmarks."), repo.propose("Delete the lockfile often.")
     repo.api().reject(rejected)

@@ -5,6 +5,8 @@ import shutil
 from support.harness import Repo
 from support.hosts import Conversation
 
+from expcap.store.git import Repository
+
 CONFIG = ".expcap/control/config.json"
 LESSON = "Seed the database on db1.internal before the tests"
 
@@ -22,6 +24,20 @@ def test_a_command_in_a_submodule_reaches_the_project_that_hooks_use(machine, re
     talk.prompt("Tidy the library")
     talk.stop()
     assert repo.json("status")["counts"]["traces"] == 2 and repo.runtime
+
+
+def test_hooks_below_an_installed_home_folder_keep_to_their_own_repository(machine):
+    Repo(machine, machine.home).write(".expcap/control/config.json", '{"project_id": "everything"}')
+    Conversation(machine.repo("home/shop")).prompt("Fix the checkout tests")
+    (project,) = (machine.home / ".expcap/projects").iterdir()
+    assert project.name.startswith("shop-")
+
+
+def test_a_split_index_hides_no_tracked_file(repo):
+    path = repo.write(".agent-memory/evidence/planted.json", "{}")
+    repo.commit()
+    repo.git("update-index", "--split-index")
+    assert Repository(str(repo.path), repo.machine.env).tracks(str(path.parents[1]))
 
 
 def test_a_repository_made_from_a_template_is_a_project_of_its_own(machine, repo):

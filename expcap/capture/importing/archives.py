@@ -9,7 +9,7 @@ from expcap.base import clock
 from expcap.base.errors import FormatError
 from expcap.capture.importing.job import ImportJob
 from expcap.capture.importing.lesson_files import copy_as_lesson, copy_as_proposal
-from expcap.model.events import Decision, Event, Proposal
+from expcap.model.events import Decision, Event, Feedback, Proposal
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
 from expcap.store.archive import Archive
 from expcap.store.lessons.sources import parse_lesson
@@ -34,6 +34,7 @@ class _Restoration:
         self._known = job.known_candidates()
         self._proposed: dict[str, Lesson] = {}  # Each candidate that the evidence proposes, as it first did.
         self._settled = set(self._known)  # Candidates that were here before, were ruled on, or came as a file.
+        self._wordings = {entry.lesson.wording_digest for entry in job.store.lessons.all()}
         self._refused = 0
 
     def add_evidence(self) -> None:
@@ -89,5 +90,7 @@ class _Restoration:
     def _is_harmless(self, event: Event) -> bool:
         """Tell whether an event says nothing of any lesson, and at most rejects a candidate that is new here."""
         if isinstance(event, Decision) and (event.action != "reject" or event.subject in self._known):
+            return False
+        if isinstance(event, Feedback) and event.revises() and event.wording in self._wordings:
             return False
         return not any(self._job.store.lessons.get(subject) for subject in event.revises())

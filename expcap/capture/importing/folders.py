@@ -6,12 +6,11 @@ import os
 
 from expcap.base.errors import FormatError
 from expcap.capture.importing import lessonbook, notes
-from expcap.capture.importing.job import ImportJob
+from expcap.capture.importing.job import MAX_NOTES, ImportJob
 from expcap.capture.importing.notes import ImportedNote
 from expcap.model import lessonfile
 from expcap.model.hosts import HOSTS
 from expcap.store import files
-from expcap.store.archive import MAX_NOTES
 from expcap.store.lessons.docs import walk
 from expcap.store.workspace import PROJECT_PROMPT
 from expcap.text.redact import redact

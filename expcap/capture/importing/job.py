@@ -9,7 +9,6 @@ from expcap.base.errors import ExpcapError
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
 from expcap.model.lesson import Kind, Lesson
-from expcap.store.archive import MAX_NOTES
 from expcap.store.store import Store
 from expcap.text.redact import redact
 from expcap.text.strings import printable
@@ -17,6 +16,7 @@ from expcap.text.strings import printable
 ALREADY_A_LESSON = "it is already a lesson"
 ALREADY_WAITING = "it is already waiting for review"
 FORGOTTEN = "a person had it forgotten"
+MAX_NOTES = 20_000  # In one import. An archive has limits of its own, so that whatever was exported comes back.
 _LONGEST_HINT_SHOWN = 2000
 
 

@@ -47,7 +47,6 @@ def _read(job: ImportJob, paths: Sequence[str]) -> tuple[list[Archive], list[Imp
     for path in paths:
         if is_archive(path):
             archives.append(Archive(path))
-            job.count(archives[-1].note_count)
         else:
             notes += read_notes(job, path)
     return archives, notes

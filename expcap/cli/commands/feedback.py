@@ -9,7 +9,7 @@ from expcap.model.events import HELP_SIGNALS
 
 @command(
     option("--help-signal", "what came of it", choices=HELP_SIGNALS, required=True),
-    option("--activation-id", "the delivery (default: the last)", metavar="ID"),
+    option("--activation-id", "the delivery (default: this conversation's last, else this checkout's)", metavar="ID"),
     repeated("--asset-id", "one of its lessons (default: all of them)", metavar="ID"),
     option("--feedback-summary", "what happened, in a sentence", metavar="TEXT"),
 )

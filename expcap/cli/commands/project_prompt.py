@@ -52,4 +52,6 @@ def _carry_out(store: Store, changes: list[RuleChange], *, refresh_bridges: bool
     if refresh_bridges:
         bridges.refresh(store.workspace, edits)
     stable_rules.carry_out(store, changes, edits)
+    for warning in edits.warnings:
+        store.warn(warning)
     return edits.changed()

@@ -169,7 +169,9 @@ def _backends(report: StatusReport) -> str:
             search += " (falling back)"
     storage = report["backend_configuration"]
     text = f"Search uses {search}; storage is {storage['profile']}."
-    if storage["waiting"]:
+    if storage["not_joined"]:
+        text += f" Team: {storage['not_joined']}."
+    elif storage["waiting"]:
         text += f" {plural(storage['waiting'], 'record')} not synced yet."
     return text
 

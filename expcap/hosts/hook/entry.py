@@ -14,8 +14,7 @@ from expcap.base.types import Json
 from expcap.base.versions import parse_json
 from expcap.hosts import load_adapter
 from expcap.model.hosts import HOSTS
-from expcap.store.git import nearest
-from expcap.store.workspace import CONTROL, GUIDE, find_root
+from expcap.store.workspace import CONTROL, GUIDE, find_root, nearest_project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -173,7 +172,7 @@ class _Run:
             return installed[0] if installed else ""
         if os.path.lexists(os.path.join(root, CONTROL)):
             return root
-        return nearest(here, CONTROL) or root
+        return nearest_project(here, os.environ, CONTROL) or root
 
 
 def _parse(payload: bytes) -> Json:

@@ -30,6 +30,7 @@ _FOR_PEOPLE_WITH = {
     "import": ("--approve",),
     "project-prompt": ("apply", "archive", "sync"),
     "doctor": ("--unpin",),
+    "sync": ("--leave",),
 }
 _NAMES_A_FOLDER = {
     "$(pwd)": "${PWD}",

@@ -15,7 +15,7 @@ from expcap.store.lessons.index import Index
 from expcap.store.store import Store
 from expcap.store.vectors import state
 from expcap.store.vectors.limits import Unavailable
-from expcap.store.vectors.milvus import LITE, Denied
+from expcap.store.vectors.milvus import LITE, MissingPrivilege
 from expcap.text.strings import plural
 
 HOOK_PAUSE_SECONDS = 3600
@@ -74,7 +74,7 @@ class Searcher:
         if missing > MOST_SYNCED_UNASKED or (in_hook and missing and not vectors.covered()):
             raise Unavailable(f"the vector index lacks {plural(missing, 'lesson')}", "run `expcap sync-milvus`")
         if not in_hook:
-            with suppress(Denied):  # A user who may only read searches the rows that others wrote.
+            with suppress(MissingPrivilege):  # A user who may only read searches the rows that others wrote.
                 vectors.sync(prune=vectors.location.backend == LITE)  # On a server, other rows may be a teammate's.
 
     def _save_outcome(self) -> None:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     R = TypeVar("R", bound=Record)
 
 _COARSEST_TICK_SECONDS = 3
+RECEIPTS = "sent"  # The folder that lists what a project has sent to a team's store.
 _LONGEST_WRITE_SECONDS = 60
 
 
@@ -121,7 +122,11 @@ class Evidence:
                     shutil.move(os.path.join(other, folder, name), os.path.join(self.inbox, name))
                 except FileNotFoundError:
                     pass  # Another process is adopting them too.
-        shutil.rmtree(runtime, ignore_errors=True)
+        if os.path.isdir(os.path.join(runtime, RECEIPTS)):  # Without them, what was sent could not be taken back.
+            for name in set(files.names(runtime)) - {RECEIPTS}:
+                shutil.rmtree(os.path.join(runtime, name), ignore_errors=True)
+        else:
+            shutil.rmtree(runtime, ignore_errors=True)
 
     def set_aside(self, source: str) -> str:
         """Keep an unreadable file where it no longer slows every run, and return that path."""

@@ -145,7 +145,7 @@ def parse_lesson(file: str, text: str) -> Lesson:
     """Return the lesson, redacted. Front matter is redacted after it is parsed, since a mark could spoil its syntax."""
     from expcap.model import lessonfile
     from expcap.text import frontmatter
-    from expcap.text.redact import redact, redact_all
+    from expcap.text.redact import MARK, redact, redact_all
 
     lesson_id = file.rpartition(".")[0]
     text = printable(text).replace("\xa0", " ")
@@ -159,5 +159,6 @@ def parse_lesson(file: str, text: str) -> Lesson:
     lesson = lessonfile.parse(lesson_id, text.removesuffix(content) + redact(content))  # A secret may span paragraphs.
     values = lesson.to_json(sparse=True)
     values |= redact_all({key: values[key] for key in ("title", "hint", *lessonfile.KEYS) if key in values})
+    values["deny"] = [pattern.replace(MARK, "*") for pattern in values.get("deny", ())]  # So that it still matches.
     values["other_keys"] = redact("\n".join(lesson.other_keys)).splitlines()
     return Lesson.from_json(values)

@@ -11,11 +11,11 @@ from expcap.base.types import Json
 from expcap.model.events import Event
 from expcap.store import files
 from expcap.store.database import Database
+from expcap.store.evidence.inbox import RECEIPTS
 from expcap.store.store import Store
 from expcap.store.team.profile import Backend
 
 _DATABASE = os.path.join("sync", "progress-1.sqlite3")
-_RECEIPTS = "sent"
 _SCHEMA = (
     # A name is an event's id, or the tombstone name of one of its subjects: whatever a tombstone may list.
     "CREATE TABLE mentions (pool TEXT, name TEXT, batch TEXT, PRIMARY KEY (pool, name, batch)) WITHOUT ROWID",
@@ -128,7 +128,7 @@ class Receipts:
     """The events sent to one pool. Unlike the ledger, it still knows them after retention or `forget`."""
 
     def __init__(self, runtime: str, pool: str) -> None:
-        self._path = os.path.join(runtime, _RECEIPTS, pool)
+        self._path = os.path.join(runtime, RECEIPTS, pool)
 
     def add(self, events: Iterable[Event]) -> None:
         files.make_private(os.path.dirname(self._path))
@@ -152,7 +152,7 @@ def receipt(event_id: str, at: str) -> str:
 
 def pools_sent_to(runtime: str, warn: Callable[[str], None]) -> set[str]:
     """Return the keys of the pools that a project has sent to, by its receipts or, failing those, its positions."""
-    pools = set(files.names(os.path.join(runtime, _RECEIPTS)))
+    pools = set(files.names(os.path.join(runtime, RECEIPTS)))
     path = os.path.join(runtime, _DATABASE)
     if os.path.exists(path):
         with closing(Database(path, _SCHEMA, warn)) as database:

@@ -36,7 +36,7 @@ _SLOW_SECONDS = 60  # For importing pymilvus, opening Lite's files, and writing.
 _TURN_SECONDS = 10  # How long to queue behind another expcap process.
 
 
-class Denied(Unavailable):
+class MissingPrivilege(Unavailable):
     """The server's user lacks a privilege."""
 
 
@@ -208,12 +208,14 @@ class Milvus:
         token = self._store.settings.retrieval_index_token
         return text.replace(token, "…") if token else text
 
-    def _denial(self, privilege: str) -> Denied:
+    def _denial(self, privilege: str) -> MissingPrivilege:
         location = self._location
         cure = "have an administrator grant it"
         if privilege in ("CreateCollection", "CreateIndex", "Load"):
             cure += ", or run `expcap sync-milvus` once with the same settings"
-        return Denied(f"Milvus at {location.shown} denies this user {privilege} on {location.collection}", cure)
+        return MissingPrivilege(
+            f"Milvus at {location.shown} denies this user {privilege} on {location.collection}", cure
+        )
 
     def _failure(self, what: str) -> Unavailable:
         if self._store.deadline:

@@ -11,7 +11,6 @@ from expcap.capture.importing import instructions
 from expcap.capture.importing.run import import_paths
 from expcap.model import lessonfile
 from expcap.model.hosts import HOSTS
-from expcap.store.archive import export
 from expcap.store.store import Store
 from expcap.text import markdown
 
@@ -245,10 +244,10 @@ def test_every_hosts_instruction_files_are_found_and_its_logs_are_not(repo, mach
     assert sorted(found) == [f"Always run `make step{number}` first." for number in range(len(wanted))]
 
 
-@pytest.mark.parametrize("form", ["notes.jsonl", "notes.json", "notes.md", "notes", "notes.zip"])
+@pytest.mark.parametrize("form", ["notes.jsonl", "notes.json", "notes.md", "notes"])
 def test_too_many_notes_are_refused_before_the_rest_is_read(repo, monkeypatch, form):
     limit = 5
-    for module in ("capture.importing.job", "capture.importing.folders", "store.archive"):
+    for module in ("capture.importing.job", "capture.importing.folders"):
         monkeypatch.setattr(f"expcap.{module}.MAX_NOTES", limit)
     read = []
     monkeypatch.setattr("expcap.model.lessonfile.title_of", lambda text: read.append(text) or text)
@@ -258,11 +257,8 @@ def test_too_many_notes_are_refused_before_the_rest_is_read(repo, monkeypatch, f
     repo.write("notes.md", "".join(f"- {rule}\n" for rule in rules))
     for number, rule in enumerate(rules):
         repo.write(f"notes/{number}.md", rule)
-        repo.lesson(f"pin-{number}", rule)
-    with Store(str(repo.path), repo.machine.env) as store:
-        export(store, str(repo.path / "notes.zip"))
-        with pytest.raises(ExpcapError, match="the limit is 5"):
-            import_paths(store, [str(repo.path / form)])
+    with Store(str(repo.path), repo.machine.env) as store, pytest.raises(ExpcapError, match="the limit is 5"):
+        import_paths(store, [str(repo.path / form)])
     assert len(read) <= limit + 1
 
 

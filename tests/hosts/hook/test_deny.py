@@ -1,5 +1,6 @@
 """No fault lifts a `deny`, and no fault is remembered."""
 
+import errno
 import json
 import os
 import shlex
@@ -11,10 +12,12 @@ import sys
 import time
 
 import pytest
-from support.harness import PROGRAM, ROOT
+from support.harness import PROGRAM, ROOT, made_up
 from support.hosts import Conversation
 
-from expcap.store import resources
+from expcap.recall import denials
+from expcap.store import files, resources
+from expcap.store.store import Store
 
 CONFIG = ".expcap/control/config.json"
 PUSH = "git push --force"
@@ -124,6 +127,32 @@ def test_a_failing_git_lifts_nothing_and_is_not_remembered(machine, repo, truste
     assert "cannot read trusted_ref main: git " in faults(machine)
     assert "dubious" not in script or "dubious ownership" in faults(machine)
     assert is_refused(repo, "dropdb shop") and repo.delivered("Never drop the database") == ["drop"]
+
+
+def test_a_branchs_denial_holds_while_that_branch_is_rebased(repo):
+    repo.lesson("force", "Never force-push", deny=[PUSH], applies_when=["branch: release/*"])
+    repo.commit()
+    repo.commit()
+    assert not is_refused(repo)
+    repo.git("switch", "-c", "release/2")
+    repo.git("-c", "sequence.editor=echo break >", "rebase", "-i", "HEAD")
+    assert repo.git("branch", "--show-current") == "" and is_refused(repo)
+
+
+def test_a_file_that_the_system_once_refused_is_read_again(repo, lesson, monkeypatch):
+    def refuse(path, *_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    with Store(str(repo.path), repo.machine.env) as store, monkeypatch.context() as patch:
+        patch.setattr(files, "read_bytes", refuse)
+        assert denials.refresh(store, None).denials == ()
+    assert is_refused(repo)
+
+
+def test_a_pattern_that_holds_a_password_still_refuses(repo):
+    command = "mysql -uroot -p" + made_up(12)
+    repo.lesson("root", "Never use the root login", deny=[command])
+    assert is_refused(repo, command) and not is_refused(repo, "mysql -ushop")
 
 
 def test_gits_own_variables_do_not_redirect_the_trusted_ref(machine, repo, trusted):

@@ -33,6 +33,19 @@ def helped(repo, name):
     use(repo, title, "supported_strong")
 
 
+def test_what_was_sent_before_a_config_named_the_project_can_be_taken_back(folder_team):
+    machine = Machine(folder_team.root / "one")
+    machine.env |= folder_team.env
+    repo = machine.repo("shop")
+    finish(repo, "A side project")
+    repo.run("sync")
+    repo.write(CONFIG, '{"project_id": "shop"}')
+    repo.run("status")
+    (listed,) = repo.json("sync", "--list")["projects"]
+    repo.run("sync", "--leave", env={"EXPCAP_PROJECT_ID": listed["project_id"]})
+    assert folder_team.events() == []
+
+
 def test_only_a_persons_sync_joins(folder_team):
     one = folder_team.member("one")
     finish(one, "A side project")
