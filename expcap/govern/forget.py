@@ -28,6 +28,7 @@ from expcap.store.evidence.ledger import Ledger
 from expcap.store.evidence.rows import is_tombstone, tombstone_name
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
+from expcap.store.vectors import state as vector_state
 from expcap.text import markdown
 from expcap.text.strings import digest
 
@@ -97,6 +98,8 @@ class Erasure:
         conversations = {event.conversation for event in self._copies.values() if isinstance(event, Trace)}
         purge.purge_derived(store, conversations, self._texts, self._gone)
         background.sync_soon(store)
+        if isinstance(self._target, Entry):
+            _prune_vectors(store)
         return {**self.preview(), "dry_run": False}
 
     def _tombstone(self, reason: str) -> Decision:
@@ -129,6 +132,17 @@ class Erasure:
             summary = "" if event.id in self._copies else event.summary
             event = event.replace(activation_id=_survivor_id(event.activation_id), task="", summary=summary)
         return self._texts.scrub_record(event)
+
+
+def _prune_vectors(store: Store) -> None:
+    """An index outside the runtime root would keep the lesson's row until its next sync, so start one."""
+    settings = store.settings
+    if not settings.retrieval_index_uri:
+        return
+    saved = vector_state.read(store)
+    if saved.synced_at or settings.retrieval_backend not in ("", "sqlite"):
+        options = ["--include-shared"] if saved.include_shared else []
+        background.start(store, "sync-milvus", *options)
 
 
 def _subjects(target: Target) -> tuple[str, ...]:

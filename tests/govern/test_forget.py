@@ -86,8 +86,9 @@ def test_what_a_person_keeps_is_named_and_left(repo):
     drafts.mkdir(parents=True)
     (drafts / "other.md").write_text("# An edit in progress\n")
     assert repo.json("forget", trace, "--dry-run")["files_to_check"] == [archive]
+    repo.run("export", "--output", "lessons.zip")
     named = repo.json("forget", trace, "--containing", "Marlowe")["files_to_check"]
-    assert named == [".expcap/control/lessons/vip.md", archive] and (drafts / "other.md").exists()
+    assert named == [".expcap/control/lessons/vip.md", archive, "lessons.zip"] and (drafts / "other.md").exists()
 
 
 @pytest.mark.parametrize(("answer", "left"), [("n\n", 2), ("\x04", 2), ("y\n", 0)])

@@ -55,10 +55,9 @@ def files_holding(
             continue
         if path != removed and (texts.is_in(text) or any(lesson_id in text for lesson_id in lesson_ids)):
             found.append(path)
-    exports = os.path.join(store.runtime, "exports")
-    for path in (os.path.join(exports, name) for name in files.names(exports)):
-        if _archive_holds(path, texts, lesson_ids, event_ids):
-            found.append(path)
+    for folder in (os.path.join(store.runtime, "exports"), store.workspace.root):
+        archives = [os.path.join(folder, name) for name in files.names(folder, ".zip")]
+        found += [path for path in archives if _archive_holds(path, texts, lesson_ids, event_ids)]
     return sorted(map(store.workspace.relative, found))
 
 

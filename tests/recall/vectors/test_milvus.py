@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 from support.endpoint import Endpoint
+from support.servers import wait_until
 
 from expcap.recall.vectors.search import searcher
 from expcap.report import vectors
@@ -199,6 +200,16 @@ def test_benchmark_replays_past_activations(shop):
     assert "Milvus 50%, FTS alone 50%" in shop.run("benchmark-milvus", *asked).stdout
     described = vectors.describe(open_store(shop))
     assert (described["configured"], described["benchmark"]["hit_rate"]) == ("sqlite", 0.5)
+
+
+def test_forgetting_a_lesson_removes_its_row_from_a_server(shop, machine):
+    with serving(machine.root / "server") as (_, env):
+        assert counts(shop, env=env) == (2, 0, 0)
+        state = shop.runtime / "milvus.json"
+        state.write_text(json.dumps({**json.loads(state.read_text()), "failure": "cleared by the next sync"}))
+        shop.run("forget", "pnpm", env=env)
+        wait_until(lambda: not json.loads(state.read_text())["failure"])
+        assert counts(shop, env=env) == (0, 0, 1)
 
 
 def test_a_server_keeps_projects_apart_and_may_die_midway(shop, machine):
