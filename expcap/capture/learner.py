@@ -76,8 +76,9 @@ class Learner:
 
     def learn(self, source: Provenance, steps: Sequence[Step], earlier: Sequence[Step] = ()) -> list[Discovery]:
         source = redacted(source)
-        before = storable(earlier, source.root)
-        new = storable(steps, source.root)
+        evidence = self._store.ledger.evidence
+        before = list(evidence.scrubbed(storable(earlier, source.root), source.conversation))
+        new = list(evidence.scrubbed(storable(steps, source.root), source.conversation))
         traces = self._writer.write(source, new, task_of(before))
         trace_of = {id(step): trace for trace in traces for step in trace.steps}  # Equal steps may be in two traces.
         found = [*self._fixes(source, before + new, trace_of), *self._corrections(source, before + new, trace_of)]

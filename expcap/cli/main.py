@@ -26,9 +26,7 @@ _LONGEST_NAME = 40
 _HELP_COLUMN = 30
 # Names that people try, and the command that does what they want.
 _MEANT = {"approve": "review-candidates", "reject": "review-candidates", "show": "inspect", "recall": "auto-start"}
-_FOLDER_GONE = (
-    "the working folder has been deleted; `cd` to one that exists, or give --workspace and other paths in full"
-)
+_FOLDER_GONE = "the working folder has been deleted; `cd` to one that exists"
 _COMMON_OPTIONS = ("--workspace", "--json", "--text", "--help", "-h", "--")
 
 

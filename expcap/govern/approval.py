@@ -86,10 +86,20 @@ class StatusChange(TypedDict):
     concerns: list[ConcernView]
 
 
-def record(store: Store, subject: str, action: Ruling, reason: str = "", asset_id: str = "") -> None:
+def record(store: Store, subject: str, action: Ruling, reason: str = "", asset_id: str = "", wording: str = "") -> None:
     """Add a decision to the evidence, in the name of the person who is acting."""
-    decision = Decision(id=clock.new_id("dec"), at=clock.now(), subject=subject, action=action)
-    store.ledger.append(decision.replace(reason=reason, asset_id=asset_id, by=person(store)))
+    decision = Decision(
+        id=clock.new_id("dec"),
+        at=clock.now(),
+        subject=subject,
+        action=action,
+        reason=reason,
+        by=person(store),
+        asset_id=asset_id,
+        wording=wording,
+        checkout=store.workspace.checkout_id,
+    )
+    store.ledger.append(decision)
 
 
 # What a reviewer is shown
@@ -370,7 +380,7 @@ def restore(store: Store, entry: Entry, reason: str) -> None:
     current = staleness.fingerprints(store.workspace, lesson.cites)
     if lesson.status != "active" or (lesson.fingerprints and current != lesson.fingerprints):
         _amend_status(store, entry, "active", {"status": "", "reason": "", "fingerprints": current})
-    record(store, lesson.id, "restore", reason)
+    record(store, lesson.id, "restore", reason, wording=lesson.wording_digest)
     _share_change(store, entry)
 
 

@@ -118,7 +118,9 @@ def all_candidates(store: Store) -> list[Candidate]:
     found = _proposed_in(ledger)
     for file, lesson in (*_rejected_files(store), *_proposal_files(store)):
         name = lesson.subjects[-1]
-        if name in found:
+        if name in found and _replaces_rejected_file(found[name], file, lesson):
+            found[name] = Candidate(id=name, lesson=lesson, file=file)
+        elif name in found:
             found[name] = found[name].replace(lesson=lesson, file=file)
         else:
             found[name] = Candidate(id=name, lesson=lesson, status=_status(ledger.about(Decision, name)), file=file)
@@ -166,6 +168,13 @@ def _status(decisions: Sequence[Decision]) -> Authority:
         if decision.action in _STATUS_AFTER:
             return _STATUS_AFTER[decision.action]
     return "unreviewed"
+
+
+def _replaces_rejected_file(known: Candidate, file: str, lesson: Lesson) -> bool:
+    """Return whether a proposal file only has the name of one that was rejected, and says something else."""
+    if known.proposals or file.startswith(REJECTED_FILES) or not known.file.startswith(REJECTED_FILES):
+        return False
+    return lesson.wording_digest != known.lesson.wording_digest
 
 
 def _proposed_in(ledger: Ledger) -> dict[str, Candidate]:

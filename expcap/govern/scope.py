@@ -124,7 +124,7 @@ def unmet_condition(applies_when: Sequence[str], workspace: Checkout) -> str:
 def _may_be_on_branch(workspace: Checkout, glob: str) -> bool:
     """Where the branch cannot be told the condition holds, or a failing git would lift a `deny`."""
     branch = workspace.repository.branch() if workspace.repository else ""
-    return not branch or fnmatchcase(branch, glob)
+    return not branch or fnmatchcase(branch, glob.removeprefix("refs/heads/"))
 
 
 def _test_paths(lesson: Lesson, situation: Situation) -> str:

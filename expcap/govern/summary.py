@@ -16,7 +16,7 @@ QualityBand = Literal["proven", "promising", "untested", "doubtful", "withheld"]
 BANDS: dict[QualityBand, str] = {
     "proven": "it has helped repeatedly",
     "promising": "it has helped, though not yet enough to be proven",
-    "untested": "no outcome has been recorded yet",
+    "untested": "it has not helped yet",
     "doubtful": "it is delivered with a caution",
     "withheld": "it is not delivered",
 }

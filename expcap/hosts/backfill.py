@@ -13,7 +13,7 @@ from expcap.capture.traps.fixes import MOST_STEPS_APART
 from expcap.govern.candidates import CandidateView, TranscriptLine
 from expcap.hosts import all_adapters, either, history
 from expcap.hosts.home import load_home
-from expcap.hosts.transcripts import SkippedLines, Transcript
+from expcap.hosts.transcript import SkippedLines, Transcript
 from expcap.model.hosts import HOSTS
 from expcap.model.step import Step
 from expcap.store import files

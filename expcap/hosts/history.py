@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from expcap.base.errors import FormatError, UsageError
-from expcap.hosts.transcripts import Transcript
+from expcap.hosts.transcript import Transcript
 from expcap.store import files
 from expcap.store.workspace import CONTROL, Workspace, is_too_wide
 

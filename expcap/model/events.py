@@ -215,6 +215,8 @@ class Decision(Event):
     reason: str = ""
     by: str = ""
     asset_id: str = ""
+    wording: str = ""  # For restore: the wording that was vouched for.
+    checkout: str = ""  # As in a trace.
     erased: tuple[str, ...] = ()  # For forget: the events that no machine may bring back.
 
     def subjects(self) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+DETAILS = ("Goal", "Steps", "Avoid")  # The sections that are delivered once a lesson is proven.
 
 Kind = Literal[
     "pattern", "anti_pattern", "rule", "context", "checklist", "past_win", "preference", "constraint",
@@ -131,8 +132,9 @@ class Lesson(Record):
 
     @property
     def wording_digest(self) -> str:
-        """The same for the same advice, whatever its id, its front matter and its line breaks."""
-        return digest(one_line(f"{self.compact_hint} {self.body}"), length=12)
+        """The same for the same delivered advice, whatever its id, front matter, other sections and line breaks."""
+        details = [item for label in DETAILS for item in self.section(label.lower())]
+        return digest(one_line(" ".join([self.compact_hint, *details])), length=12)
 
     @property
     def is_protected(self) -> bool:
@@ -150,6 +152,8 @@ class Lesson(Record):
 
     def section(self, name: str) -> list[str]:
         """Return the list items or paragraphs under a heading of the body."""
+        if name not in self.body.lower():
+            return []
         from expcap.text import markdown
 
         bodies = [part.body for part in markdown.sections(self.body) if part.heading.lower().rstrip(":") == name]

@@ -151,8 +151,10 @@ def _command_patterns(texts: list[str]) -> list[str]:
         pattern = line.strip()
         if code := re.fullmatch(r"`{1,3}([^`]+)`{1,3}", pattern):
             pattern = code[1].strip()
-        if rule := re.fullmatch(r"(?i)(?:bash|shell|powershell|run_shell_command)\((.+?)(?::\*)?\)", pattern):
+        if rule := re.fullmatch(r"(?i)(?:bash|shell|powershell|run_shell_command)\((.+?)(:\*)?\)", pattern):
             pattern = rule[1].strip()
+            if rule[2] and re.search(r" \w\S*$", pattern):  # A task's name may go on, as in `npm run deploy:prod`.
+                patterns.append(f"{pattern}:*")
         if not pattern.startswith("#"):
             patterns.append(pattern.removeprefix("$ ").lstrip())
     return patterns

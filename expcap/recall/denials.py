@@ -7,7 +7,7 @@ from expcap.base.errors import ExpcapError
 from expcap.store.lessons import patterns
 from expcap.store.lessons.patterns import Denial, Patterns
 from expcap.store.settings import Settings
-from expcap.store.workspace import LESSONS, Workspace
+from expcap.store.workspace import LESSONS, TolerantWorkspace
 from expcap.text.strings import digest
 
 TYPE_CHECKING = False
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from expcap.store.workspace import Checkout
 
 _MOST_CHECKED_EACH_CALL = 500  # Files. Among more, an edit in place is seen when the next conversation starts.
+_UNCONFIRMED = "A lesson in this checkout refuses this command, and trusted_ref cannot be read. Run `expcap doctor`."
 
 
 def refusal(denials: Sequence[Denial], commands: Sequence[Command], checkout: Checkout) -> Denial | None:
@@ -82,7 +83,11 @@ def refresh(store: Store, last_good: Patterns | None, *, thorough: bool = False)
 
         compiled = compile_denials(sources, known.denials, store.deadline)
         current = current.replace(denials=compiled.denials)
-        if not compiled.is_lasting:
+        repository = store.workspace.repository
+        is_rebasing = bool(repository and repository.rebased_branch())
+        if is_rebasing:  # The commit that adds a lesson may not have been replayed yet.
+            current = current.replace(denials=tuple(dict.fromkeys(compiled.denials + known.denials)))
+        if is_rebasing or not compiled.is_lasting:
             current = current.replace(quick_stamp="", full_stamp="")
     if current != last_good:
         patterns.save(store.workspace, store.environ, current)
@@ -97,16 +102,22 @@ def of_project_alone(
     from expcap.store.lessons.sources import CommittedLessons, LessonFolder
 
     trusted_ref = environ.get("EXPCAP_TRUSTED_REF") or known.trusted_ref
-    source: Source = LessonFolder("project", checkout.path(LESSONS))
+    working_tree = LessonFolder("project", checkout.path(LESSONS))
     try:
         # Given an id, the workspace does not make one up and save it.
-        workspace = Workspace(checkout.root, Settings(project_id="any", trusted_ref=trusted_ref), environ, deadline)
-        if workspace.trusted_ref:
-            source = CommittedLessons(workspace)
+        settings = Settings(project_id="any", trusted_ref=trusted_ref)
+        workspace = TolerantWorkspace(checkout.root, settings, environ, deadline)
+        trusted_ref = workspace.trusted_ref
+        if workspace.trusted_commit:
+            return compile_denials([CommittedLessons(workspace)], (), deadline).denials
     except ExpcapError:
-        if trusted_ref:
-            return ()
-    return compile_denials([source], (), deadline).denials
+        pass
+    if known.trusted_ref:
+        return ()
+    denials = compile_denials([working_tree], (), deadline).denials
+    if trusted_ref:  # The ref has never been read here. The working tree may refuse, but it may not speak.
+        return tuple(denial.replace(reason=_UNCONFIRMED) for denial in denials)
+    return denials
 
 
 def _sources(store: Store) -> list[Source]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from expcap.base.types import Literal, TypedDict
+from expcap.model.lesson import DETAILS
 from expcap.text import frame
 from expcap.text.strings import CUT, plural, printable
 
@@ -183,7 +184,7 @@ def _detail(choice: Choice, room: int) -> str:
     if not choice.expands:
         return ""
     detail = ""
-    for label in ("Goal", "Steps", "Avoid"):
+    for label in DETAILS:
         left = room - _size(detail)
         if left < _LEAST_EXPANSION:
             break

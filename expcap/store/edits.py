@@ -52,6 +52,11 @@ class Edits:
         if before.replace(b"\r\n", b"\n") != text.encode():
             self._planned[path] = text.encode()
 
+    def overwrite(self, path: str, text: str) -> None:
+        """Write a file that must be exactly these bytes, whatever mark or line endings it had."""
+        self._marks.pop(os.path.realpath(path), None)
+        self.write(path, text)
+
     def set_aside(self, path: str, text: str) -> None:
         """Plan to keep, beside a file, what a person wrote there and expcap has to replace or remove."""
         copy = f"{path}{SET_ASIDE}"

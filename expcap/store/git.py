@@ -67,12 +67,15 @@ class Repository:
         name = _first_line(os.path.join(self.folder, "HEAD")).removeprefix("ref: refs/heads/")
         if name == _REFTABLE_HEAD:
             name = self.text("branch", "--show-current") or self.text("rev-parse", "HEAD")
-        if len(name) >= _SHORTEST_COMMIT_ID:
-            for folder in ("rebase-merge", "rebase-apply"):
-                rebased = _first_line(os.path.join(self.folder, folder, "head-name"))
-                if rebased.startswith("refs/heads/"):
-                    return rebased.removeprefix("refs/heads/")
-        return name
+        is_detached = len(name) >= _SHORTEST_COMMIT_ID and name.isalnum()
+        return (self.rebased_branch() or name) if is_detached else name
+
+    def rebased_branch(self) -> str:
+        """Return the branch whose rebase is under way, or ""."""
+        for folder in ("rebase-merge", "rebase-apply"):
+            if name := _first_line(os.path.join(self.folder, folder, "head-name")):
+                return name.removeprefix("refs/heads/")
+        return ""
 
     def head_stamp(self) -> str:
         """Return a stamp that changes whenever HEAD may have moved."""

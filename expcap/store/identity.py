@@ -9,6 +9,7 @@ from expcap.base.record import Record
 from expcap.base.versions import versioned
 from expcap.store import files
 from expcap.store.git import GitError, Repository
+from expcap.text.strings import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,21 @@ class Registration(Record):
 def register(path: str, root: str, repository: Repository | None) -> None:
     root_commits = tuple(repository.root_commits()) if repository else ()
     files.write_json(path, versioned(Registration(root=root, root_commits=root_commits).to_json(sparse=True)))
+
+
+def checkout_roots(runtime: str) -> dict[str, str]:
+    """Return the folder of every worktree and clone whose evidence is in a runtime root, by its id."""
+    ids = [name.removesuffix(".json") for name in files.names(os.path.join(runtime, "checkouts"), ".json")]
+    return {checkout_id: root for checkout_id in ids if (root := root_of(runtime, checkout_id))}
+
+
+def root_of(runtime: str, checkout_id: str) -> str:
+    """Return "" if no such checkout has been used here."""
+    try:
+        registration = files.read_document(os.path.join(runtime, "checkouts", f"{checkout_id}.json"), "checkout")
+    except ExpcapError:
+        return ""
+    return str(registration.get("root", ""))
 
 
 def own_id(named: str, runtime: str, repository: Repository, environ: Mapping[str, str]) -> str:
@@ -45,8 +61,8 @@ def own_id(named: str, runtime: str, repository: Repository, environ: Mapping[st
             return named
     except GitError:
         return ""
-    ours = repository.root_commits()
-    return f"{named[:100]}-{min(ours)[:10]}" if ours else ""
+    ours = repository.root_commits() or [digest(repository.common)]  # A copy may have no commit yet.
+    return f"{named[:100]}-{min(ours)[:10]}"
 
 
 def _first_registration(runtime: str) -> Registration | None:

@@ -33,6 +33,7 @@ CHOICES = {
 }
 _LOCATIONS = ("home", "capsule", "asset_store_uri", "shared_asset_store_uri")
 _LIKE_A_SLIP = 0.75
+_LIKE_A_SLIP_IN_TRUST = 0.4  # A protection that is silently off costs more than a needless warning.
 
 
 class Settings(Record):
@@ -126,7 +127,8 @@ def named_settings(document: Json, names: Collection[str], path: str, problems: 
         elif key != "format_version":
             import difflib
 
-            for meant in difflib.get_close_matches(letters, by_letters, n=1, cutoff=_LIKE_A_SLIP):
+            likeness = _LIKE_A_SLIP_IN_TRUST if letters.startswith("trust") else _LIKE_A_SLIP
+            for meant in difflib.get_close_matches(letters, by_letters, n=1, cutoff=likeness):
                 problems.append(f"{clip(key, 60)} in {path} has no effect; did you mean {by_letters[meant]}?")
     return found
 

@@ -213,7 +213,7 @@ def save(store: Store, task: Task) -> None:
     from expcap.text import frontmatter
 
     text = read_file(store, task.task_id, STATE)
-    changes = task.replace(updated_at=clock.now()).to_json()
+    changes = task.replace(updated_at=_next_time(store)).to_json()
     if text:
         old = parse("", text).to_json()
         changes = {key: value for key, value in changes.items() if value != old[key]}
@@ -243,6 +243,12 @@ def write_file(store: Store, task_id: str, file: str, text: str) -> None:
     if not os.path.lexists(ignore):
         files.write(ignore, "# To share task journals through git, delete the next line.\n*\n")
     files.write(store.workspace.path(location(task_id, file)), text)
+
+
+def _next_time(store: Store) -> str:
+    """Return a time after every recent task's, so that the last one saved is the newest if the clock goes back."""
+    later = [clock.shifted(task.updated_at, seconds=0.001) for task in open_tasks(store) if task.is_recent]
+    return max([clock.now(), *later])
 
 
 def _texts(task: Task) -> list[str]:

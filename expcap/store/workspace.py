@@ -140,11 +140,11 @@ class Workspace(Checkout):
         self._read_note()
         self.trusted_ref = settings.trusted_ref or self._note.pinned_ref
         if not self.trusted_ref:
-            self.config = parse_config(self.read(CONFIG), self.problems)
+            self.config = self._parse_config(self.read(CONFIG))
             self.trusted_ref = self.config.trusted_ref
         if self.trusted_ref:
             self._follow_trusted_ref()
-            self.config = parse_config(self._note.config, self.problems)
+            self.config = self._parse_config(self._note.config)
         self.project_id = settings.project_id or self._named_id() or self._own_id()
         if deadline is None:  # Hooks have no time for it.
             self._sweep()
@@ -201,6 +201,9 @@ class Workspace(Checkout):
         pinned = self._note.pinned_ref
         self._save_note(pinned_ref="")
         return pinned
+
+    def _parse_config(self, text: str) -> ProjectConfig:
+        return parse_config(text, self.problems)
 
     def _sweep(self) -> None:
         """Remove what killed commands left where git would add it."""
@@ -300,6 +303,16 @@ class Workspace(Checkout):
             files.write_json(os.path.join(self.repository.common, CHECKOUT_NOTE), document)
         except OSError:
             pass  # A sandbox may make git's folder read-only. The next run works it all out again.
+
+
+class TolerantWorkspace(Workspace):
+    """One that takes a broken config for an empty one, to reach the lessons whose `deny` must hold all the same."""
+
+    def _parse_config(self, text: str) -> ProjectConfig:
+        try:
+            return super()._parse_config(text)
+        except ExpcapError:
+            return ProjectConfig()
 
 
 def find_root(start: str, environ: Mapping[str, str] = os.environ) -> str:

@@ -16,7 +16,7 @@ from support.harness import Machine
 
 from expcap.hosts.base import HookEvent
 from expcap.hosts.hook import guard
-from expcap.hosts.transcripts import read_steps
+from expcap.hosts.transcript import read_steps
 from expcap.shell import patterns, programs
 
 PATTERNS = (

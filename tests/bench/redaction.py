@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from expcap.hosts.transcripts import read_steps
+from expcap.hosts.transcript import read_steps
 from expcap.text.redact import redact
 
 DEVELOPED_ON = ("cli", "context-evaluator", "mise", "oh-my-posh")

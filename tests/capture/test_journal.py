@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 import time
 
@@ -228,3 +229,13 @@ def test_any_entry_reads_back_as_it_was_written():
         values = {name: " ".join(draw.choices(pieces, k=3)) for name in journal.FIELDS}
         entries = [journal.JournalEntry(type=draw.choice(journal.TYPES), day="2026-01-31", **values)] * 2
         assert journal.parse("\n".join(entry.render() for entry in entries)) == entries
+
+
+def test_the_last_task_saved_is_current_after_the_clock_is_set_back(repo):
+    capture(repo, "Use pnpm", "--task-id", "first")
+    state = repo.path / TASKS / "first/run_state.yaml"
+    state.write_text(
+        re.sub("updated_at: .*", f"updated_at: {clock.shifted(clock.now(), seconds=7200)}", state.read_text())
+    )
+    capture(repo, "Use uv", "--task-id", "second")
+    assert repo.json("resume-context")["task_id"] == "second"

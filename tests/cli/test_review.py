@@ -352,6 +352,16 @@ def test_a_rejected_proposal_file_leaves_git_alone_and_restore_brings_it_back(re
     assert path.read_text() == "# Use yarn\n"
 
 
+def test_another_proposal_may_take_the_name_of_a_rejected_one(repo):
+    proposal_file(repo, "mine", "owner: me", "Use pnpm")
+    repo.api().reject("mine")
+    proposal_file(repo, "mine", "owner: me", "Use pnpm")
+    assert repo.api().candidates() == []
+    proposal_file(repo, "mine", "owner: me", "Pin the base image")
+    assert repo.api().approve("mine")["asset_id"] == "mine"
+    assert [lesson["title"] for lesson in repo.api().lessons()] == ["Pin the base image"]
+
+
 def test_forget_erases_a_rejected_proposal_file(repo):
     proposal_file(repo, "x", "kind: rule", "Ask Wilhelmina first")
     repo.api().reject("x")

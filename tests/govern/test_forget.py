@@ -5,6 +5,7 @@ import random
 import pytest
 from support import conversations
 from support.conversations import ok, user
+from support.harness import Repo
 from support.hosts import Conversation
 from support.terminal import Terminal
 
@@ -28,6 +29,8 @@ def counts(repo):
         ("O'Brien", 'He said "ask O’Brien"', "Ask Brien"),
         ("Zoë Roux", "Mail zoe\u0308.roux", "Zoë makes a roux"),
         ("张伟", "给张伟退款", "一张好图，伟大"),
+        ("Mary Smith", "GET /find?name=Mary%20Smith", "GET /find?name=Mary%20Smithers"),
+        ("José", 'It printed "Jos\\u00e9"', 'It printed "Jos\\u00e9phine \\ud83d"'),
         ("passed", "It passed away", "Nothing of the kind"),
         ("command", "A command leaked", "Nothing of the kind"),
     ],
@@ -111,3 +114,77 @@ def test_scrubbing_removes_the_phrase_and_no_other_word():
         scrubbed = forgotten.scrub(text)
         assert scrubbed.count(MARK) == pairs and not forgotten.is_in(scrubbed)
         assert scrubbed.count("adamant") == words.count("adamant")
+
+
+def meet_the_parser_trap(repo, prompt):
+    talk = Conversation(repo)
+    talk.prompt(prompt)
+    talk.run("make test", "RuntimeError: parser missing", 1)
+    talk.run("make parser", "built")
+    talk.run("make test", "passed")
+    talk.stop()
+
+
+@pytest.mark.parametrize("verdict", ["harmed", "rejected"])
+def test_forgetting_one_of_its_traces_does_not_bring_a_candidate_back(repo, verdict):
+    for prompt in ("Fix the build for Marlowe", "Mend the tests", "Tidy the module"):
+        meet_the_parser_trap(repo, prompt)
+    project = repo.api()
+    (candidate,) = project.candidates()
+    assert repo.delivered("x", "--error", "RuntimeError: parser missing") == [candidate["candidate_id"]]
+    if verdict == "harmed":
+        project.feedback("harmed")
+    else:
+        project.reject(candidate["candidate_id"], reason="Only for Marlowe")
+    repo.run("forget", candidate["origin_record_ids"][0], "--containing", "Marlowe")
+    assert repo.delivered("x", "--error", "RuntimeError: parser missing") == []
+
+
+def test_a_forgotten_prompt_is_kept_out_of_its_own_conversation_alone(repo):
+    def say(prompt):
+        talk = Conversation(repo)
+        talk.prompt(prompt)
+        talk.run("make", "done")
+        activation = repo.json("inspect", "--last")["id"]
+        talk.stop()
+        return activation
+
+    activation = say("run the tests")
+    say("Seed the database and then run the tests")
+    repo.run("forget", activation)
+    say("Build the docs and then run the tests")
+    assert counts(repo)["traces"] == 2
+    assert repo.machine.files_holding(MARK) == []
+
+
+def test_a_name_in_the_id_of_a_deleted_lesson_goes(machine, repo):
+    path = repo.lesson("bill-marlowe-quarterly", "Bill Marlowe quarterly")
+    assert repo.delivered("Bill Marlowe quarterly")
+    repo.run("feedback", "--help-signal", "supported_strong")
+    path.unlink()
+    repo.run("forget", finish(repo, "Something else"), "--containing", "Marlowe")
+    assert machine.files_holding("marlowe") == []
+
+
+def test_copies_in_other_worktrees_and_the_capsule_are_named(machine, repo):
+    repo.lesson("vip", "Ask the account manager first")
+    repo.commit()
+    repo.git("worktree", "add", "-q", "../second")
+    second = Repo(machine, machine.root / "second")
+    second.delivered("Anything")
+    capsule = machine.folder("capsule")
+    note = capsule.write("memory/user.md", "## Billing\n\nMarlowe pays late.\n")
+    result = repo.json("forget", "vip", "--containing", "Marlowe", env={"EXPCAP_CAPSULE": str(capsule.path)})
+    assert result["files_to_check"] == [str(note), str(second.path / ".expcap/control/lessons/vip.md")]
+
+
+def test_a_surviving_delivery_stays_with_its_worktree(machine, repo):
+    repo.lesson("logs", "Rotate the logs daily")
+    repo.lesson("lock", "Migrations take the staging lock")
+    repo.commit()
+    repo.git("worktree", "add", "-q", "../second")
+    assert repo.delivered("Rotate the logs daily") == ["logs"]
+    assert Repo(machine, machine.root / "second").delivered("Migrations take the staging lock for Marlowe")
+    repo.run("forget", finish(repo, "Something else"), "--containing", "Marlowe")
+    repo.run("feedback", "--help-signal", "harmed")
+    assert [repo.api().lesson(name)["harmed_count"] for name in ("logs", "lock")] == [1, 0]

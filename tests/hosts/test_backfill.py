@@ -12,7 +12,7 @@ from support.harness import Machine, made_up, shared_data
 from expcap.capture.learner import learn
 from expcap.govern import candidates
 from expcap.hosts import backfill
-from expcap.hosts.transcripts import read_steps
+from expcap.hosts.transcript import read_steps
 from expcap.store.store import Store
 
 MISSING = "bash: line 1: pytest: command not found"

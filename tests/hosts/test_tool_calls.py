@@ -7,7 +7,7 @@ from support.conversations import save
 from support.hosts import Conversation
 
 from expcap.hosts import load_adapter
-from expcap.hosts.transcripts import read_steps
+from expcap.hosts.transcript import read_steps
 from expcap.model.step import Step
 
 CHANGE = {"old_string": "retries=3\nname = 'a'", "new_string": "retries=3\nname = 'b'"}

@@ -7,8 +7,7 @@ import pytest
 from support.conversations import claude, codex, edit, fail, gemini, ok, reply, save, user
 from support.harness import shared_data
 
-from expcap.hosts import transcripts
-from expcap.hosts.transcripts import Transcript, read_steps
+from expcap.hosts.transcript import Transcript, read_steps
 
 STEPS = [
     user("购物车 total is wrong 上"),
@@ -80,7 +79,7 @@ def test_a_transcript_saved_on_windows(tmp_path, encoding):
 
 
 def test_bad_lines_are_counted_and_skipped(tmp_path, monkeypatch):
-    monkeypatch.setattr(transcripts, "MAX_LINE_BYTES", 10_000)
+    monkeypatch.setattr("expcap.hosts.transcript.MAX_LINE_BYTES", 10_000)
     path = save(tmp_path / "t.jsonl", claude(STEPS))
     lines = path.read_bytes().splitlines(keepends=True)
     long = json.dumps({"type": "progress", "data": "x" * 35_000}).encode()

@@ -47,6 +47,7 @@ def test_a_repository_made_from_a_template_is_a_project_of_its_own(machine, repo
     made = machine.folder("made")
     made.git("init", "-q")
     made.write(CONFIG, '{"project_id": "shop"}')
+    assert waiting(made) == 0
     made.commit("From the template")
     shallow = machine.folder("shallow")
     shallow.git("clone", "-q", "--depth", "1", f"file://{repo.path}", ".")

@@ -19,7 +19,9 @@ _MOST_LISTED = 30
 @command(
     option("id", "a lesson, a candidate or any record", metavar="ID"),
     option("--reason", "why; kept with the decision"),
-    repeated("--containing", "also erase every record that holds these whole words, and keep them out", metavar="TEXT"),
+    repeated(
+        "--containing", "also erase every record that holds these whole words, and keep them out here", metavar="TEXT"
+    ),
     flag("--dry-run", "list what would be erased, and change nothing"),
 )
 def forget(call: Call) -> Result:
@@ -54,5 +56,5 @@ def _described(result: ForgetResult) -> str:
     for path in result["removed_files"]:
         lines.append(yellow(f"{remove} {path}. If it was committed, git's history still has it."))
     for path in result["files_to_check"]:
-        lines.append(yellow(f"{path} still holds or names it; edit or delete that file."))
+        lines.append(yellow(f"{path} still holds or names it; edit or delete that file, and forget again."))
     return "\n".join(lines)

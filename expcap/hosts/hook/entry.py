@@ -85,7 +85,14 @@ class _Run:
         from expcap.hosts.hook.respond import respond
         from expcap.store.store import Store
 
-        store = Store(self._root, os.environ, self._started + GIVE_UP_SECONDS, self.notes)
+        try:
+            store = Store(self._root, os.environ, self._started + GIVE_UP_SECONDS, self.notes)
+        except ExpcapError:
+            if event.kind == "stop":
+                self._reply = adapter.tell_person(
+                    "expcap delivers no lessons until its settings are mended. Run `expcap doctor`."
+                )
+            raise
         self._reply = respond(store, adapter, event, payload)
 
     def watch(self) -> None:

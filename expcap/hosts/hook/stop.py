@@ -9,7 +9,7 @@ from expcap.base.errors import Busy, ExpcapError
 from expcap.capture import observe
 from expcap.capture.learner import learn
 from expcap.govern import candidates, feedback
-from expcap.hosts.transcripts import read_steps
+from expcap.hosts.transcript import read_steps
 from expcap.model.events import Proposal
 from expcap.store import background, files
 from expcap.store.sessions import TURN_END, Session, SessionState, split
@@ -64,7 +64,7 @@ def close_turn(store: Store, session: Session) -> None:
     with session:
         if new or written:
             arrived_since = session.steps()[len(recorded) :]
-            carried = store.ledger.evidence.scrubbed((earlier + new)[-_CARRIED_STEPS:])
+            carried = store.ledger.evidence.scrubbed((earlier + new)[-_CARRIED_STEPS:], state.conversation)
             session.keep_only([*carried, TURN_END, *arrived_since])
         session.update(offset=offset, line=line, stopped=False)
 

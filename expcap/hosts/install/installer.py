@@ -130,7 +130,7 @@ class Installer:
         )
         script = launchers.script(adapter, local=local)
         generated.keep_edits(self.edits, paths.launcher, script)
-        self.edits.write(paths.launcher, script)
+        self.edits.overwrite(paths.launcher, script)
         if not local:
             attributes = self._workspace.path(_attributes(adapter))
             self.edits.change(attributes, partial(_with_pattern, _LINE_ENDINGS))

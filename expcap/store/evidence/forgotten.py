@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar
+from urllib.parse import unquote
 
 from expcap.base.record import Record, element_type
 from expcap.base.versions import versioned
@@ -17,8 +19,8 @@ R = TypeVar("R", bound=Record)
 
 MARK = "[FORGOTTEN]"
 _UNSPACED = "\u0e00-\u0e7f\u2e80-\ud7af\uf900-\ufaff"  # Scripts in which each character counts as a word.
-_WORD = rf"([{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])+)"
-_WORD_AFTER_ESCAPES = rf"\\[nrt]|{_WORD}"  # In output that quotes JSON, a line may start with a backslash and an n.
+_WORD = rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])+"
+_JSON_ESCAPE = r"\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|\\[nrt]"  # But for half of a surrogate pair.
 # Fields that expcap fills in itself. Other records depend on them, and they hold nobody's words.
 _STRUCTURAL = frozenset(
     ("id", "at", "agent", "backend", "checkout", "code", "conversation", "erased", "host", "occasion", "risk_flags")
@@ -31,6 +33,7 @@ class Phrase(Record):
     first_word: str
     all_words: str
     length: int
+    conversation: str = ""  # The only one that it is kept out of. Empty for all.
 
     @classmethod
     def of(cls, text: str) -> Phrase | None:
@@ -54,21 +57,28 @@ class Forgotten(Record):
         phrases = dict.fromkeys((*self.load(path).phrases, *self.phrases))
         files.write_json(path, versioned(Forgotten(phrases=tuple(phrases)).to_json()))
 
+    def only_in(self, conversation: str) -> Forgotten:
+        return Forgotten(phrases=tuple(phrase.replace(conversation=conversation) for phrase in self.phrases))
+
+    def within(self, conversation: str) -> Forgotten:
+        """Return the phrases that are kept out of this conversation."""
+        return Forgotten(phrases=tuple(phrase for phrase in self.phrases if phrase.conversation in ("", conversation)))
+
     def is_in(self, text: str) -> bool:
-        return any(self._spans(text))
+        return self.scrub(text) != text
 
     def is_in_record(self, record: Record) -> bool:
         return self.scrub_record(record) != record
 
     def scrub(self, text: str) -> str:
-        """Return the text with a mark in place of each phrase."""
-        pieces = []
-        position = 0
-        for start, end in sorted(self._spans(text)):
-            if start >= position:
-                pieces += [text[position:start], MARK]
-            position = max(position, end)
-        return "".join([*pieces, text[position:]])
+        """Return the text with a mark in place of each phrase, even one that a URL or quoted JSON has escaped."""
+        if not self.phrases:
+            return text
+        text = self._marked(text)
+        unescaped = unquote(re.sub(_JSON_ESCAPE, lambda escape: json.loads(f'"{escape[0]}"'), text))
+        if unescaped != text and any(self._spans(unescaped)):
+            return self._marked(unescaped)
+        return text
 
     def scrub_record(self, record: R) -> R:
         """Scrub the record's texts, but not its ids, its field names, or values such as `passed`."""
@@ -85,16 +95,18 @@ class Forgotten(Record):
             return self.scrub_record(value)
         return self.scrub(value) if annotation == "str" and isinstance(value, str) else value
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        if not self.phrases:
-            return
-        yield from self._spans_among(text, _WORD)
-        if "\\" in text:
-            yield from self._spans_among(text, _WORD_AFTER_ESCAPES)
+    def _marked(self, text: str) -> str:
+        pieces = []
+        position = 0
+        for start, end in sorted(self._spans(text)):
+            if start >= position:
+                pieces += [text[position:start], MARK]
+            position = max(position, end)
+        return "".join([*pieces, text[position:]])
 
-    def _spans_among(self, text: str, word_pattern: str) -> Iterator[tuple[int, int]]:
-        words = [word for word in re.finditer(word_pattern, text) if word[1]]
-        digests = [_word_digest(word[1]) for word in words]
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        words = list(re.finditer(_WORD, text))
+        digests = [_word_digest(word[0]) for word in words]
         for phrase in self.phrases:
             for start, first in enumerate(digests):
                 end = start + phrase.length

@@ -88,13 +88,13 @@ class Evidence:
         """Have `scrubbed` remove these texts from now on. Their digests never leave this machine."""
         texts.add_to(self._forgotten)
 
-    def scrubbed(self, records: Sequence[R]) -> Sequence[R]:
-        """Return the records without the texts that a person had forgotten."""
+    def scrubbed(self, records: Sequence[R], conversation: str = "") -> Sequence[R]:
+        """Return the records without the texts that a person had forgotten, everywhere or in this conversation."""
         if not os.path.exists(self._forgotten):
             return records
         from expcap.store.evidence.forgotten import Forgotten
 
-        return list(map(Forgotten.load(self._forgotten).scrub_record, records))
+        return list(map(Forgotten.load(self._forgotten).within(conversation).scrub_record, records))
 
     def expired_ids(self) -> set[str]:
         """Return the ids of the traces that retention has dropped."""

@@ -13,6 +13,7 @@ from expcap.store.database import Database
 from expcap.store.evidence.forgotten import Forgotten
 from expcap.store.evidence.ledger import FILE_NAME
 from expcap.store.evidence.rows import tombstone_name
+from expcap.store.identity import checkout_roots
 from expcap.store.lessons import patterns
 from expcap.store.lessons.drafts import DraftFile
 from expcap.store.store import Store
@@ -53,7 +54,8 @@ def files_holding(
             text = files.read_text(path)
         except (FormatError, OSError):
             continue
-        if path != removed and (texts.is_in(text) or any(lesson_id in text for lesson_id in lesson_ids)):
+        is_named = os.path.basename(path).removesuffix(".md") in lesson_ids
+        if path != removed and (is_named or texts.is_in(text) or any(lesson_id in text for lesson_id in lesson_ids)):
             found.append(path)
     for folder in (os.path.join(store.runtime, "exports"), store.workspace.root):
         archives = [os.path.join(folder, name) for name in files.names(folder, ".zip")]
@@ -68,7 +70,7 @@ def _purge_sessions(store: Store, conversations: Collection[str], texts: Forgott
             _, open_turn = sessions.split(session.steps())
             if session.state.conversation in conversations:
                 open_turn = []
-            session.keep_only([texts.scrub_record(step) for step in open_turn])
+            session.keep_only(list(map(texts.within(session.state.conversation).scrub_record, open_turn)))
             delivered = session.state.delivered
             kept = [item for item in delivered if not store.ledger.has(tombstone_name(item.partition(" ")[2]))]
             session.update(delivered=tuple(kept))
@@ -84,9 +86,13 @@ def _purge_folders(root: str) -> None:
 
 
 def _persons_files(store: Store) -> Iterator[str]:
-    root = store.workspace.root
-    yield from (os.path.join(root, name) for name in (PROJECT_PROMPT, "AGENTS.md"))
-    for folder in (os.path.join(root, ".expcap"), os.path.join(store.runtime, "reviews", "drafts")):
+    folders = [os.path.join(store.runtime, "reviews", "drafts")]
+    if store.settings.capsule:
+        folders.append(os.path.join(store.settings.capsule, "memory"))
+    for root in {store.workspace.root, *checkout_roots(store.runtime).values()}:
+        yield from (os.path.join(root, name) for name in (PROJECT_PROMPT, "AGENTS.md"))
+        folders.append(os.path.join(root, ".expcap"))
+    for folder in folders:
         for parent, _, names in os.walk(folder):
             yield from (os.path.join(parent, name) for name in names)
 

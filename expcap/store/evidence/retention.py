@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from bisect import bisect
 from collections import defaultdict
 
 from expcap.base import clock
@@ -13,6 +14,7 @@ from expcap.store.evidence.inbox import sweep
 from expcap.store.evidence.ledger import Ledger
 from expcap.store.store import Store
 from expcap.text.signature import normalize
+from expcap.text.words import content_words
 
 SCRATCH_DAYS = {"injections": 7, "sessions": 30}
 _MOST_DAYS = 100_000  # Any more would reach back before the year 1.
@@ -46,19 +48,30 @@ def _prune_scratch_files(store: Store) -> None:
 def _needless(ledger: Ledger, traces: list[Trace]) -> list[Trace]:
     if not traces:
         return []
-    judged = _judged_conversations(ledger)
-    recurring = _traces_with_a_recurring_error(ledger)
-    return [
-        trace
-        for trace in traces
-        if not (trace.conversation in judged or trace.id in recurring or ledger.count(Proposal, trace.id))
-    ]
+    kept = _judged_traces(ledger, traces) | _traces_with_a_recurring_error(ledger)
+    return [trace for trace in traces if not (trace.id in kept or ledger.count(Proposal, trace.id))]
 
 
-def _judged_conversations(ledger: Ledger) -> set[str]:
-    """Return the conversations in which a lesson helped or did harm."""
-    judged = {feedback.activation_id for feedback in ledger.all(Feedback) if feedback.signal != "unclear"}
-    return {activation.conversation for activation in ledger.all(Activation) if activation.id in judged} - {""}
+def _judged_traces(ledger: Ledger, traces: list[Trace]) -> set[str]:
+    """Return the traces of the conversations and the reported tasks in which a lesson helped or did harm."""
+    answered = {feedback.activation_id for feedback in ledger.all(Feedback) if feedback.signal != "unclear"}
+    activations = [activation for activation in ledger.all(Activation) if activation.id in answered]
+    conversations = {activation.conversation for activation in activations} - {""}
+    judged = {trace.id for trace in traces if trace.conversation in conversations}
+    return judged | _reports_of([item for item in activations if not item.conversation], traces)
+
+
+def _reports_of(activations: list[Activation], traces: list[Trace]) -> set[str]:
+    """Return the report of each activation's task: the next trace outside any conversation, if they share a word."""
+    reported = [trace for trace in traces if not trace.conversation]
+    sequences = [trace.sequence for trace in reported]
+    found = set()
+    for activation in activations:
+        position = bisect(sequences, activation.sequence)
+        for trace in reported[position : position + 1]:
+            if set(content_words(activation.task)).intersection(content_words(trace.task)):
+                found.add(trace.id)
+    return found
 
 
 def _traces_with_a_recurring_error(ledger: Ledger) -> set[str]:

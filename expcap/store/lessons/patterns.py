@@ -44,12 +44,12 @@ def path(checkout: Checkout, environ: Mapping[str, str]) -> str:
 
 
 def load(checkout: Checkout, environ: Mapping[str, str]) -> Patterns | None:
-    """Return the last good patterns, or None if there are none."""
-    try:
-        document = files.read_document(path(checkout, environ), "patterns")
-        return Patterns.from_json(document) if document else None
-    except ExpcapError:
-        return None
+    """Return the last good patterns, or None. Those of a trusted ref serve a new worktree too."""
+    own = path(checkout, environ)
+    if patterns := _read(own):
+        return patterns
+    shared = _read(os.path.join(checkout.repository.common, os.path.basename(own))) if checkout.repository else None
+    return shared if shared and shared.trusted_ref else None
 
 
 def save(checkout: Checkout, environ: Mapping[str, str], patterns: Patterns) -> None:
@@ -57,3 +57,11 @@ def save(checkout: Checkout, environ: Mapping[str, str], patterns: Patterns) -> 
         files.write_json(path(checkout, environ), versioned(patterns.to_json(sparse=True)), durable=False)
     except OSError:
         pass  # In a sandbox they are compiled again for each call.
+
+
+def _read(file: str) -> Patterns | None:
+    try:
+        document = files.read_document(file, "patterns")
+        return Patterns.from_json(document) if document else None
+    except ExpcapError:
+        return None

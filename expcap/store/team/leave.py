@@ -11,9 +11,10 @@ from expcap.base.errors import ExpcapError
 from expcap.store import files
 from expcap.store.evidence.ledger import Ledger
 from expcap.store.evidence.rows import tombstone_name
+from expcap.store.identity import checkout_roots
 from expcap.store.store import Store
 from expcap.store.team import consent_path, profile
-from expcap.store.team.membership import Membership, checkout_roots, read_consent
+from expcap.store.team.membership import Membership, read_consent
 from expcap.store.team.profile import Backend
 from expcap.store.team.progress import Progress, Receipts, pools_sent_to, receipt
 from expcap.store.team.protocols import Pool

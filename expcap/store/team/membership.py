@@ -14,6 +14,8 @@ from expcap.base.record import Record
 from expcap.base.versions import versioned
 from expcap.model.events import Activation, Decision, Episode, Event, Feedback, Proposal, Trace
 from expcap.store import files
+from expcap.store.evidence.rows import is_tombstone
+from expcap.store.identity import checkout_roots, root_of
 from expcap.store.store import Store
 from expcap.store.team import consent_path, profile
 from expcap.store.workspace import CONFIG, Checkout, parse_config
@@ -97,8 +99,8 @@ class Membership:
 
     def covers(self, event: Event) -> bool:
         """Return whether the event came from a joined repository."""
-        # A decision is a person's own act, and one to forget must not be held up.
-        return isinstance(event, Decision) or self._covers_checkout(self._checkout_of(event))
+        # A tombstone only takes away, and must not be held up.
+        return is_tombstone(event) or self._covers_checkout(self._checkout_of(event))
 
     def _checkout_of(self, event: Event) -> str:
         source: Event | None = event
@@ -106,10 +108,10 @@ class Membership:
             source = self._store.ledger.get(Trace, event.trace_id)
         elif isinstance(event, Feedback):
             source = self._store.ledger.get(Activation, event.activation_id)
-        return source.checkout if isinstance(source, (Trace, Activation)) else ""
+        return source.checkout if isinstance(source, (Trace, Activation, Decision)) else ""
 
     def _is_covered(self, checkout_id: str) -> bool:
-        root = _root_of(self._store.runtime, checkout_id)
+        root = root_of(self._store.runtime, checkout_id)
         if not root:
             return not self.outsiders  # An old record, an import or a backfill may be from any of the checkouts.
         if not os.path.isdir(root):
@@ -136,21 +138,6 @@ def read_consent(path: str) -> Consent:
         return Consent.from_json(files.read_document(path, "consent"))
     except ExpcapError:
         return Consent()
-
-
-def checkout_roots(runtime: str) -> dict[str, str]:
-    """Return the folder of every worktree and clone whose evidence is in a runtime root, by its id."""
-    ids = [name.removesuffix(".json") for name in files.names(os.path.join(runtime, "checkouts"), ".json")]
-    return {checkout_id: root for checkout_id in ids if (root := _root_of(runtime, checkout_id))}
-
-
-def _root_of(runtime: str, checkout_id: str) -> str:
-    """Return "" if no such checkout has been used here."""
-    try:
-        registration = files.read_document(os.path.join(runtime, "checkouts", f"{checkout_id}.json"), "checkout")
-    except ExpcapError:
-        return ""
-    return str(registration.get("root", ""))
 
 
 def _says_local(checkout: Checkout) -> bool:

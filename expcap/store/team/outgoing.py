@@ -11,8 +11,9 @@ from expcap.model.events import Activation, Decision, Delivery, Episode, Event, 
 from expcap.model.lesson import CANDIDATE_PREFIX
 from expcap.model.step import Step
 from expcap.store import files
+from expcap.store.identity import checkout_roots
 from expcap.store.store import Store
-from expcap.store.team.membership import Membership, checkout_roots
+from expcap.store.team.membership import Membership
 from expcap.text.redact import redact_all
 from expcap.text.strings import digest
 
@@ -22,7 +23,7 @@ _OUTCOME_FIELDS: dict[type[Event], tuple[str, ...]] = {
     Episode: ("trace_id", "outcome"),
     Activation: ("trigger", "phase", "route", "delivered", "characters", "backend"),
     Feedback: ("activation_id", "asset_id", "wording", "signal", "source"),
-    Decision: ("subject", "action", "asset_id", "erased"),
+    Decision: ("subject", "action", "asset_id", "wording", "erased"),
     Verification: ("asset_id", "passed", "by_agent"),
 }
 # A call of expcap may take a personal note as an argument, or print one.

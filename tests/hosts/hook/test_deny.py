@@ -12,7 +12,7 @@ import sys
 import time
 
 import pytest
-from support.harness import PROGRAM, ROOT, made_up
+from support.harness import PROGRAM, ROOT, Repo, made_up
 from support.hosts import Conversation
 
 from expcap.recall import denials
@@ -137,6 +137,49 @@ def test_a_branchs_denial_holds_while_that_branch_is_rebased(repo):
     repo.git("switch", "-c", "release/2")
     repo.git("-c", "sequence.editor=echo break >", "rebase", "-i", "HEAD")
     assert repo.git("branch", "--show-current") == "" and is_refused(repo)
+
+
+def test_it_holds_in_a_rebase_that_has_yet_to_replay_its_lesson(repo, lesson):
+    repo.commit()
+    assert is_refused(repo)
+    repo.git("-c", "sequence.editor=sed -i.old 1s/^pick/break\\\\npick/", "rebase", "-i", "HEAD~")
+    assert not lesson.exists() and is_refused(repo)
+
+
+def test_a_new_worktree_or_clone_refuses_while_git_fails(machine, repo, trusted):
+    assert is_refused(repo)
+    repo.git("worktree", "add", "-q", "--detach", "../second")
+    second = Repo(machine, machine.root / "second")
+    shutil.rmtree(second.path / ".expcap/control/lessons")
+    clone = machine.clone(repo)
+    path = broken_git(machine, "exit 1")
+    assert is_refused(second, PATH=path) and is_refused(clone, PATH=path)
+
+
+def test_while_the_trusted_ref_was_never_read_the_working_tree_refuses_but_does_not_speak(repo, lesson):
+    repo.write(CONFIG, '{"trusted_ref": "origin/main"}')
+    reason = Conversation(repo).before(PUSH)
+    assert "refuses this command" in reason and "force-push" not in reason
+
+
+def test_a_broken_config_on_the_trusted_ref_stops_no_new_denial(repo, trusted):
+    assert is_refused(repo)
+    repo.write(CONFIG, '{"trusted_ref": "main",}')
+    repo.lesson("drop", "Never drop the database", deny=["dropdb"])
+    repo.commit()
+    assert is_refused(repo, "dropdb shop")
+    assert "expcap doctor" in Conversation(repo).stop()["systemMessage"]
+
+
+def test_a_hosts_prefix_rule_covers_the_tasks_that_it_begins(repo):
+    repo.lesson("deploy", "Only CI deploys", deny=["Bash(npm run deploy:*)"])
+    commands = ("npm run deploy", "npm run deploy:prod", "npm run deployments")
+    assert [is_refused(repo, command) for command in commands] == [True, True, False]
+
+
+def test_another_name_for_the_trusted_ref_is_reported(repo):
+    repo.write(CONFIG, '{"trusted_branch": "main"}')
+    assert "did you mean trusted_ref" in repo.run("list").stderr
 
 
 def test_a_file_that_the_system_once_refused_is_read_again(repo, lesson, monkeypatch):

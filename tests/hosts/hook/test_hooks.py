@@ -256,10 +256,10 @@ def test_a_locked_store_is_silent_and_loses_no_step(repo, mocks):
     assert ERROR in next(repo.runtime.glob("sessions/*.jsonl")).read_text()
 
 
-def test_with_broken_settings_hooks_are_silent_and_the_guard_still_holds(repo):
+def test_with_broken_settings_only_the_person_is_told_and_the_guard_still_holds(repo):
     repo.write(".expcap/control/config.json", "{broken")
     talk = Conversation(repo)
-    assert talk.stop() == {}
+    assert list(talk.stop()) == ["systemMessage"]
     assert talk.prompt("hello") == ""
     assert "Only a person" in talk.before("rm .expcap/control/config.json")
 

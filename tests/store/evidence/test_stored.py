@@ -138,6 +138,18 @@ def test_retention_keeps_what_a_verdict_or_a_recurring_error_rests_on(machine, r
     assert [trace["task"] for trace in records(repo, "traces")] == ["Harmed", "Again", "And again"]
 
 
+def test_retention_keeps_the_reported_task_in_which_a_lesson_did_harm(repo, monkeypatch):
+    repo.lesson("logs", "Rotate the logs daily")
+    repo.run("auto-finish", "--task", "Before")
+    repo.delivered("Rotate the logs daily")
+    repo.run("feedback", "--help-signal", "harmed")
+    for task in ("Lost the logs", "After"):
+        repo.run("auto-finish", "--task", task)
+    set_clock(monkeypatch, days=400)
+    prune(repo)
+    assert [trace["task"] for trace in records(repo, "traces")] == ["Lost the logs"]
+
+
 def test_a_turn_too_long_for_the_stop_hook_is_finished_in_the_background(repo):
     talk = Conversation(repo)
     talk.prompt("Migrate every table")
@@ -158,6 +170,8 @@ def test_harm_belongs_to_the_wording_that_did_it(machine, repo):
         second.delivered("Rotate the logs daily")
         second.run("feedback", "--help-signal", "harmed")
     assert [each.api().lesson("logs")["state"] for each in (repo, second)] == ["active", "retired"]
+    repo.run("restore", "logs")
+    reworded.write_text(reworded.read_text() + "\n## Evidence\n\nSee the incident report.\n")
     renamed = reworded.rename(reworded.with_name("rotate.md"))
     assert second.api().lesson("rotate")["state"] == "retired"
     renamed.rename(reworded)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.harness import AGENT, Machine, Repo
-from support.servers import OFFLINE, evidence_ids, finish, use
+from support.servers import OFFLINE, evidence_ids, finish, use, wait_until
 
 from expcap.report import team as team_report
 from expcap.store.store import Store
@@ -44,6 +44,25 @@ def test_what_was_sent_before_a_config_named_the_project_can_be_taken_back(folde
     (listed,) = repo.json("sync", "--list")["projects"]
     repo.run("sync", "--leave", env={"EXPCAP_PROJECT_ID": listed["project_id"]})
     assert folder_team.events() == []
+
+
+def test_a_ruling_in_a_clone_that_is_not_joined_stays_there(folder_team, joined):
+    clone = joined.machine.clone(joined)
+    clone.lesson("logs", "Rotate the logs daily")
+    clone.run("retire", "logs", "--reason", "A private reason")
+    joined.run("sync")
+    assert folder_team.events() == []
+
+
+def test_forget_says_what_an_unjoined_project_left_in_the_store(folder_team, joined):
+    trace = joined.json("auto-finish", "--task", "Refund Marlowe")["trace_id"]
+    joined.run("sync")
+    wait_until(lambda: not joined.json("status")["backend_configuration"]["problem"])
+    (joined.path / ".git/expcap-team").unlink()
+    assert "copies remain there" in joined.run("forget", trace).stderr
+    assert "not joined" in joined.run("status", "--text").stdout
+    joined.run("sync")
+    assert "Marlowe" not in folder_team.text()
 
 
 def test_only_a_persons_sync_joins(folder_team):
