@@ -30,13 +30,35 @@ _READS = (
 _REVEALS = (
     r"(?:^| )(?:op (?:read|inject|item get|signin)|bw (?:get|list|unlock)|(?:go|l)pass |sops |wg genkey"
     r"|(?:gpg2?|age) .*(?:-d|--decrypt)\b|ssm get-parameter|sts (?:assume-role|get-session)|heroku config"
-    r"|terraform output|config view .*--raw|compose .{0,100}config$|openssl (?:rand|gen)|--show-token)|^pass [\w-]"
+    r"|terraform output|config view .*--raw|compose .{0,100}config$|openssl (?:rand|gen)|--show-token"
+    r"|helm .{0,100}get (?:values|all|manifest)|direnv (?:export|dump)|dotenvx? .{0,100}(?:get|list)\b|env:(?:get|list)"
+    r"|variables? (?:get|list)|show-environment|appsettings list|get-function-configuration)|^pass [\w-]"
     r"""|(?:^|\b(?:exec|run|ssh|sudo) (?:.{0,200}[ '"])?)"""
     r"""(?:env|printenv|set|export|export -p|declare -[px]|\w+ env:)['"]?$"""
 )
+# Any program may launch another, but for those whose arguments are only names or text.
+_LAUNCHERS = (
+    r"^(?:(?!(?:cd|ls|rm|cp|mv|mkdir|echo|grep|rg|find|git|go|make|which|man|venv|virtualenv|activate|install|-k|#) )"
+    r"""(?![A-Z][a-z]+ |[=-] )[^\s'"]+ ){0,12}(?:(?<=c )['"])?(?:\S*bin/)?"""
+)
+# Ordinary words, which print secrets only as a program or its last subcommand.
+_LISTS_SECRETS = (
+    r"(?:(?:env|printenv)(?: -0)?|export -p|declare -[px]|pass (?:show |otp |generate )?(?:-\S+ )?[\w/.@-]+"
+    r"""|(?<= )(?:secrets|variables|vars)(?: -\S+(?: [^\s-]\S*)?){0,8})(?: 2>\S*)?['"]?$"""
+)
+# A command that stores a variable, up to the end of its name.
+_SETS_A_SECRET = (
+    r"\b(?:dotenvx?|secrets?|env|variables|heroku config|vault kv){options}[ :](?:--)?(?:set|put|add){options}"
+    r"""(?: [\w-]{{1,60}}/\S{{1,100}})? (?P<quote>['"])?(?:[A-Z][\w:]+|[a-z]+[_-][\w-]+|\w+(?==))"""
+).format(options=r"(?: -\S{1,60}(?: \S{1,100})??){0,4}")
 _VARIABLE = (
     r"(?:PASS(?:WORD|WD|PHRASE)|[A-Z_]PASS|_PWD?|SECRET|TOKEN|KEY|CREDENTIALS?|_PAT|DSN|(?:DATABASE|DB|REDIS|MONGO\w{0,2})_UR[IL])"
     r"(?:_[A-Z\d]{1,20})?\b(?!=)|(?i:(?:\$\{?|printenv |grep -i )\w{0,40}(?:pass(?:word)?|secret|token|key)\b)"
+)
+# A name need not say that it is a secret's, so one that is printed alone must say that it is not.
+_PRINTS_ONE_VARIABLE = (
+    r"""\b(?:echo (?:-n )?"?\$\{?|printenv )[A-Z]+_(?!\w*(?:PATH|HOME|DIR|ROOT|FILE|ENV|VERSION|PREFIX|HOST|PORT|NAME"""
+    r"""|USER|REGION|PROFILE|SHELL|FLAGS|OPTIONS|OPTS|CODE|STATUS|P?ID)\b)[A-Z\d_]+\}?"?$"""
 )
 _PRINTS = r"(?i)\b(?:echo|print\w*|puts|log|write-\w+|grep|jq|get\w*|gci)\b|^\$env:"
 # These work on a file or a topic, and print none of it.
@@ -45,6 +67,7 @@ _PRINTS_NO_SECRET = (
     r"|\b(?:pytest|jest|vitest|(?:go|cargo|p?npm|yarn|bun|run|make|mvn|gradlew?|dotnet) test|gh (?:pr|issue))\b"
 )
 _LONGEST_COMMAND = 1000
+_ARGUMENT = r"""(?:'[^']*'|"[^"]*"|[^\s'"|;&>])+"""
 _HEREDOC = r"(?s)(<<-? ?['\"]?(\w{1,40})\b[^\n]{0,500}\n).*?(\n\t*\2\b|\Z)"
 
 
@@ -65,15 +88,24 @@ def prints_a_secret(line: str, output: str) -> bool:
 
 
 def without_written_secrets(line: str) -> str:
-    """Return a command line without the text that it writes to a file of secrets."""
+    """Return a command line without the text that it writes to a file or a store of secrets."""
+    values = rf"""(?(quote)[^'"\n]*['"]|(?:={_ARGUMENT})?)(?:(?: |\\\n)+(?!2>|\\\n){_ARGUMENT})*"""
+    line = re.sub(rf"{_SETS_A_SECRET}(?P<values>{values})", _without_values, line)
     targets = re.findall(r"(?:>|\btee(?: -a)? |-Content )\s?['\"]?([^\s'\";|&<>]+)", line)
     edits_in_place = re.search(r"\b(?:sed|perl) -\w*i", line) and any(map(holds_secrets, _words(line)))
     if not (edits_in_place or any(map(holds_secrets, targets))):
         return line
     line = re.sub(_HEREDOC, rf"\1{MARK}\3", line)
-    argument = r"""(?:'[^']*'|"[^"]*"|[^\s'"|;&>])+"""
-    line = re.sub(rf"\b(echo|printf|Value)(?: +{argument})+", rf"\1 {MARK}", line)
-    return re.sub(rf"\b((?:sed|perl)(?: -\S+| '')+) {argument}", rf"\1 {MARK}", line)
+    line = re.sub(rf"\b(echo|printf|Value)(?: +{_ARGUMENT})+", rf"\1 {MARK}", line)
+    return re.sub(rf"\b((?:sed|perl)(?: -\S+| '')+) {_ARGUMENT}", rf"\1 {MARK}", line)
+
+
+def _without_values(match: re.Match[str]) -> str:
+    values = match["values"]
+    if not values.strip("'\"") or values.startswith(" < "):
+        return match[0]
+    joint = "=" if values.startswith("=") else " "
+    return f"{match[0].removesuffix(values)}{joint}{MARK}{match['quote'] or ''}"
 
 
 def _prints_a_variable(command: str) -> bool:
@@ -81,7 +113,8 @@ def _prints_a_variable(command: str) -> bool:
 
 
 def _names_a_secret(command: str) -> bool:
-    if re.search(_REVEALS, command):
+    revealing = (_REVEALS, _LAUNCHERS + _LISTS_SECRETS, _PRINTS_ONE_VARIABLE, _SETS_A_SECRET)
+    if any(re.search(pattern, command) for pattern in revealing):
         return True
     if re.search(_PRINTS_NO_SECRET, command):
         return False

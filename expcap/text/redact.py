@@ -132,6 +132,15 @@ _PUBLIC_LABEL = (
 _FILE_OR_REVISION = r"[/.][a-z_-]{3,}(?:[/.]|$)|\.[a-z]{1,4}$|\.\.|@[0-9a-f]{40}|^toolu_|^sha[\d-]|^[A-Z]{1,4}_kw"
 # A commit, a checksum or an id. Keys, though, often have 32 digits.
 _DIGEST = r"(?:[a-z]+[-_/])?(?:[0-9a-f]{7,16}|[0-9a-f]{40}|[0-9a-f]{64})|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+# What is called a key but only identifies something: its shape, and what must come before it.
+_PUBLIC_KEYS = {
+    r"(?i)(?:0x)?(?:[0-9a-f]{16}|[0-9a-f]{40})!?": (
+        r"(?:\b(?:gpg2?|apt-key|pacman-key) (?:(?!pass|token)[^\n|;&=])*|--(?:recv|receive|default)-keys?[ =][\dA-F ]*"
+        r"|(?i:user\.signingkey)[ =]|\bsigningkey = )\W?$"
+    ),
+    r"(?:[A-Za-z][a-z]*[\d.]*[-_]){1,8}[0-9a-f]{7,64}": r"(?i)cache(?:.* --(?:restore-)?|.|.* (?:from|with) )keys?\W+$",
+    r"(?:[A-Za-z][a-z]*[\d.]*-){2,8}[0-9a-f]{7,12}": r"(?:--key[ =]|(?:^|\n) *key: )\W?$",
+}
 
 
 def redact(text: str) -> str:
@@ -199,7 +208,7 @@ def find_secrets(text: str) -> Iterator[tuple[int, int, str]]:
     for rule, pattern, is_secret in _cued_rules(text):
         for match in re.finditer(pattern, text, re.ASCII):
             value = match["value"] if _is_quoted(match) else _without_closers(match["value"])
-            if value not in MARK and is_secret(value[:_JUDGED], match):
+            if value not in MARK and is_secret(value[:_JUDGED], match) and not _is_public_key(value, match):
                 yield match.start("value"), match.start("value") + len(value), rule
 
 
@@ -264,7 +273,7 @@ def _before(match: re.Match[str], group: str | int = 0) -> str:
 
 def _label(match: re.Match[str]) -> str:
     """Return the name, and what joins it to its value."""
-    return match.string[match.start("name") : match.start("value")]
+    return match.string[match.start("name") : match.start("value")] or match["name"]  # The value may come first.
 
 
 # What a value looks like, from the least that is asked of one to the most.
@@ -307,6 +316,11 @@ def _is_random(value: str, *_: object) -> bool:
 
 
 # Whether a value is a secret, given what was matched around it.
+
+
+def _is_public_key(value: str, match: re.Match[str]) -> bool:
+    before = _before(match, "value")
+    return any(re.fullmatch(shape, value) and re.search(label, before) for shape, label in _PUBLIC_KEYS.items())
 
 
 def _has_random_tail(value: str, match: re.Match[str]) -> bool:
@@ -466,6 +480,21 @@ _RULES: tuple[tuple[str, tuple[tuple[str, ...], ...], str, Test], ...] = (
         r"""(?m)^(?P<indent>[ +-]{0,40})"?(?:data|stringData)"?:(?: \{)?\n(?P=indent) +"""
         r"(?P<value>\S.*(?:\n(?P=indent) .*)*)",
         _is_literal,
+    ),
+    (
+        "assignment",  # The value comes first. A dash before the name begins another entry.
+        (_NAME_CUES, ("value:", 'value":', "value':", 'value\\":', "value=", "value =")),
+        rf"[Vv]alue(?:{_QUOTE})? ?[:=] ?(?P<quote>{_QUOTE})?"
+        r"""(?=(?P<value>(?(quote)[^\n"'\\]{4,500}|[^\s"'\\,]{4,500})))(?P=value)"""  # Never tried shorter.
+        rf"(?=(?:{_QUOTE})?(?:, ?| |,?{_NEXT_LINE})(?<!- )(?:{_QUOTE})?(?i:name|(?:parameter)?key)(?:{_QUOTE})?"
+        rf" {{0,9}}[:=] ?(?:{_QUOTE})?[\w./-]{{0,60}}{_NAME})",
+        _is_named_secret,
+    ),
+    (
+        "argument",  # A setting's name and value, as in `npm config set`.
+        (_NAME_CUES, ("config set ", "configure set ", "setx ", "setenv ", "set -x ", "set -gx ", "git config ")),
+        rf"\b(?:set|setx|setenv|config)(?: -[\w=-]{{1,30}}){{0,4}} \S{{0,200}}{_NAME}(?:{_QUOTE})? +(?!-){_VALUE}",
+        _is_flag_value,
     ),
     (
         "url-password",

@@ -164,6 +164,17 @@ READABLE = [
     "ssh-keygen -t ed25519 -N '' -f key",
     "#include <private/qobject_p.h>",
     "Wrap it in `<private>` to keep it out.",
+    *(
+        f"{command} {key_id}"
+        for command in ("gpg --recv-key", "gpg --default-key", "apt-key adv --recv-keys", "git config user.signingkey")
+        for key_id in (HEX[:16].upper(), "0x" + HEX[:16].upper(), (HEX + HEX[:8]).upper(), HEX + HEX[:8])
+    ),
+    "cache restore --key deps-v2-a1b2c3d4e5",
+    f"Cache restored from key: Linux-node-{HEX}{HEX}",
+    "- name: IMAGE\n  value: postgres16\n- name: DB_PASSWORD\n  valueFrom: {}",
+    '[{"name": "IMAGE", "value": "postgres"}, {"name": "DB_PASSWORD"}]',
+    "git config credential.helper osxkeychain",
+    "npm config set //r/:_authToken $NPM_TOKEN",
 ]
 
 
@@ -186,6 +197,20 @@ def test_a_secret_is_known_by_what_carries_it(carrier):
 def test_passwords_that_people_choose(password):
     for carrier in ('password = "<>"', "DB_PASSWORD=<>", "mysql://app:<>@db/shop", "--password=<>"):
         assert redact(carrier.replace("<>", password)) == carrier.replace("<>", MARK)
+
+
+@pytest.mark.parametrize("value", [SECRET, HEX[:16], HEX + HEX[:8], made_up(20, string.ascii_lowercase)])
+def test_a_name_gives_away_a_value_of_any_shape(value):
+    for carrier in (
+        "- value: <>\n  name: DB_PASSWORD",
+        '{"value": "<>", "name": "API_TOKEN"}',
+        '<add value="<>" key="ApiKey"/>',
+        "npm config set //r/:_authToken <>",
+        'yarn config set -H "npmAuthToken" <>',
+        "git config --global github.token <>",
+        "gpg --default-key me --passphrase <>",
+    ):
+        assert redact(carrier.replace("<>", value)) == carrier.replace("<>", MARK)
 
 
 @pytest.mark.parametrize("kind", ["", "RSA ", "OPENSSH ", "ENCRYPTED "])
