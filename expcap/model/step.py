@@ -15,20 +15,8 @@ MAX_PATHS = 50
 # A step with none of these neither prints a secret nor edits a file of them, which spares most hooks a module.
 _SIGNS_OF_SECRETS = (
     *("env", "secret", "pass", "pwd", "_pw", "token", "key", "cred", "vault", "auth.json", "_pat", "dsn", "_ur", "id_"),
-    *(
-        "netrc",
-        "npmrc",
-        "pypirc",
-        "yarnrc",
-        ".cnf",
-        "s3cfg",
-        ".vars",
-        "kube/",
-        "config",
-        "account",
-        "hosts.yml",
-        "shadow",
-    ),
+    *("netrc", "npmrc", "pypirc", "yarnrc", ".cnf", "s3cfg", ".vars", "kube/", "config", "account", "hosts.yml"),
+    *("shadow", "appsettings", " variable", " vars", "helm ", "echo $", 'echo "$', "echo -n "),
     *(".pem", ".p8", ".p12", ".pfx", ".jks", ".kdbx", ".ppk", ".tf", " op ", "(op ", "bw ", "sops ", "gpg", " age "),
     *(" ssm ", " sts ", "terraform output", "openssl", " set |", " export |", " export -p", "declare -"),
 )

@@ -12,6 +12,7 @@ from expcap.model.step import Step
 
 SHAPELESS = "quince" + "marmalade"
 PRINT_A_SECRET = [
+    *("railway variables", "helm get values shop", "echo $STRIPE_SK"),
     *("printenv DB_PASSWORD", "echo $API_TOKEN", 'echo "${db_password}"', "env", "env | sort", "set | grep AWS"),
     *("docker exec web env", "kubectl exec web -- printenv", "$env:API_KEY", "echo $DATABASE_URL"),
     *("op read op://dev/db/field", "kubectl -n test get secret db -o yaml | base64 -d", "vault kv get kv/shop"),
