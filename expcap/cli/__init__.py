@@ -6,8 +6,30 @@ import gc
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from importlib.util import spec_from_file_location
+else:
+    from _frozen_importlib_external import spec_from_file_location  # The same function, and already loaded.
+
+
+class _OwnModules:
+    """Go straight to expcap's modules. The usual search lists and probes each folder, for a thirtieth of a hook."""
+
+    @staticmethod
+    def find_spec(name: str, folders: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if folders and name.startswith("expcap."):
+            stem = folders[0] + os.sep + name.rpartition(".")[2]
+            for file in (f"{stem}.py", f"{stem}{os.sep}__init__.py"):
+                if os.access(file, os.R_OK):
+                    return spec_from_file_location(name, file)
+        return None
+
 
 def run() -> None:
+    sys.meta_path.insert(0, _OwnModules)
     if not sys.flags.isolated:
         _ignore_project_settings()
     if sys.getfilesystemencoding() == "ascii":

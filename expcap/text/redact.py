@@ -9,6 +9,7 @@ Each pattern is compiled only when the text holds its cues, and each runs in lin
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from expcap.text.strings import CUT, clip_middle, printable
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 MARK = "[REDACTED]"
 _MARGIN = 20_000  # How far beyond its size limit a text is read.
 _JUDGED = 200  # How much of a value is looked at.
+_REMEMBERED = 4000
 _NEAR = 100
 _SHORTEST_PASSWORD = 4
 _SHORTEST_OPAQUE = 6
@@ -145,6 +147,16 @@ _PUBLIC_KEYS = {
 
 def redact(text: str) -> str:
     """Return the text with a mark in place of each secret, and of what is tagged as private."""
+    return _redact_short(text) if len(text) <= _REMEMBERED else _redact(text)
+
+
+@lru_cache(maxsize=256)
+def _redact_short(text: str) -> str:
+    """A hook meets the same prompt and the same values at each step on their way to the disk."""
+    return _redact(text)
+
+
+def _redact(text: str) -> str:
     text = without_private(text)
     while secrets := sorted(find_secrets(text)):  # A mark is short, and may bring another value near a secret's word.
         pieces = []
