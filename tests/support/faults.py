@@ -4,14 +4,18 @@ The points are spread over the moments at which a command touches the disk, whic
 comes a seeded delay after its moment, so that some land inside a write or a transaction.
 """
 
+import glob
 import json
+import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 from expcap.model import lessonfile
 from support.harness import ROOT, Machine, Repo
 from support.hosts import Conversation
+from support.servers import wait_until
 
 ERROR = "ConnectionRefusedError: the fraud service is not running"
 TASK = "Checkout tests need the fraud mock"
@@ -93,6 +97,15 @@ def prepare(root):
     return repo, doomed, trials
 
 
+def is_in_use(folder):
+    """Whether some process is working in the folder."""
+    for link in glob.glob("/proc/[0-9]*/cwd"):
+        with suppress(OSError):  # It has ended, or is someone else's.
+            if os.readlink(link).startswith(f"{folder.resolve()}/"):
+                return True
+    return False
+
+
 class Trial:
     def __init__(self, folder):
         self.repo, self.doomed, self.commands = prepare(folder / "live")
@@ -111,6 +124,7 @@ class Trial:
 
     def _run(self, name, point, delay):
         root = self.repo.machine.root
+        wait_until(lambda: not is_in_use(root))  # A stop that follows a killed one starts upkeep.
         shutil.rmtree(root)
         shutil.copytree(self._saved, root)
         # Only for `sync`, or other commands would start one in the background.
