@@ -33,7 +33,7 @@ def doctor(call: Call) -> Result:
 def describe(checks: Sequence[Check]) -> list[str]:
     """Return a line for each check, with its cure under its detail."""
     width = max((len(check.check) for check in checks), default=0)
-    indent = " " * len(f"warn  {'':{width}}  ")
+    indent = " " * (len("warn    ") + width)
     lines = []
     for check in checks:
         lines.append(f"{_MARKS[check.status]}  {check.check:{width}}  {check.detail}")
