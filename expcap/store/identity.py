@@ -26,10 +26,22 @@ def register(path: str, root: str, repository: Repository | None) -> None:
     files.write_json(path, versioned(Registration(root=root, root_commits=root_commits).to_json(sparse=True)))
 
 
+def registrations(runtime: str) -> dict[str, Registration]:
+    """Return the readable registrations of a runtime root by their checkouts' ids, oldest first."""
+    folder = os.path.join(runtime, "checkouts")
+    found = {}
+    for name in sorted(files.names(folder, ".json"), key=lambda name: -files.age(os.path.join(folder, name))):
+        try:
+            document = files.read_document(os.path.join(folder, name), "checkout")
+            found[name.removesuffix(".json")] = Registration.from_json(document)
+        except ExpcapError:
+            continue
+    return found
+
+
 def checkout_roots(runtime: str) -> dict[str, str]:
-    """Return the folder of every worktree and clone whose evidence is in a runtime root, by its id."""
-    ids = [name.removesuffix(".json") for name in files.names(os.path.join(runtime, "checkouts"), ".json")]
-    return {checkout_id: root for checkout_id in ids if (root := root_of(runtime, checkout_id))}
+    """Return the folder of every worktree and clone whose evidence is in a runtime root, by its id, oldest first."""
+    return {checkout_id: registration.root for checkout_id, registration in registrations(runtime).items()}
 
 
 def root_of(runtime: str, checkout_id: str) -> str:
@@ -47,7 +59,7 @@ def own_id(named: str, runtime: str, repository: Repository, environ: Mapping[st
     A repository made from a template has the template's config and an unrelated history. The first checkout on this
     machine keeps the id. Root commits only ever tell two apart, because a shallow clone lacks them.
     """
-    first = _first_registration(runtime)
+    first = next(iter(registrations(runtime).values()), None)
     if not first or repository.is_shallow:
         return named
     other = Repository.find(first.root, environ) if os.path.isdir(first.root) else None
@@ -63,14 +75,3 @@ def own_id(named: str, runtime: str, repository: Repository, environ: Mapping[st
         return ""
     ours = repository.root_commits() or [digest(repository.common)]  # A copy may have no commit yet.
     return f"{named[:100]}-{min(ours)[:10]}"
-
-
-def _first_registration(runtime: str) -> Registration | None:
-    folder = os.path.join(runtime, "checkouts")
-    paths = [os.path.join(folder, name) for name in files.names(folder, ".json")]
-    for path in sorted(paths, key=files.age, reverse=True):
-        try:
-            return Registration.from_json(files.read_document(path, "checkout"))
-        except ExpcapError:
-            continue
-    return None

@@ -7,10 +7,10 @@ import os
 import re
 
 from expcap.base import clock
-from expcap.base.errors import ExpcapError, FormatError
+from expcap.base.errors import FormatError
 from expcap.store import files, sessions
 from expcap.store.evidence.ledger import FILE_NAME
-from expcap.store.identity import Registration
+from expcap.store.identity import checkout_roots
 from expcap.store.lessons.index import checkout_of
 from expcap.store.settings import default_home
 from expcap.store.store import INDEX_LAYOUT, Store
@@ -33,19 +33,13 @@ def drop_registrations(store: Store) -> None:
     The oldest stays, since its root commits tell this project from others. So does any whose path is in the evidence,
     which a sync must still know to mask.
     """
-    folder = os.path.join(store.runtime, "checkouts")
-    roots = {}
-    for name in sorted(files.names(folder, ".json"), key=lambda name: -files.age(os.path.join(folder, name))):
-        try:
-            roots[name] = Registration.from_json(files.read_document(os.path.join(folder, name), "checkout")).root
-        except ExpcapError:
-            continue
+    roots = checkout_roots(store.runtime)
     gone = {name: root for name, root in list(roots.items())[1:] if not os.path.isdir(root)}
     unmentioned = _unmentioned(store, set(gone.values()))
     for name, root in gone.items():
         if root in unmentioned:
-            files.remove(os.path.join(folder, name))
-            files.remove(os.path.join(default_home(store.environ), "patterns", name))
+            files.remove(os.path.join(store.runtime, "checkouts", f"{name}.json"))
+            files.remove(os.path.join(default_home(store.environ), "patterns", f"{name}.json"))
 
 
 def _is_unused(runtime: str, name: str) -> bool:
