@@ -48,7 +48,8 @@ def health_of(ledger: Ledger, lesson: Lesson) -> Health:
     if not feedback:
         return Health()
     decisions = ledger.about(Decision, *lesson.subjects, *{item.asset_id for item in feedback})
-    own = [decision for decision in decisions if decision.wording in ("", lesson.wording_digest)]
+    wording = lesson.wording_digest
+    own = [decision for decision in decisions if decision.wording in ("", wording)]
     vouched = [decision.sequence for decision in own if decision.action in ("restore", "approve")]
     return assess(feedback, clock.now(), restored=max(vouched, default=-1), protected=lesson.is_protected)
 
