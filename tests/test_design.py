@@ -14,7 +14,7 @@ from support.hosts import Conversation
 
 LAYERS = (
     *("cli", "hosts", "report", "capsule", "intake", "project", "capture", "recall", "govern"),
-    *("store", "shell", "model", "text", "base"),
+    *("mining", "store", "shell", "model", "text", "base"),
 )
 EXTRAS = {"boto3", "botocore", "milvus_lite", "psycopg", "pymilvus", "typing_extensions"}
 # Beyond what `import json, sqlite3, re, hashlib` loads.
