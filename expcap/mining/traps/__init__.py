@@ -1,0 +1,1 @@
+"""Traps: causes of failure that lie outside the code being written."""
