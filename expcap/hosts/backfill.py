@@ -18,13 +18,14 @@ from expcap.model.hosts import HOSTS
 from expcap.model.step import Step
 from expcap.store import files
 from expcap.store.store import Store
-from expcap.text.strings import clip, digest, one_line
+from expcap.text.strings import clip, digest, one_line, plural
 
 ShowProgress = Callable[[int, int], None]  # Takes the bytes read and the bytes in all.
 # A batch ends with a turn, unless the turn is as long again.
 _BATCH_CHARACTERS = 4_000_000
 _STEP_CHARACTERS = 2000  # What a step costs besides its text.
 _QUOTED_CHARACTERS = 200
+_MOST_NAMED = 3
 
 
 class FoundCandidate(CandidateView):
@@ -79,7 +80,8 @@ class _Backfill:
         self._dry_run = dry_run
         self._learner = Learner(store, dry_run=dry_run)
         self._transcripts = 0
-        self._skipped = SkippedLines(unknown=0, unreadable=0)
+        self._skipped = SkippedLines(unknown=0, unreadable=0, calls=0)
+        self._partly_read: list[str] = []  # Each transcript with unread calls, and how many.
         self._found_at: dict[str, list[TranscriptLine]] = {}  # By candidate id.
         self._gained: set[str] = set()  # The candidates that gained a sighting.
         self._corrections: list[FoundCorrection] = []
@@ -106,8 +108,13 @@ class _Backfill:
             self._store.warn(f"{path} is not a {titles} transcript; name a .jsonl file that one wrote")
         self._skipped["unknown"] += transcript.skipped["unknown"]
         self._skipped["unreadable"] += transcript.skipped["unreadable"]
+        if calls := transcript.skipped["calls"]:
+            self._skipped["calls"] += calls
+            self._partly_read.append(f"{path} ({calls})")
 
     def report(self) -> BackfillReport:
+        if self._partly_read:
+            self._store.warn(_unread_calls(self._skipped["calls"], self._partly_read))
         return {
             "dry_run": self._dry_run,
             "traces": self._learner.traces,
@@ -144,6 +151,15 @@ class _Backfill:
             found: FoundCandidate = {**candidate.describe(), "new": candidate.id in self._gained}
             found["evidence"] = found["evidence"] or self._found_at[candidate.id]
             yield found
+
+
+def _unread_calls(count: int, transcripts: list[str]) -> str:
+    more = len(transcripts) - _MOST_NAMED
+    where = ", ".join(transcripts[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return (
+        f"could not read the command or edit in {plural(count, 'tool call')}, in {where}; "
+        "upgrade expcap and run this again, or report the host's version if the warning stays"
+    )
 
 
 def _batches(steps: Iterable[Step]) -> Iterator[list[Step]]:

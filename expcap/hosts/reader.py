@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from expcap.base.types import Json, Literal
 from expcap.hosts.base import MAX_CHARACTERS, mappings, string
 from expcap.model.hosts import Host
@@ -19,6 +21,24 @@ if TYPE_CHECKING:
 
 Speech = Literal["prompt", "reply"]
 _MOST_REMEMBERED = 500
+# A tool whose name is made of these alone runs commands or edits files, whatever a host calls it next.
+_WORDS_OF_ACTION = {
+    *(
+        "run",
+        "exec",
+        "execute",
+        "local",
+        "container",
+        "unified",
+        "bash",
+        "power",
+        "shell",
+        "terminal",
+        "command",
+        "cmd",
+    ),
+    *("apply", "patch", "multi", "notebook", "edit", "write", "create", "str", "replace", "file", "call", "v"),
+}
 
 
 class UnknownRecord(Exception):
@@ -34,6 +54,7 @@ class Reader:
     def __init__(self) -> None:
         self.conversation = ""  # For a fork, that of the conversation it came from.
         self.root = ""  # The folder it began in.
+        self.unread_calls = 0  # Those that seem to run a command or edit a file.
         self._seen: dict[str, None] = {}
 
     @staticmethod
@@ -59,6 +80,14 @@ class Reader:
         is_new = not key or key not in self._seen
         remember(self._seen, key, None)
         return is_new
+
+
+def is_unread(tool: str, call: Step | None) -> bool:
+    """Return whether a tool seems to run a command or edit a file, and its decoded `call` does not say which."""
+    if call and call.kind != "rejection":
+        return not (call.text or call.paths)
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+", tool)}
+    return bool(words) and words <= _WORDS_OF_ACTION
 
 
 def text_of(content: object) -> str:

@@ -30,6 +30,7 @@ _NOT_JSON = b"#"
 class SkippedLines(TypedDict):
     unknown: int  # Records of a kind that the host's reader does not know.
     unreadable: int  # Lines that are not JSON objects.
+    calls: int  # Calls that seem to run a command or edit a file, and could not be read.
 
 
 def read_steps(path: str, offset: int = 0, line: int = 0) -> tuple[list[Step], int, int]:
@@ -49,7 +50,7 @@ class Transcript:
         self.offset = offset
         self.line = line
         self.reader: Reader | None = None  # Chosen by the first record that only one host writes.
-        self.skipped = SkippedLines(unknown=0, unreadable=0)
+        self.skipped = SkippedLines(unknown=0, unreadable=0, calls=0)
 
     def steps(self) -> Iterator[Step]:
         """Yield the steps in order. Raise OSError, or FormatError if this is no regular file."""
@@ -57,6 +58,7 @@ class Transcript:
             yield from self._read(record)
         if self.reader:
             yield from self.reader.unfinished()
+            self.skipped["calls"] = self.reader.unread_calls
 
     def folder(self) -> str:
         """Return the folder in which the conversation began, or "" if its first lines do not say."""

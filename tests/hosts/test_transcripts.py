@@ -97,7 +97,7 @@ def test_bad_lines_are_counted_and_skipped(tmp_path, monkeypatch):
     steps = list(transcript.steps())
     assert gist(steps) == gist(STEPS)
     assert steps[-1].line == len(lines) + len(bad)
-    assert transcript.skipped == {"unknown": 1, "unreadable": 6}
+    assert transcript.skipped == {"unknown": 1, "unreadable": 6, "calls": 0}
 
 
 def test_an_older_gemini_session_is_one_document(tmp_path):

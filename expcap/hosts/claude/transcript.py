@@ -8,6 +8,7 @@ from expcap.hosts.claude import ADAPTER, status_without_error, without_exit_code
 from expcap.hosts.reader import (
     Reader,
     UnknownRecord,
+    is_unread,
     rejection,
     remember,
     speech,
@@ -32,6 +33,7 @@ _BOOKKEEPING = (
 _ADDED_TO_WORDS = ("system-reminder", "system_instruction", "system-instruction", "ide_opened_file", "ide_selection")
 _NOT_A_PERSON = (
     "<bash-",
+    "<ci-monitor-event",
     "<command-",
     "<local-command-",
     "<task-notification",
@@ -85,7 +87,11 @@ class ClaudeReader(Reader):
                 remember(self._calls, string(block.get("id")), _call(record, block))
                 continue
             call = self._calls.pop(string(block.get("tool_use_id")), None)
-            if call and self.is_new(call.id):
+            if not (call and self.is_new(call.id)):
+                continue
+            if is_unread(call.text, call) and not block.get("is_error"):
+                self.unread_calls += 1
+            else:
                 steps += _result(call, block, mapping(record.get("toolUseResult")), line)
         return steps
 

@@ -11,6 +11,7 @@ from expcap.model.step import Step, StepStatus
 from expcap.store import files
 
 PATCH_TOOL = "apply_patch"
+POLL_TOOL = "write_stdin"
 ESCALATED_PERMISSIONS = "require_escalated"
 ESCALATED_FLAG = "with_escalated_permissions"
 _SHELL_TOOLS = ("Bash", "shell", "shell_command", "exec_command", "container.exec", "")  # A local shell has no name.

@@ -7,7 +7,17 @@ import json
 from expcap.base.types import Json
 from expcap.hosts.base import mapping, mappings, string
 from expcap.hosts.gemini import ADAPTER, with_result
-from expcap.hosts.reader import Reader, UnknownRecord, rejection, speech, text_of, trim, trim_call, without_tags
+from expcap.hosts.reader import (
+    Reader,
+    UnknownRecord,
+    is_unread,
+    rejection,
+    speech,
+    text_of,
+    trim,
+    trim_call,
+    without_tags,
+)
 from expcap.model.step import Step
 from expcap.store import files
 
@@ -62,21 +72,23 @@ class GeminiReader(Reader):
             steps += speech("prompt" if message["type"] == "user" else "reply", text, line, message_id)
         for entry in mappings(message.get("toolCalls")):
             if entry.get("status") in _ENDED and self.is_new(string(entry.get("id"))):
-                steps += _tool_steps(entry, line)
+                steps += self._tool_steps(entry, line)
         return steps
 
-
-def _tool_steps(entry: Json, line: int) -> list[Step]:
-    given = mapping(entry.get("args"))
-    # A call to any other tool becomes a step only if the person refuses it.
-    call = ADAPTER.tool_call(string(entry.get("name")), given) or Step(kind="rejection")
-    call = trim_call(call, id=string(entry.get("id")), line=line)
-    if entry["status"] == "cancelled":
-        return [rejection(call, "", line)]
-    failed = entry["status"] == "error"
-    if call.kind == "rejection" or (failed and call.kind != "command"):
-        return []
-    return [with_result(call, given, _report(entry), failed=failed)]
+    def _tool_steps(self, entry: Json, line: int) -> list[Step]:
+        given = mapping(entry.get("args"))
+        # A call to any other tool becomes a step only if the person refuses it.
+        call = ADAPTER.tool_call(string(entry.get("name")), given) or Step(kind="rejection")
+        call = trim_call(call, id=string(entry.get("id")), line=line)
+        if entry["status"] == "cancelled":
+            return [rejection(call, "", line)]
+        failed = entry["status"] == "error"
+        if not failed and is_unread(string(entry.get("name")), call):
+            self.unread_calls += 1
+            return []
+        if call.kind == "rejection" or (failed and call.kind != "command"):
+            return []
+        return [with_result(call, given, _report(entry), failed=failed)]
 
 
 def _report(entry: Json) -> str:
