@@ -80,6 +80,7 @@ def test_one_step_at_a_time_by_id_or_file(repo):
                 "Tokens were rejected because base64 padding was stripped; fixed by adding it back",
                 "PDFs were blank because the image has no fonts; fixed by installing fonts-dejavu",
                 "The client was shared across forks, which corrupted its pool. Each worker now creates its own.",
+                "The label filter matched nothing because names were compared by case; fixed by lowering both",
                 "CI hung because git opened a pager; pass --no-pager",
             )
         ),
@@ -118,7 +119,7 @@ def test_a_report_with_something_to_teach_keeps_its_words(repo, report, words):
         ({"result_summary": "It broke because TZ was unset; fixed by setting TZ=UTC"}, "--verification-status passed"),
         (
             {"result_summary": "Changed the banner wording because it was long", "verification_status": "passed"},
-            "wording",
+            "--lesson",
         ),
         ({"lesson": "<expcap-context>\n- Run make mocks first\n</expcap-context>"}, "--lesson"),
     ],

@@ -12,16 +12,12 @@ _MOST_LISTED = 20
 _OUTCOMES: dict[str, TaskOutcome] = {"passed": "success", "failed": "failed"}
 
 
-def name(trace_id: str) -> str:
-    return f"ep-{trace_id.removeprefix('tr-')}"
-
-
 def review(trace: Trace) -> Episode:
     """One trace has one episode, so reviewing it again adds nothing."""
     commands = [step for step in trace.steps if step.kind == "command"]
     errors = [*trace.errors, *(step.output for step in commands if has_failed(step))]
     return Episode(
-        id=name(trace.id),
+        id=Episode.id_for(trace.id),
         at=clock.now(),
         trace_id=trace.id,
         goal=clip(one_line(trace.task), 300),

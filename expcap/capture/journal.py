@@ -8,7 +8,6 @@ from typing import TypedDict, Union, final
 
 from expcap.base import clock
 from expcap.base.errors import ExpcapError, UsageError
-from expcap.capture.corrections.cues import is_about_looks
 from expcap.capture.propose import Draft, Proposer
 from expcap.govern import candidates, lookup
 from expcap.govern.candidates import Candidate
@@ -287,7 +286,7 @@ def _propose_entry(
     store: Store, proposer: Proposer, task: Task, entry: JournalEntry, with_file: dict[str, Candidate]
 ) -> _ProposalOutcome:
     lesson = entry.lesson()
-    if entry.tier == WORKING_ONLY or (not entry.scope and is_about_looks(entry.constraint)):
+    if entry.tier == WORKING_ONLY:
         return SkippedEntry(title=lesson.title, tier=WORKING_ONLY, reason="it holds for this task only")
     draft = Draft(lesson=lesson, origin="journal", sighting=f"task-{task.task_id}")
     # The stop hook mines the same correction from the same conversation, which must count once.

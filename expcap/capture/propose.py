@@ -8,13 +8,13 @@ from collections import Counter
 from expcap.base import clock
 from expcap.base.record import Record
 from expcap.govern import candidates
-from expcap.govern.candidates import Authority, Candidate
-from expcap.model.events import Origin, Pointer, Proposal
-from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
+from expcap.govern.candidates import Candidate
+from expcap.model.events import Origin, Proposal
+from expcap.model.lesson import CANDIDATE_PREFIX, Lesson, candidate_id_for
 from expcap.recall import matching
 from expcap.text.redact import redacted
 from expcap.text.signature import normalize
-from expcap.text.strings import clip, digest, is_safe_name, one_line
+from expcap.text.strings import digest, is_safe_name
 from expcap.text.words import content_words, overlap
 
 TYPE_CHECKING = False
@@ -32,22 +32,13 @@ _TURN_MARK = "@"  # Sets a turn apart from a word.
 _DIRECTIONS = {"@from", "@to"}  # Often just grammar, so they count only where both texts have them.
 _FILLER_VERBS = ("run", "us")  # The stems of verbs that come and go.
 _SYNONYMS = {"remove": "delete", "erase": "delete", "launch": "start", "execute": "run", "prefer": "use"}
-MAX_TITLE = 100
-MAX_CODE = 160
 _SAME_WORDS = 0.7
 _SAME_WORDS_FOR_ONE_ERROR = 0.6
 _MOST_COMPARED = 50  # Candidates, for each word.
 _NEAREST_LESSONS = 3
-# These three feed stored ids.
-_ID_LENGTH = 12
+# These two feed stored ids.
 _LONGEST_HINT = 4000
 _LONGEST_TASK = 2000
-
-
-def code(text: str) -> str:
-    """Return text as a short span of Markdown code, for a lesson's wording."""
-    plain = one_line(text).replace("`", "'")
-    return f"`{clip(plain, MAX_CODE)}`"
 
 
 class Draft(Record):
@@ -57,20 +48,6 @@ class Draft(Record):
     origin: Origin
     key: str = ""  # What makes two sightings one lesson, such as an error and its fix. By default, the wording.
     sighting: str = ""  # The host's id of the step it was seen at. One step counts once, however often it is read.
-    evidence: tuple[Pointer, ...] = ()
-
-
-class Sighting(Record):
-    candidate_id: str
-    status: Authority
-    is_new: bool  # The candidate gained it just now.
-
-
-class _Support(Record):
-    """What a candidate has gained so far."""
-
-    status: Authority
-    occasions: set[str]
 
 
 class Proposer:
@@ -79,14 +56,12 @@ class Proposer:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known: _Gists | None = None
-        self._support: dict[str, _Support] = {}  # So that a sighting need not read all the earlier ones.
-        self._unsaved: dict[str, dict[str, Proposal]] = {}  # Those of a dry run, by candidate and id.
 
     def identify(self, draft: Draft) -> str:
         """Return the id of the candidate or approved lesson that this is a sighting of, or else a new id."""
         gist = _Gist(draft.lesson)
         known = self._known_gists()
-        own_id = CANDIDATE_PREFIX + digest(draft.key or gist.key, length=_ID_LENGTH)
+        own_id = candidate_id_for(draft.key or gist.key)
         if own_id in known.by_id:
             return own_id
         if approved := self._approved_duplicate(draft.lesson, gist):
@@ -99,23 +74,11 @@ class Proposer:
         self, draft: Draft, *, occasion: str, task: str = "", trace_id: str = "", episode_id: str = ""
     ) -> Candidate:
         """File the draft, and return its candidate, which may be settled already. A rejected one gains nothing."""
-        sighting = self.sight(draft, occasion=occasion, task=task, trace_id=trace_id, episode_id=episode_id)
-        candidate = self.candidate(sighting.candidate_id)
-        return candidate or Candidate(id=sighting.candidate_id, lesson=redacted(draft.lesson), status=sighting.status)
-
-    def sight(
-        self,
-        draft: Draft,
-        *,
-        occasion: str,
-        task: str = "",
-        trace_id: str = "",
-        episode_id: str = "",
-        dry_run: bool = False,
-    ) -> Sighting:
-        """File the draft. One occasion gives a candidate at most one sighting."""
         draft = draft.replace(lesson=redacted(draft.lesson))
         candidate_id = self.identify(draft)
+        known = self._candidate(candidate_id)
+        if known and (known.status == "rejected" or _was_stated_on(known, occasion)):
+            return known
         proposal = Proposal(
             id=f"prop-{digest(draft.key or candidate_id, draft.sighting or occasion)}",
             at=clock.now(),
@@ -126,44 +89,17 @@ class Proposer:
             task_key=digest(*content_words(task[:_LONGEST_TASK])) if task else digest(occasion),
             trace_id=trace_id,
             episode_id=episode_id,
-            evidence=draft.evidence,
         )
-        support = self._support_of(candidate_id)
-        if support and (support.status == "rejected" or occasion in support.occasions):
-            return Sighting(candidate_id=candidate_id, status=support.status, is_new=False)
-        is_new = self._add(proposal, dry_run=dry_run)
-        support = support or self._support_of(candidate_id)
-        if not support:  # It was forgotten, and stays so.
-            return Sighting(candidate_id=candidate_id, status="rejected", is_new=is_new)
-        if is_new:
-            support.occasions.add(occasion)
-        return Sighting(candidate_id=candidate_id, status=support.status, is_new=is_new)
+        if not self._store.ledger.has(proposal.id):
+            self._store.ledger.append(proposal)
+        forgotten = Candidate(id=candidate_id, lesson=draft.lesson, status="rejected")
+        return self._candidate(candidate_id) or forgotten
 
-    def candidate(self, candidate_id: str) -> Candidate | None:
-        """Return a candidate as it stands now. This reads every one of its sightings."""
+    def _candidate(self, candidate_id: str) -> Candidate | None:
         found = candidates.from_evidence(self._store.ledger, candidate_id)
-        if unsaved := self._unsaved.get(candidate_id):
-            saved = found.proposals if found else ()
-            found = candidates.fold(candidate_id, [*saved, *unsaved.values()], ())
         if found and candidates.is_approved(self._store.lessons.index, candidate_id):
             return found.replace(status="approved")
         return found
-
-    def _support_of(self, candidate_id: str) -> _Support | None:
-        if candidate_id not in self._support and (found := self.candidate(candidate_id)):
-            occasions = {proposal.occasion for proposal in found.proposals}
-            self._support[candidate_id] = _Support(status=found.status, occasions=occasions)
-        return self._support.get(candidate_id)
-
-    def _add(self, proposal: Proposal, *, dry_run: bool) -> bool:
-        """Store a proposal, and return whether it is new."""
-        if self._store.ledger.has(proposal.id) or proposal.id in self._unsaved.get(proposal.candidate_id, {}):
-            return False
-        if dry_run:
-            self._unsaved.setdefault(proposal.candidate_id, {})[proposal.id] = proposal
-        else:
-            self._store.ledger.append(proposal)
-        return True
 
     def _known_gists(self) -> _Gists:
         if self._known is None:
@@ -179,6 +115,10 @@ class Proposer:
             if entry.source != "personal" and is_safe_name(entry.lesson.id) and gist.duplicates(_Gist(entry.lesson)):
                 return entry.lesson
         return None
+
+
+def _was_stated_on(candidate: Candidate, occasion: str) -> bool:
+    return any(proposal.occasion == occasion and not proposal.is_mined for proposal in candidate.proposals)
 
 
 class _Gist:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from expcap.capture.directives import directs
 from expcap.capture.propose import Draft
+from expcap.mining.directives import directs
 from expcap.model import lessonfile
 from expcap.model.events import Origin, Trace
 from expcap.model.lesson import Lesson, compose_body
@@ -34,10 +34,6 @@ _DEAD_END = (
     r"|made it worse)\b|没用|无效|不起作用"
 )
 _WARNING = r"^(?:but )?(?:never|do not|don['’]t|avoid|tried)\b|不要|禁止"
-_COSMETIC = (
-    r"\b(?:typos?|wording|reword\w*|spelling|label|heading|colou?rs?|capitali[sz]\w+|look(?:s|ed)"
-    r"|because .{0,30}(?:asked|wanted|requested|prefer\w*))\b|文案|措辞|错别字"
-)
 _STATUS_WORDS = set(
     content_words(
         "done fix test pass ok fine green works success successfully complete finished bug error issue fail build "
@@ -80,11 +76,9 @@ def extract(trace: Trace) -> Extraction:
 
 
 def _from_account(trace: Trace, account: str) -> Extraction:
-    if _has(_COSMETIC, f"{trace.task} {account}") and not _has(_TROUBLE, account):
-        return _no_lesson("A change of wording or looks stays history; add --lesson if there is a rule behind it.")
     if _has(_DEAD_END, account):
         return Extraction(_draft(trace, "dead_end", account))
-    if not (_gives_fix(account) and _gives_cause(account)):
+    if not (_gives_fix(account) and _gives_cause(account)) or _is_a_choice(trace, account):
         return _no_lesson(
             "No error, cause or fix was reported; add --lesson, or --error with a --result-summary of its fix."
         )
@@ -122,6 +116,12 @@ def _gives_fix(account: str) -> bool:
         return True
     # What follows the cause is its fix, however that is worded.
     return any(_says_something(clause, least=1) and not _has(_CAUSE, clause) for clause in _clauses(account)[1:])
+
+
+def _is_a_choice(trace: Trace, account: str) -> bool:
+    """Return whether it only gives a change and its motive ("Changed X because Y"), with nothing that went wrong."""
+    opens_with_change = re.match(r"(?i)(?:i |we )?(?!fixed|(?:re)?solved)(?:\w+ed|made|set|rewrote) ", account)
+    return bool(opens_with_change) and not _has(_TROUBLE, f"{trace.task} {account}")
 
 
 def _gives_cause(account: str) -> bool:

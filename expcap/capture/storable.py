@@ -7,6 +7,7 @@ import re
 from expcap.model.step import MAX_OUTPUT, MAX_PATHS, MAX_TEXT, Step
 from expcap.shell.actions import actions, only_looks
 from expcap.shell.failure import has_failed
+from expcap.shell.output import said
 from expcap.text import frame
 from expcap.text.redact import redact, sanitize, without_private
 from expcap.text.strings import CUT, printable
@@ -23,14 +24,20 @@ _TEXT_FIELDS = ("text", "output", "diff", "id", "agent", "cwd")
 
 
 def storable(steps: Sequence[Step], root: str) -> list[Step]:
-    """Return the steps that are worth storing, shortened and redacted. Of a turn's replies, only the last is."""
-    shortened = []
+    """Return the steps that are worth storing, shortened and redacted.
+
+    Of a turn's replies, those are the last, and the start of each that answers a failure.
+    """
+    kept: list[Step] = []
     following_kinds = [*(step.kind for step in steps[1:]), "prompt"]
     for step, following in zip(steps, following_kinds):
-        is_interim_reply = step.kind == "reply" and following not in ("prompt", "rejection")
-        if not is_interim_reply and (short := _shortened(step, root)):
-            shortened.append(short)
-    return _redacted(shortened)
+        if step.kind == "reply" and following not in ("prompt", "rejection"):
+            if not (kept and has_failed(kept[-1])):
+                continue
+            step = step.replace(text=sanitize(frame.strip(step.text), MAX_TEXT)[:MAX_ENDING])
+        if short := _shortened(step, root):
+            kept.append(short)
+    return _redacted(kept)
 
 
 def _shortened(step: Step, root: str) -> Step | None:
@@ -42,8 +49,8 @@ def _shortened(step: Step, root: str) -> Step | None:
         step = _from_root(step, root)
         if _runs_expcap(step.text):
             return None
-        if only_looks(step.text) and not has_failed(step):
-            step = step.replace(output="")  # It is some file's text.
+        if only_looks(step.text):
+            step = step.replace(output=said(step))
     step = step.without_exposed_secrets()
     text_head = 0 if step.kind == "reply" else MAX_TEXT - MAX_ENDING
     return step.replace(
@@ -56,11 +63,21 @@ def _shortened(step: Step, root: str) -> Step | None:
 
 def _from_root(command: Step, root: str) -> Step:
     """Write the project's folder as a dot."""
-    if len(root) <= 1 or root not in command.text:
-        return command
-    if re.match(rf"cd ['\"]?{re.escape(root)}", command.text):
-        command = command.replace(cwd="")
-    return command.replace(text=re.sub(rf"(?<![\w./]){re.escape(root)}(?![\w.-])", ".", command.text))
+    for spelling in _spellings(root):
+        if len(spelling) > 1 and spelling in command.text:
+            if re.match(rf"cd ['\"]?{re.escape(spelling)}", command.text):
+                command = command.replace(cwd="")
+            text = re.sub(rf"(?<![\w./]){re.escape(spelling)}(?![\w.-])", ".", command.text)
+            command = command.replace(text=text)
+    return command
+
+
+def _spellings(root: str) -> list[str]:
+    """On Windows, `D:\\shop` is also typed as `D:/shop` and, in Git Bash, as `/d/shop`."""
+    if root[1:2] != ":":
+        return [root]
+    forward = root.replace("\\", "/")
+    return [root, forward, f"/{root[0].lower()}{forward[2:]}"]
 
 
 def _runs_expcap(line: str) -> bool:

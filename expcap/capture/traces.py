@@ -5,10 +5,13 @@ from __future__ import annotations
 from expcap.base import clock
 from expcap.base.record import Record
 from expcap.capture import episode
+from expcap.capture.storable import storable
 from expcap.model.events import Event, Trace
+from expcap.model.step import MAX_TEXT
 from expcap.shell.actions import actions
 from expcap.shell.failure import has_failed
 from expcap.store.workspace import checkout_id
+from expcap.text.redact import redacted, sanitize
 from expcap.text.strings import digest
 
 TYPE_CHECKING = False
@@ -35,23 +38,21 @@ class TraceWriter:
     """Keep one for a whole batch. With `dry_run` it names the same traces, and stores nothing."""
 
     def __init__(self, store: Store, *, dry_run: bool = False) -> None:
-        self.count = 0  # Of new traces.
+        self.new_ids: set[str] = set()
         self._store = store
         self._dry_run = dry_run
         self._expired = store.ledger.evidence.expired_ids()
         self._owners: dict[str, str] = {}  # The conversation that each trace of this batch came from.
         self._forked_from: dict[str, str] = {}
 
-    def original(self, conversation: str) -> str:
-        """Return the conversation that this one was forked from, or else itself."""
-        return self._forked_from.get(conversation, conversation)
-
     def write(self, source: Provenance, steps: Sequence[Step], task: str) -> list[Trace]:
         """Store what no trace holds yet, and return all the steps as traces. `task` is that of the turn before."""
+        source = redacted(source)
+        task = sanitize(task, MAX_TEXT)
         traces = []
         new = []
         enriched = []
-        for turn in _turns(steps):
+        for turn in _turns(self._store.ledger.evidence.scrubbed(storable(steps, source.root), source.conversation)):
             task = task_of(turn) or task
             while turn:
                 trace_id, is_new = self._identify(turn, source.conversation)
@@ -59,11 +60,14 @@ class TraceWriter:
                 size = _steps_covered(stored, turn) if stored else len(turn)
                 trace = self._trace(trace_id, source, task, turn[:size])
                 self._note_owner(trace, stored, is_new)
+                trace = trace.replace(forked_from=self._forked_from.get(source.conversation, ""))
                 traces.append(trace)
                 if is_new:
                     new.append(trace)
                 elif stored and _may_be_enriched(stored, source):
                     enriched.append(_enriched(stored, trace))
+                elif stored and _was_a_replay(stored, trace):
+                    enriched.append(stored.replace(steps=trace.steps, transcript=trace.transcript))
                 turn = turn[size:]
         self._store_all(new, enriched, source)
         return traces
@@ -100,14 +104,14 @@ class TraceWriter:
 
     def _note_owner(self, trace: Trace, stored: Trace | None, is_new: bool) -> None:
         """A turn that another conversation already has shows that this one is a fork of it."""
-        owner = stored.conversation if stored else self._owners.get(trace.id, trace.conversation)
+        owner = stored.occasion if stored else self._owners.get(trace.id, trace.conversation)
         if owner != trace.conversation:
             self._forked_from.setdefault(trace.conversation, owner)
         if is_new:
-            self._owners[trace.id] = self.original(owner)
+            self._owners[trace.id] = self._forked_from.get(owner, owner)
 
     def _store_all(self, new: list[Trace], enriched: list[Trace], source: Provenance) -> None:
-        self.count += len(new)
+        self.new_ids.update(trace.id for trace in new)
         if self._dry_run:
             return
         ledger = self._store.ledger
@@ -169,6 +173,12 @@ def _steps_covered(stored: Trace, turn: Sequence[Step]) -> int:
 def _may_be_enriched(stored: Trace, source: Provenance) -> bool:
     """A trace that names no checkout was stored before the output of passing commands was."""
     return bool(source.transcript) and not (stored.checkout or stored.pooled)
+
+
+def _was_a_replay(stored: Trace, reread: Trace) -> bool:
+    """A subagent's transcript may open with a copy of its parent's turns, and be read first."""
+    is_the_subagents = bool(stored.steps) and all(step.agent for step in stored.steps) and not stored.pooled
+    return is_the_subagents and not reread.steps[0].agent and len(reread.steps) >= len(stored.steps)
 
 
 def _enriched(stored: Trace, reread: Trace) -> Trace:

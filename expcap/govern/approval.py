@@ -183,7 +183,9 @@ def approve(store: Store, candidate: Candidate, reason: str = "") -> Lesson:
     """Write the candidate's lesson, as edited by the caller, into the project."""
     require_person(store, "approve a lesson")
     _require_shareable(candidate)
-    sources = (candidate.id, *candidate.lesson.sources, *origin_records(candidate.proposals)[:_MOST_SOURCES])
+    # What was mined is found again by the candidate's id, and differs between two people who approve it.
+    stated = [proposal for proposal in candidate.proposals if not proposal.is_mined]
+    sources = (candidate.id, *candidate.lesson.sources, *origin_records(stated)[:_MOST_SOURCES])
     lesson = candidate.lesson.replace(id=lookup.given_id(candidate), sources=tuple(dict.fromkeys(sources)))
     lesson = save(store, lesson)
     record(store, candidate.id, "approve", reason, lesson.id)

@@ -7,7 +7,7 @@ import os
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
-from expcap.model.events import Decision, Origin, Proposal, Ruling
+from expcap.model.events import Decision, Mark, Origin, Proposal, Ruling
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson, LessonView
 from expcap.store import files
 from expcap.store.lessons.sources import LessonFolder
@@ -35,14 +35,21 @@ class TranscriptLine(TypedDict):
     line: int
 
 
-class CandidateView(LessonView):
+class CandidateFacts(LessonView):
     candidate_id: str
-    state: Literal["candidate"]
     authority: Authority
     origin: CandidateOrigin
     support_count: int
+    ready: bool
+    failed_calls: int
+    excerpt: str
+    marks: list[Mark]
     origin_record_ids: list[str]
     evidence: list[TranscriptLine]
+
+
+class CandidateView(CandidateFacts):
+    state: Literal["candidate"]
 
 
 class Candidate(Record):
@@ -62,10 +69,23 @@ class Candidate(Record):
 
     @property
     def origin(self) -> CandidateOrigin:
-        return self.proposals[0].origin if self.proposals else "file"
+        return _wording_of(self.proposals).origin if self.proposals else "file"
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it is more than a guess. What a person or an agent states always is."""
+        return bool(self.file) or not all(proposal.is_guess for proposal in self.proposals)
+
+    @property
+    def failed_calls(self) -> int:
+        return max((proposal.calls for proposal in self.proposals), default=0)
+
+    @property
+    def marks(self) -> tuple[Mark, ...]:
+        return _wording_of(self.proposals).marks if self.proposals and not self.file else ()
 
     def describe(self) -> CandidateView:
-        pointers = [pointer for proposal in self.proposals for pointer in proposal.evidence]
+        pointers = dict.fromkeys(pointer for proposal in self.proposals for pointer in proposal.evidence)
         return {
             "candidate_id": self.id,
             **self.lesson.describe(),
@@ -73,6 +93,10 @@ class Candidate(Record):
             "authority": self.status,
             "origin": self.origin,
             "support_count": self.support_count,
+            "ready": self.is_ready,
+            "failed_calls": self.failed_calls,
+            "excerpt": max(self.proposals, key=lambda proposal: proposal.calls).excerpt if self.proposals else "",
+            "marks": list(self.marks),
             "origin_record_ids": origin_records(self.proposals),
             "evidence": [{"transcript": pointer.transcript, "line": pointer.line} for pointer in pointers],
         }
@@ -89,14 +113,21 @@ def origin_records(proposals: Sequence[Proposal]) -> list[str]:
 
 
 def fold(candidate_id: str, proposals: Sequence[Proposal], decisions: Sequence[Decision]) -> Candidate:
-    """Make one candidate of its proposals and the decisions on it.
-
-    The first wording stands, so a later proposal cannot change what a person has read. It may add an error.
-    """
-    own = [proposal for proposal in proposals if not proposal.pooled] or proposals
-    errors = tuple(dict.fromkeys(error for proposal in own for error in proposal.lesson.errors))
-    lesson = own[0].lesson.replace(id=candidate_id, errors=errors[:_MOST_ERRORS])
+    """Make one candidate of its proposals and the decisions on it. Any but the one that words it may add an error."""
+    first = _wording_of(proposals)
+    alike = [item for item in proposals if (item.pooled, item.is_mined) == (first.pooled, first.is_mined)]
+    errors = tuple(dict.fromkeys(error for proposal in (first, *alike) for error in proposal.lesson.errors))
+    lesson = first.lesson.replace(id=candidate_id, errors=errors[:_MOST_ERRORS])
     return Candidate(id=candidate_id, lesson=lesson, status=_status(decisions), proposals=tuple(proposals))
+
+
+def proposed(ledger: Ledger, proposals: Sequence[Proposal]) -> dict[str, Candidate]:
+    """Fold proposals into candidates, by id."""
+    groups: dict[str, list[Proposal]] = {}
+    for proposal in proposals:
+        if proposal.candidate_id.startswith(CANDIDATE_PREFIX):  # The others are support for an approved lesson.
+            groups.setdefault(proposal.candidate_id, []).append(proposal)
+    return {name: fold(name, group, ledger.about(Decision, name)) for name, group in groups.items()}
 
 
 def from_evidence(ledger: Ledger, candidate_id: str) -> Candidate | None:
@@ -112,10 +143,17 @@ def is_approved(index: Index, candidate_id: str) -> bool:
     return bool(index.triggered("source", [candidate_id]))
 
 
-def all_candidates(store: Store) -> list[Candidate]:
-    """Return every candidate, whatever its status: best supported first, then oldest first."""
+def all_candidates(store: Store, *, fresh: bool = True) -> list[Candidate]:
+    """Return every candidate, whatever its status: best supported first, then oldest first.
+
+    Without `fresh`, which can take seconds, the traces that have not been mined yet are left out.
+    """
+    if fresh:
+        from expcap.mining.refresh import refresh
+
+        refresh(store)
     ledger = store.ledger
-    found = _proposed_in(ledger)
+    found = proposed(ledger, ledger.all(Proposal))
     for file, lesson in (*_rejected_files(store), *_proposal_files(store)):
         name = lesson.subjects[-1]
         if name in found and _replaces_rejected_file(found[name], file, lesson):
@@ -131,9 +169,10 @@ def all_candidates(store: Store) -> list[Candidate]:
     return sorted(found.values(), key=lambda candidate: -candidate.support_count)
 
 
-def pending(store: Store) -> list[Candidate]:
-    """Return the candidates that wait for review, best supported first."""
-    return [candidate for candidate in all_candidates(store) if candidate.status == "unreviewed"]
+def pending(store: Store, *, fresh: bool = True) -> list[Candidate]:
+    """Return the candidates that are ready for review, best supported first."""
+    found = all_candidates(store, fresh=fresh)
+    return [candidate for candidate in found if candidate.status == "unreviewed" and candidate.is_ready]
 
 
 def by_name(candidates: Sequence[Candidate], prefix: str) -> dict[str, Candidate]:
@@ -161,6 +200,11 @@ def proposal_path(store: Store, file: str) -> str:
     return os.path.normpath(store.workspace.path(f"{PROPOSALS}/{file}"))
 
 
+def _wording_of(proposals: Sequence[Proposal]) -> Proposal:
+    """A stored wording stands, and the first of those. A mined one is that of the discovery with the most evidence."""
+    return min(proposals, key=lambda item: (item.pooled, item.is_mined, item.is_guess, -item.calls))
+
+
 def _status(decisions: Sequence[Decision]) -> Authority:
     for decision in reversed(decisions):
         if decision.pooled and decision.action == "restore":
@@ -175,14 +219,6 @@ def _replaces_rejected_file(known: Candidate, file: str, lesson: Lesson) -> bool
     if known.proposals or file.startswith(REJECTED_FILES) or not known.file.startswith(REJECTED_FILES):
         return False
     return lesson.wording_digest != known.lesson.wording_digest
-
-
-def _proposed_in(ledger: Ledger) -> dict[str, Candidate]:
-    groups: dict[str, list[Proposal]] = {}
-    for proposal in ledger.all(Proposal):
-        if proposal.candidate_id.startswith(CANDIDATE_PREFIX):  # The others are support for an approved lesson.
-            groups.setdefault(proposal.candidate_id, []).append(proposal)
-    return {name: fold(name, proposals, ledger.about(Decision, name)) for name, proposals in groups.items()}
 
 
 def _rejected_files(store: Store) -> list[tuple[str, Lesson]]:

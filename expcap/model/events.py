@@ -22,6 +22,7 @@ ResultStatus = Literal["", "success", "partial", "failed"]
 TaskOutcome = Literal["success", "partial", "failed", "unknown"]
 Phase = Literal["", "discussion", "implementation", "test", "fix", "review"]
 Origin = Literal["lesson", "error_fix", "dead_end", "summary", "fix_path", "correction", "prior", "journal", "import"]
+Mark = Literal["well_known", "destructive", "pooled_cure"]  # What a reviewer should know about a proposal.
 Moment = Literal["task", "progressive", "start", "prompt", "error", "tool"]  # When recall was asked.
 MatchedBy = Literal["error", "command", "path", "priority", "text", "vector", "helped_wording"]
 Route = Literal["normal", "conservative", "skip"]
@@ -74,9 +75,15 @@ class Trace(Event):
     result_summary: str = ""
     host: str = ""
     conversation: str = ""
+    forked_from: str = ""  # The conversation whose opening turns this one shares. The two count as one.
     transcript: str = ""
     system: str = ""  # Where its commands ran: linux, macos or windows. Empty if that is not known.
     checkout: str = ""  # A digest of the checkout's folder, which tells worktrees and clones apart.
+
+    @property
+    def occasion(self) -> str:
+        """The conversation that it counts towards."""
+        return self.forked_from or self.conversation
 
     def subjects(self) -> tuple[str, ...]:
         return (self.conversation,) if self.conversation else ()
@@ -94,6 +101,10 @@ class Episode(Event):
     errors: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     files_changed: tuple[str, ...] = ()
+
+    @staticmethod
+    def id_for(trace_id: str) -> str:
+        return f"ep-{trace_id.removeprefix('tr-')}"
 
     def subjects(self) -> tuple[str, ...]:
         return (self.trace_id,)
@@ -117,6 +128,12 @@ class Proposal(Event):
     trace_id: str = ""
     episode_id: str = ""
     evidence: tuple[Pointer, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    # A mined proposal is worked out afresh from the traces, so no file holds it, or the fields from here on.
+    is_mined: bool = False
+    is_guess: bool = False
+    calls: int = 0  # That failed, on all occasions together.
+    excerpt: str = ""
 
     def subjects(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.candidate_id, self.trace_id)))

@@ -29,7 +29,11 @@ _PASSING = (
     r"|(?:this|the current) (?:task|session|conversation|pr|pull request|ticket|branch|commit|patch))\b"
     r"|这次|本次|暂时|今回"
 )
-_COSMETIC = r"\b(?:wording|reword|rephrase|typo|caption|tagline|font size|padding|darker|lighter)\b|措辞|文案"
+# An order to alter one particular thing, or the very words that it is to show.
+_ONE_CHANGE = (
+    r"^(?:make|change|rename|reword|rephrase|fix) (?:the|this|that|it)\b|\bshould (?:say|read)\b"
+    r"|(?<!\w)[\"'“‘「][^`\n]{1,80}[\"'”’」](?!\w)|改[成为為]"
+)
 _GENERAL = r"\b(?:always|never|every|must|from now on)\b|总是|永远|必须|禁止|必ず"
 _FORBIDDING = r"\b(?:never|do not|don['’]t|must not)\b|不要|禁止"
 _ENFORCEABLE = r"\b(?:run|call|use|edit|modify|touch|import|commit|push)\b[^.`]{0,30}`[^`]+`"
@@ -86,7 +90,9 @@ class JournalEntry(Record):
         said = self.constraint.lower()
         if self._is_vague() or re.search(_PASSING, said):
             return True
-        return bool(re.search(_COSMETIC, said)) and not re.search(_GENERAL, said)
+        is_norm = re.search(_GENERAL, said) or re.search(_FORBIDDING, said) or _KINDS[self.type] == "constraint"
+        is_one_change = re.search(_ONE_CHANGE, re.sub(r"`[^`]*`", "", said))
+        return bool(is_one_change) and not is_norm and self.type != "pitfall"
 
     def _is_vague(self) -> bool:
         says_what_to_do = self.prevention or (self.expected and self.type != "drift")

@@ -186,6 +186,11 @@ class Lesson(Record):
         }
 
 
+def candidate_id_for(key: str) -> str:
+    """Return the id, the same on every machine, of the candidate that `key` identifies. Stored decisions name it."""
+    return CANDIDATE_PREFIX + digest(key, length=12)
+
+
 def compose_body(
     *, goal: str = "", steps: Sequence[str] = (), avoid: Sequence[str] = (), success: str = "", evidence: str = ""
 ) -> str:

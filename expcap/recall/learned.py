@@ -51,7 +51,7 @@ class UnreviewedCandidates(_LedgerSource):
         from expcap.govern import candidates
 
         candidate = candidates.from_evidence(self._ledger, file)
-        if not candidate or candidate.status != "unreviewed":
+        if not candidate or candidate.status != "unreviewed" or set(candidate.marks) - {"well_known"}:
             return []
         tasks_needed = 1 if candidate.lesson.errors else _TASKS_TO_TRUST_WORDS
         if _count_tasks(candidate.proposals) < tasks_needed:

@@ -44,7 +44,8 @@ def find(
     `with_vectors` takes the place of `by_words`. In a `learned` index only error triggers and words count, and since
     no person has reviewed its triggers, they do not silence its words.
     """
-    exact = _trigger_matches("error", _error_hits(index, query))
+    output = "\n".join((query.task, *query.errors)).strip()  # People paste errors into prompts.
+    exact = _trigger_matches("error", index.brought_up_by(output))
     # Beside an error's own lesson, one that merely resembles the error is noise.
     is_settled = bool(exact) and not query.task and not learned
     if not learned:
@@ -125,15 +126,6 @@ def _command_hits(index: Index, lines: Sequence[str]) -> list[tuple[int, str]]:
     programs = {form[0] for command in parsed for form in command.forms()}
     triggers = index.triggered("command", {"", *programs})
     return [(key, pattern) for key, pattern in triggers if any(command.matches(pattern) for command in parsed)]
-
-
-def _error_hits(index: Index, query: Query) -> list[tuple[int, str]]:
-    if not (query.task or query.errors) or not index.has_triggers("error"):
-        return []
-    from expcap.text.signature import ErrorText
-
-    output = ErrorText("\n".join((query.task, *query.errors)))  # People paste errors into prompts.
-    return [(key, pattern) for key, pattern in index.triggered("error", output.words) if output.matches(pattern)]
 
 
 def _path_hits(index: Index, query: Query) -> list[tuple[int, str]]:

@@ -97,7 +97,13 @@ class Recall:
 
     def _judge_learned(self, query: Query) -> Iterator[Judged]:
         """Yield the lessons that helped with a similar task, and the unreviewed candidates that match."""
-        if not (query.task.strip() or query.errors) or not self.store.ledger.revision():
+        if not (query.task.strip() or query.errors):
+            return
+        if not self.store.deadline and self.store.ledger.lacks_mining():
+            from expcap.mining.refresh import refresh
+
+            refresh(self.store)
+        if not self.store.ledger.revision():
             return
         from expcap.recall import learned
 

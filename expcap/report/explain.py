@@ -9,7 +9,7 @@ from expcap.base.errors import FormatError
 from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
 from expcap.govern import approval, lookup, summary
-from expcap.govern.candidates import Authority, Candidate, CandidateOrigin, TranscriptLine
+from expcap.govern.candidates import Candidate, CandidateFacts, TranscriptLine
 from expcap.govern.health import health_of
 from expcap.govern.standing import Concern, Standing, standing
 from expcap.govern.summary import Condition, LessonSummary
@@ -28,7 +28,6 @@ from expcap.model.events import (
     Route,
     Trace,
 )
-from expcap.model.lesson import LessonView
 from expcap.model.step import StepKind, StepStatus
 from expcap.report import history
 from expcap.report.history import EvidenceLink, HistoryItem
@@ -49,14 +48,8 @@ class InspectedLesson(LessonSummary, approval.Remainder):
     evidence_chain: list[EvidenceLink]
 
 
-class InspectedCandidate(LessonView, approval.ReviewTerms, Condition):
+class InspectedCandidate(CandidateFacts, approval.ReviewTerms, Condition):
     type: Literal["candidate"]
-    candidate_id: str
-    authority: Authority
-    origin: CandidateOrigin
-    support_count: int
-    origin_record_ids: list[str]
-    evidence: list[TranscriptLine]
     usage_count: int
     history: list[HistoryItem]
     evidence_chain: list[EvidenceLink]

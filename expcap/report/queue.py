@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import chain
 from typing import Union, final, overload
 
 from expcap.base.types import Literal, TypedDict
@@ -27,7 +26,6 @@ from expcap.shell.failure import has_failed
 from expcap.store.lessons.index import Entry, Index
 from expcap.text.signature import normalize
 from expcap.text.strings import clip, one_line
-from expcap.text.terms import terms
 from expcap.text.words import content_words, overlap
 
 TASKS_REPLAYED = 200
@@ -39,7 +37,6 @@ _MOST_HARMS = 3
 _LEAST_OVERLAP = 0.5
 _LEAST_OVERLAP_WITH_SAME_ERROR = 0.2
 _MOST_NEIGHBOURS = 3
-_RAREST_WORDS = 12
 _MOST_HINT_COMPARED = 1000
 _MOST_HINT_SHOWN = 300
 
@@ -83,10 +80,12 @@ Card = Union[CandidateCard, LessonCard]
 
 
 class Queue:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: Survey, *, with_guesses: bool = False) -> None:
         self.survey = survey
         self._store = survey.store
-        self._waiting = {candidate.id: candidate for candidate in survey.waiting}
+        shown = survey.unreviewed if with_guesses else survey.waiting
+        self._waiting = {candidate.id: candidate for candidate in shown}
+        self.watched = len(survey.unreviewed) - len(shown)  # How many guesses are left out.
 
     def items(self) -> list[Candidate | Surveyed]:
         """Return lessons that are out of use or doing harm, then candidates, then lessons whose cited files changed."""
@@ -96,7 +95,9 @@ class Queue:
         return [*urgent, *self.candidates(), *others]
 
     def candidates(self) -> list[Candidate]:
-        return sorted(self._waiting.values(), key=lambda candidate: -self._value(candidate))
+        return sorted(
+            self._waiting.values(), key=lambda item: (not item.is_ready, -self._value(item), -item.failed_calls)
+        )
 
     def lessons(self) -> list[Surveyed]:
         def order(item: Surveyed) -> tuple[bool, int, int]:
@@ -235,23 +236,14 @@ def _near_duplicates(index: Index, lesson: Lesson) -> list[Entry]:
     words = set(content_words(_start_of_hint(lesson)))
     errors = {normalize(error) for error in lesson.errors}
     scored = []
-    for entry in _sharing_rare_words(index, lesson):
+    # Ask for a few more than are shown, since the lesson finds itself.
+    for entry in index.sharing_rare_words(_start_of_hint(lesson), _MOST_NEIGHBOURS + 2):
         shares_error = any(normalize(error) in errors for error in entry.lesson.errors)
         least = _LEAST_OVERLAP_WITH_SAME_ERROR if shares_error else _LEAST_OVERLAP
         shared = overlap(words, set(content_words(_start_of_hint(entry.lesson))))
         if entry.lesson.id != lesson.id and shared >= least:
             scored.append((-shared, entry.key, entry))
     return [entry for _, _, entry in sorted(scored)]
-
-
-def _sharing_rare_words(index: Index, lesson: Lesson) -> list[Entry]:
-    frequencies = index.frequencies(terms(_start_of_hint(lesson)))
-    # A term that occurs once is in this lesson alone, so it comes last.
-    by_rarity = sorted(frequencies, key=lambda term: (frequencies[term] == 1, frequencies[term], term))
-    weights = dict.fromkeys(by_rarity[:_RAREST_WORDS], 1.0)
-    # Ask for a few more than are shown, since the lesson finds itself.
-    holders = index.holders(index.shortlist(weights, _MOST_NEIGHBOURS + 2), _MOST_NEIGHBOURS + 1)
-    return list(index.entries(chain.from_iterable(holders.values())).values())
 
 
 def _past_task(trace: Trace) -> PastTask:

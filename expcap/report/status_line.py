@@ -14,7 +14,7 @@ def status_line(store: Store) -> str:
     if project_status(store) == "inactive":
         return "expcap: inactive"
     lessons = store.open_lessons(RESCAN_IN_HOOKS).index.lesson_count()
-    waiting = len(candidates.pending(store))
+    waiting = len(candidates.pending(store, fresh=False))
     if not (lessons or waiting):
         return "expcap: no lessons yet" if store.workspace.is_installed else "expcap: not installed"
     parts = [plural(lessons, "lesson")]

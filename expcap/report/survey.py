@@ -43,6 +43,11 @@ class Survey:
 
     @cached_property
     def waiting(self) -> list[Candidate]:
+        return [candidate for candidate in self.unreviewed if candidate.is_ready]
+
+    @property
+    def unreviewed(self) -> list[Candidate]:
+        """Those that wait, and the guesses that are only watched."""
         return [candidate for candidate in self.candidates if candidate.status == "unreviewed"]
 
     @cached_property

@@ -54,8 +54,8 @@ def has_failed(step: Step) -> bool:
     if step.status == "failed":
         last = actions(step.text)[-1]
         is_the_probes_status = last.is_probe and not last.fed_by  # As of a closing grep that finds nothing.
-        return not is_the_probes_status or _shows_failure(output)
-    return not _prints_other_text(actions(step.text), output) and _shows_failure(output)
+        return not is_the_probes_status or shows_failure(output)
+    return not _prints_other_text(actions(step.text), output) and shows_failure(output)
 
 
 def _may_hide_a_failure(step: Step) -> bool:
@@ -93,7 +93,7 @@ def _prints_other_text(found: tuple[Action, ...], output: str) -> bool:
 
 
 @lru_cache(maxsize=1000)  # Each stage of learning asks about the same steps.
-def _shows_failure(output: str) -> bool:
+def shows_failure(output: str) -> bool:
     """Read the output. A runner's own verdict outranks error lines, which passing tests print too."""
     if not _has_cue(output):
         return False

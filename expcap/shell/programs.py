@@ -95,7 +95,9 @@ RUN_BY_PATH = _words("gradle mvn")  # A project carries these as a script, thoug
 
 HAVE_SUBCOMMANDS = _words("git npm pnpm yarn bun pip uv cargo go docker kubectl gh")
 HAVE_NO_SUBCOMMANDS = _words("pytest jest vitest mypy eslint rm cp mkdir")
-SUBCOMMAND_GROUPS = _words("run exec compose mod pip workspace submodule pr issue repo tool")  # Each takes another.
+SUBCOMMAND_GROUPS = _words(
+    "run exec compose mod pip workspace submodule pr issue repo auth tool"
+)  # Each takes another.
 # Where one program departs from SUBCOMMAND_GROUPS.
 TAKES_ANOTHER_SUBCOMMAND = {("docker", "run"): False, ("docker", "exec"): False, ("mvn", "clean"): True}
 OPTIONS_WITH_A_VALUE = _words(
@@ -118,6 +120,7 @@ GIT_PROBES = _words(
     rev-list rev-parse show show-ref status"""
 )
 QUESTIONS = _words("--version --help version help doc show info view ps logs inspect why env freeze status")
+FETCHES = (("gh", "api"), ("gh", "search"), ("gh", "pr", "diff"), ("gh", "pr", "checks"))  # They print others' text.
 SEARCHERS = _words("grep rg")  # Their arguments are patterns, however much one looks like an option.
 
 # Any program may be a launcher, except where these tables say that its arguments are only text or names.

@@ -27,6 +27,7 @@ CHOICES = {
     "source_of_truth_backend": ("local", "object-storage"),
     "state_index_backend": ("sqlite", "cloud-sql"),
     "sharing_backend": ("local", "cloud-shared"),
+    "well_known_traps": ("on", "off"),
     "share": ("everything", "outcomes"),
     "retrieval_backend": ("sqlite", "milvus-lite", "milvus"),
     "embedding_provider": ("hash", "openai"),
@@ -45,6 +46,7 @@ class Settings(Record):
     project_status: str = ""
     trusted_ref: str = ""
     unreviewed: str = ""
+    well_known_traps: str = "on"
     context_budget: int = 0
     retention_days: int = 180
     os: str = ""  # Where the agent's commands run, if that is not this machine.

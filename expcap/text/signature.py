@@ -8,6 +8,10 @@ from itertools import compress
 
 from expcap.text.strings import clip, clip_middle, is_cjk, printable
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 MAX_SIGNATURE = 160
 _SCANNED = 40_000
 _MAX_LINE = 600
@@ -61,13 +65,22 @@ _FOLDERS = r"(?<![\w:/.@-])(?:~|[A-Za-z]:)?[/\\][^\s'\"]*[/\\](?=[^\s/\\])"
 @lru_cache(maxsize=256)  # Mining and the episode ask about the same failures.
 def signature(output: str) -> str:
     """Return the one line that best identifies this error, still readable, or "" if no line is distinctive."""
+    for line in error_lines(output):
+        if is_distinctive(line):
+            return _within_limit(readable(line))
+    return ""
+
+
+def error_lines(output: str) -> Iterator[str]:
+    """Yield the lines that could be the error, the most telling first. In the end that is nearly every line."""
     lines = _candidate_lines(output)
+    seen = set()
     for form, pattern in _ERROR_LINES:
         matches = map(re.compile(pattern).search, map(form, lines))
         for line in compress(lines, matches):
-            if not re.search(_NOT_THE_ERROR, line) and _is_distinctive(line):
-                return _within_limit(readable(line))
-    return ""
+            if line not in seen and not re.search(_NOT_THE_ERROR, line):
+                yield line
+            seen.add(line)
 
 
 def _candidate_lines(output: str) -> list[str]:
@@ -82,7 +95,8 @@ def _candidate_lines(output: str) -> list[str]:
     return lines
 
 
-def _is_distinctive(line: str) -> bool:
+def is_distinctive(line: str) -> bool:
+    """Return whether it has a word that unrelated errors do not share."""
     return any(word not in _GENERIC and not word.isdigit() for word in normalize(line).split())
 
 

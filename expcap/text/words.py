@@ -43,6 +43,6 @@ def character_pairs(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(max(1, len(run) - 1))]
 
 
-def overlap(first: set[str], second: set[str]) -> float:
+def overlap(first: set[str] | frozenset[str], second: set[str] | frozenset[str]) -> float:
     """Return the shared words over all words, from 0 to 1."""
     return len(first & second) / max(1, len(first | second))

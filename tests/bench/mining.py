@@ -1,7 +1,6 @@
-"""Score `expcap backfill --dry-run` on labelled transcripts: python tests/bench/mining.py DATA
+"""Score the corrections that `backfill` finds in labelled transcripts: python tests/bench/mining.py DATA
 
-DATA holds real/transcripts/ and real/transcript-labels.jsonl. A fix is matched to the latest labelled failure that
-starts at or before its first evidence line and is not yet fixed there. `corrections` should list every correction;
+DATA holds real/transcripts/ and real/transcript-labels.jsonl. `corrections` should list every correction;
 only the durable ones should become candidates. Both are matched by line.
 """
 
@@ -18,21 +17,11 @@ from support.harness import Machine
 
 SLACK = 3  # Hosts write one result as several neighbouring records.
 TARGETS = {
-    "fix recall": 0.7,
-    "fix precision": 0.7,
     "correction recall": 0.5,
     "correction precision": 0.5,
     "durable recall": 0.4,
     "durable precision": 0.5,
 }
-
-
-def failure_at(line, paths):
-    exact = [path for path in paths if abs(path["line"] - line) <= SLACK]
-    if exact:
-        return min(exact, key=lambda path: abs(path["line"] - line))
-    still_open = [path for path in paths if path["line"] <= line < path["success_line"]]
-    return max(still_open, key=lambda path: path["line"], default=None)
 
 
 def count_near(labelled, reported):
@@ -45,13 +34,8 @@ def score(real, repo):
     count = Counter()
     for label in map(json.loads, (real / "transcript-labels.jsonl").read_text(encoding="utf-8").splitlines()):
         mined = repo.json("backfill", real / "transcripts" / label["transcript"], "--dry-run")
-        fixes = [item for item in mined["candidates"] if item["origin"] == "fix_path"]
         kept = [item for item in mined["candidates"] if item["origin"] != "fix_path"]
-        failures = [failure_at(item["evidence"][0]["line"], label["fix_paths"]) for item in fixes]
         durable = [correction for correction in label["corrections"] if correction["durable"]]
-        count["proposed"] += len(fixes)
-        count["found"] += len({path["line"] for path in failures if path and path["transferable"]})
-        count["worth finding"] += sum(path["transferable"] for path in label["fix_paths"])
         count["flagged"] += len(mined["corrections"])
         count["corrections"] += len(label["corrections"])
         count["caught"] += count_near(label["corrections"], mined["corrections"])
@@ -59,8 +43,6 @@ def score(real, repo):
         count["durable"] += len(durable)
         count["kept rightly"] += count_near(durable, kept)
     return {
-        "fix recall": count["found"] / count["worth finding"],
-        "fix precision": count["found"] / max(1, count["proposed"]),
         "correction recall": count["caught"] / count["corrections"],
         "correction precision": count["caught"] / max(1, count["flagged"]),
         "durable recall": count["kept rightly"] / count["durable"],

@@ -171,6 +171,22 @@ def test_an_unreadable_state_is_skipped_and_never_overwritten(repo, text):
     assert path.read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("expected", "is_kept"),
+    [
+        ("The button should say 'Sign in'", False),
+        ('Use "Save" on the form', False),
+        ("Make the banner darker", False),
+        ("Never hardcode colors, always use the theme tokens", True),
+        ("Take font sizes from the theme", True),
+        ('Run `pytest -k "not slow"` first', True),
+    ],
+)
+def test_one_change_stays_with_its_task_and_a_norm_does_not(repo, expected, is_kept):
+    capture(repo, expected)
+    assert bool(repo.json("lesson-propose", env=AGENT)["candidates"]) == is_kept
+
+
 def test_keepers_become_proposals_by_tier_and_git_mv_promotes_one(repo):
     capture(repo, "Start the fraud mock before the checkout tests", "--cause", "they time out", kind="pitfall")
     capture(repo, "Handlers reach the database through repositories", kind="architecture_constraint")

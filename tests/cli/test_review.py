@@ -114,7 +114,7 @@ def test_one_key_approves_rejects_or_skips_best_supported_first(repo):
     for task in ("Fix the checkout tests", "Repair the payment suite"):
         propose(repo, MOCKS, task, errors=[ERROR])
     with review(repo) as terminal:
-        for text in ("1 of 3", "make mocks", "Seen on 2 occasions", "Fix the checkout tests", "in 2 of 4 past tasks"):
+        for text in ("1 of 3", "make mocks", "Seen 2 times", "Fix the checkout tests", "in 2 of 4 past tasks"):
             assert text in terminal.screen
         assert ERROR in terminal.press("v")
         assert "Round tax" in terminal.press("a")

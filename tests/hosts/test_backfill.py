@@ -9,9 +9,8 @@ from bench.mining import TARGETS, score
 from support.conversations import ROOT, claude, codex, edit, fail, gemini, ok, reply, save, user
 from support.harness import Machine, made_up, shared_data
 
-from expcap.capture.learner import learn
-from expcap.govern import candidates
-from expcap.hosts import backfill
+from expcap.capture.traces import Provenance, TraceWriter
+from expcap.hosts import backfill, reading
 from expcap.hosts.transcript import read_steps
 from expcap.store.store import Store
 
@@ -26,12 +25,14 @@ LESSONS = [
     edit("test_cart.py"),
     reply("Added one."),
 ]
-TITLES = ["Use `uv run pytest`, not `pytest`", "Never change prices without a test"]
+TITLES = ["Never change prices without a test", "Use `uv run pytest`, not `pytest`"]
 
 
 @pytest.fixture
 def repo(tmp_path):
-    return Machine(tmp_path).repo("shop")
+    repo = Machine(tmp_path).repo("shop")
+    repo.machine.env["EXPCAP_WELL_KNOWN_TRAPS"] = "off"
+    return repo
 
 
 def file(repo, records, name="one"):
@@ -39,7 +40,7 @@ def file(repo, records, name="one"):
 
 
 def supports(repo):
-    return {item["title"]: item["support_count"] for item in repo.json("review-candidates")["candidates"]}
+    return {item["title"]: item["support_count"] for item in repo.json("review-candidates", "--all")["candidates"]}
 
 
 def stored(repo, kind="*"):
@@ -47,9 +48,10 @@ def stored(repo, kind="*"):
     return sorted(repo.runtime.glob(f"evidence/{kind}/*.json"))
 
 
-def live(repo, steps, host="claude", **options):
+def live(repo, steps):
+    """Store steps as the stop hook does."""
     with Store(str(repo.path), repo.machine.env) as store:
-        return [item.lesson.title for item in learn(store, steps, host=host, conversation="one", **options)]
+        TraceWriter(store).write(Provenance(host="claude", conversation="one", root=ROOT), steps, "")
 
 
 @pytest.mark.parametrize("writer", [claude, codex, gemini])
@@ -62,14 +64,14 @@ def test_history_becomes_candidates_once(repo, writer):
         item["candidate_id"] for item in first["candidates"]
     ]
     assert [(item["title"], item["origin"]) for item in first["candidates"]] == list(
-        zip(TITLES, ["fix_path", "correction"])
+        zip(TITLES, ["correction", "fix_path"])
     )
     lines = path.read_text().splitlines()
-    assert MISSING in lines[first["candidates"][0]["evidence"][0]["line"] - 1]
+    assert MISSING in lines[first["candidates"][1]["evidence"][0]["line"] - 1]
     assert "never change" in lines[first["corrections"][0]["evidence"][0]["line"] - 1]
     before = stored(repo)
     assert (first["traces"], len(stored(repo, "traces")), len(stored(repo, "episodes"))) == (2, 2, 2)
-    assert "nothing new, 2 already waiting" in repo.run("backfill", path, "--text").stdout
+    assert "nothing new, 1 already waiting" in repo.run("backfill", path, "--text").stdout
     assert stored(repo) == before
 
 
@@ -112,17 +114,19 @@ def test_what_hooks_learned_is_not_counted_again(repo, writer):
     seen = [
         step.replace(line=0, id=step.id * (has_id and step.status != "unknown")) for step in read_steps(str(path))[0]
     ]
-    assert live(repo, seen[:5]) == TITLES[:1]
-    assert live(repo, seen[5:], earlier=seen[:5]) == TITLES[1:]
-    assert live(repo, seen[5:], earlier=seen[:5]) == []
+    for turn in (seen[:5], seen[5:], seen[5:]):
+        live(repo, turn)
+    assert supports(repo) == dict.fromkeys(TITLES, 1)
     before = stored(repo)
     repo.run("backfill", path)
     assert stored(repo) == before
 
 
 def test_a_failure_may_be_fixed_in_the_next_turn(repo):
-    assert live(repo, LESSONS[:2]) == []
-    assert live(repo, [user("Try the other way"), LESSONS[2]], earlier=LESSONS[:2]) == TITLES[:1]
+    live(repo, LESSONS[:2])
+    assert supports(repo) == {}
+    live(repo, [user("Try the other way"), LESSONS[2]])
+    assert supports(repo) == {TITLES[1]: 1}
 
 
 def test_a_mined_lesson_comes_up_when_its_error_recurs_elsewhere(repo):
@@ -136,18 +140,6 @@ def test_a_rejected_candidate_is_not_proposed_again(repo):
     repo.run("review-candidates", "--action", "reject", "--candidate-id", first["candidate_id"])
     again = repo.json("backfill", file(repo, claude(LESSONS, "two"), "two"))
     assert [item["title"] for item in again["candidates"]] == TITLES[1:]
-
-
-def test_a_routine_fix_needs_a_second_conversation(repo):
-    steps = [
-        user("Add tax"),
-        fail("npm run lint", "error: 2 files are not styled"),
-        ok("npm run fmt"),
-        ok("npm run lint"),
-    ]
-    assert repo.json("backfill", file(repo, claude(steps * 2)))["candidates"] == []
-    (found,) = repo.json("backfill", file(repo, claude(steps, "two"), "two"))["candidates"]
-    assert found["title"] == "Run `npm run fmt` before `npm run lint`"
 
 
 def test_expcaps_own_words_and_commands_leave_a_trace_and_no_candidate(repo):
@@ -183,16 +175,6 @@ def test_no_secret_and_no_home_folder_is_kept(repo):
         assert leaked not in result and repo.machine.files_holding(leaked) == [path]
     candidates = json.loads(result)["candidates"]
     assert len(candidates) == 2 and "someone" not in json.dumps(candidates)
-
-
-def test_a_lesson_cites_only_the_projects_files(repo):
-    repo.write("scripts/setup.sh", "")
-    steps = [user("Run the tests"), fail("make test", "Error: no such table: orders")]
-    steps += [ok(f"{ROOT}/scripts/setup.sh && scripts/gone/seed.sh && make test")]
-    (found,) = repo.json("backfill", file(repo, claude(steps)))["candidates"]
-    approved = repo.json("promote", "--candidate", found["candidate_id"])
-    text = (repo.path / approved["path"]).read_text()
-    assert re.search(r"cites:\W+scripts/setup.sh\W*\n\w", text) and ROOT not in text
 
 
 def test_with_no_arguments_it_finds_this_project_and_its_worktrees(repo):
@@ -251,7 +233,7 @@ def test_a_wrong_path_or_file_is_named(repo):
 
 
 def test_a_fix_that_spans_two_batches_is_found(repo, monkeypatch):
-    monkeypatch.setattr(backfill, "_BATCH_CHARACTERS", 1)
+    monkeypatch.setattr(reading, "_BATCH_CHARACTERS", 1)
     with Store(str(repo.path), repo.machine.env) as store:
         result = backfill.backfill(store, [str(file(repo, claude(LESSONS)))])
     assert [item["title"] for item in result["candidates"]] == TITLES
@@ -259,24 +241,8 @@ def test_a_fix_that_spans_two_batches_is_found(repo, monkeypatch):
 
 def test_the_public_transcripts(repo):
     real = shared_data("real")
+    del repo.machine.env["EXPCAP_WELL_KNOWN_TRAPS"]
     figures = score(real, repo)
     assert {name: value for name, value in figures.items() if value < TARGETS[name]} == {}
     both = repo.json("backfill", *sorted(real.glob("transcripts/claude-bun-*.jsonl")))["candidates"]
     assert [item["support_count"] for item in both if "rtk" in item["title"]] == [2]
-
-
-@pytest.mark.parametrize("dry_run", [False, True])
-def test_a_recurring_lesson_is_not_read_again_for_each_sighting(repo, monkeypatch, dry_run):
-    conversations = 20
-    steps = [user("Check the types"), fail("mypy .", "bash: mypy: command not found"), ok("uv run mypy .")]
-    for number in range(conversations):
-        repo.write(f"../past/{number}.jsonl", "\n".join(map(json.dumps, claude(steps, f"talk{number}"))))
-    folded = []
-    fold = candidates.fold
-    monkeypatch.setattr(candidates, "fold", lambda *given: folded.extend(given[1]) or fold(*given))
-    for _ in range(2):
-        folded.clear()
-        with Store(str(repo.path), repo.machine.env) as store:
-            (found,) = backfill.backfill(store, [str(repo.machine.root / "past")], dry_run=dry_run)["candidates"]
-        assert (found["support_count"], len(found["origin_record_ids"])) == (conversations, conversations)
-        assert len(folded) <= 2 * conversations

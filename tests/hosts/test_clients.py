@@ -57,9 +57,9 @@ def test_a_lesson_is_learned_approved_shared_delivered_and_credited(tmp_path, ho
     ]
     drive(repo, host, [*work, {"text": "It is."}])
     assert repo.git("status", "--porcelain") == ""
-    (candidate,) = repo.json("review-candidates")["candidates"]
+    (candidate,) = repo.json("review-candidates", "--all")["candidates"]
     repo.run("backfill")
-    assert [item["support_count"] for item in repo.json("review-candidates")["candidates"]] == [1]
+    assert [item["support_count"] for item in repo.json("review-candidates", "--all")["candidates"]] == [1]
     asset_id = repo.json("review-candidates", "--action", "approve", "--candidate-id", candidate["candidate_id"])[
         "asset_id"
     ]

@@ -2,6 +2,11 @@
 
 import json
 
+from expcap.capture.storable import storable
+from expcap.mining.discovery import Place
+from expcap.mining.notes import discoveries_in, take_notes
+from expcap.mining.rules.statements import statements
+from expcap.model.events import Trace
 from expcap.model.step import Step
 
 ROOT = "/srv/shop"
@@ -30,6 +35,16 @@ def edit(path, old="value = 1", new="value = 2"):
 
 def refuse(command, said=""):
     return Step(kind="rejection", text=said, output=command)
+
+
+def discoveries(*conversations, well_known=False, system="linux"):
+    """Return what mining finds in these conversations, each a list of steps."""
+    history = []
+    for number, steps in enumerate(conversations):
+        name = f"{number:03}"
+        trace = Trace(id=name, at=name, task="", steps=tuple(storable(steps, ROOT)), conversation=name, system=system)
+        history.append(take_notes([trace], well_known=well_known))
+    return discoveries_in(history)
 
 
 def claude(steps, session="one", root=ROOT, ids=None):
@@ -120,3 +135,13 @@ def save(path, records):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), encoding="utf-8")
     return path
+
+
+def heard(*messages, before=None):
+    """The statements of one conversation for each message, which by default follows some work."""
+    said = []
+    for number, message in enumerate(messages):
+        steps = [*([user("Go"), edit("cart.py"), reply("Done.")] if before is None else before), user(message)]
+        place = Place(conversation=f"c{number}", trace_id=f"t{number}", at=f"{number:06}")
+        said += statements(steps, [place] * len(steps))
+    return said

@@ -11,7 +11,7 @@ import textwrap
 from collections.abc import Iterator
 
 from expcap.base.record import Record
-from expcap.capture.directives import binds, directs, is_understood, plain
+from expcap.mining.directives import binds, directs, is_understood, plain
 from expcap.model import lessonfile
 from expcap.model.hosts import HOSTS
 from expcap.model.lesson import Kind, Lesson

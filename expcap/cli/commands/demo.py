@@ -11,10 +11,11 @@ from collections.abc import Callable
 
 from expcap.base.errors import ExpcapError
 from expcap.base.types import Json
-from expcap.capture.learner import learn
+from expcap.capture.traces import Provenance, TraceWriter
 from expcap.cli.command import Call, Result, command
 from expcap.cli.views import terminal
 from expcap.cli.views.terminal import bold, cyan, dim, green, red
+from expcap.govern import candidates
 from expcap.model.step import Step
 from expcap.project import Project
 from expcap.store import files
@@ -78,9 +79,11 @@ def _play(shop: str, environ: dict[str, str], say: Callable[[str], None]) -> Jso
         )
         show(f"{dim('$ ' + steps[-1].text)}\n{(red if done.returncode else green)(output)}")
 
-    say(bold("\n2. expcap reads those steps and proposes a lesson."))
+    say(bold("\n2. When a second conversation goes the same way, expcap proposes a lesson."))
     with Store(shop, environ) as store:
-        learned = learn(store, steps, host="demo", conversation="demo")
+        for conversation in ("monday", "tuesday"):
+            TraceWriter(store).write(Provenance(host="demo", conversation=conversation, root=shop), steps, "")
+        learned = candidates.pending(store)
     if not learned:
         raise ExpcapError("the demo's commands taught nothing; check that this Python can start a subprocess")
     show(cyan(learned[0].lesson.compact_hint))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from expcap.base.errors import UsageError
-from expcap.cli.command import Call, Result, command, option, repeated
+from expcap.cli.command import Call, Result, command, flag, option, repeated
 from expcap.cli.interactive.review import Review
 from expcap.cli.views import cards
 from expcap.cli.views.outcomes import saved
@@ -17,6 +17,7 @@ from expcap.report.survey import Survey
 @command(
     option("--action", "decide without the queue", choices=("approve", "reject")),
     repeated("--candidate-id", "a candidate to decide on; ID@DIGEST approves only that wording", metavar="ID"),
+    flag("--all", "also show the guesses that are still being watched"),
     option("--reason", "kept with the decision"),
 )
 def review_candidates(call: Call) -> Result:
@@ -31,16 +32,16 @@ def review_candidates(call: Call) -> Result:
         return _together(
             [_rejected(data) for data in approval.reject_by_id(call.store, args.candidate_id, args.reason)]
         )
-    queue = Queue(Survey(call.store))
+    queue = Queue(Survey(call.store), with_guesses=args.all)
     if _has_person_at_terminal(call):
         return Result(text=Review(queue, args.reason).run())
     waiting = queue.candidates()
     candidates = [queue.describe(candidate) for candidate in waiting]
     lessons = [queue.describe(lesson) for lesson in queue.lessons()]
     if not call.as_text:
-        return Result(data={"candidates": candidates, "lessons": lessons})
+        return Result(data={"candidates": candidates, "lessons": lessons, "watched": queue.watched})
     lookup.note_shown(call.store, waiting)
-    return Result(text=cards.listing(candidates, lessons))
+    return Result(text=cards.listing(candidates, lessons, queue.watched))
 
 
 def _rejected(data: approval.Rejection) -> Result:

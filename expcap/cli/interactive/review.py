@@ -58,7 +58,7 @@ class Review:
     def run(self) -> str:
         """Go through the queue, and return the closing summary. Each decision is saved as it is made."""
         if not self._items:
-            return "Nothing is waiting for review."
+            return cards.listing([], [], self._queue.watched)
         dispositions: Counter[str] = Counter()
         with suppress(_Quit):
             while self._position < len(self._items):
@@ -78,8 +78,8 @@ class Review:
         self._store.ledger.expire()
         self._store.expire_lessons()
         if isinstance(item, Candidate):
-            for candidate in candidates.pending(self._store):
-                if candidate.id == item.id:
+            for candidate in candidates.all_candidates(self._store):
+                if candidate.id == item.id and candidate.status == "unreviewed":
                     return self._review_candidate(candidate)
         elif current := self._needing_review(item.entry.lesson.id):
             return self._review_lesson(current)

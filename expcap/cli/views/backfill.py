@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from expcap.cli.views import terminal
+from expcap.cli.views.cards import how_often, marks
 from expcap.cli.views.terminal import bold, dim
 from expcap.hosts import either
-from expcap.hosts.backfill import BackfillReport, FoundCandidate, ShowProgress
+from expcap.hosts.backfill import BackfillReport, FoundCandidate
+from expcap.hosts.reading import ShowProgress
 from expcap.model.hosts import HOSTS
 from expcap.text.strings import plural
 
@@ -32,16 +34,21 @@ def reading_progress() -> Iterator[ShowProgress]:
 def summary(report: BackfillReport, *, paths_given: bool) -> str:
     if not report["transcripts"]:
         return _no_transcripts(paths_given=paths_given)
-    new = [candidate for candidate in report["candidates"] if candidate["new"]]
+    ready = [candidate for candidate in report["candidates"] if candidate["ready"]]
+    new = [candidate for candidate in ready if candidate["new"]]
     lines = []
     for candidate in new:
         lines += _candidate(candidate)
-    lines.append(f"Read {plural(report['transcripts'], 'transcript')}: {_tally(report, len(new))}.")
+    lines.append(f"Read {plural(report['transcripts'], 'transcript')}: {_tally(report, len(new), len(ready))}.")
+    if guesses := len(report["candidates"]) - len(ready):
+        lines.append(
+            f"Watching {plural(guesses, 'possible lesson')} for more evidence: `expcap review-candidates --all`."
+        )
     if unreadable := report["skipped_lines"]["unreadable"]:
         lines.append(f"Skipped {plural(unreadable, 'unreadable line')}.")
     if report["candidates"] and report["dry_run"]:
         lines.append("Nothing was stored; run it without --dry-run.")
-    elif report["candidates"]:
+    elif ready:
         lines.append("Next: `expcap review-candidates`.")
     return "\n".join(lines)
 
@@ -56,17 +63,14 @@ def _candidate(candidate: FoundCandidate) -> list[str]:
     lines = [bold(candidate["title"])]
     if advice := candidate["compact_hint"].removeprefix(candidate["title"]).lstrip(".。, "):
         lines.append(f"  {advice}")
-    facts = [candidate["candidate_id"]]
-    if candidate["support_count"] > 1:
-        facts.append(f"seen in {candidate['support_count']} conversations")
-    first = candidate["evidence"][0]
-    facts.append(f"{first['transcript']}:{first['line']}")
+    facts = [candidate["candidate_id"], how_often(candidate), *marks(candidate)]
+    facts += [f"{first['transcript']}:{first['line']}" for first in candidate["evidence"][:1]]
     return [*lines, dim(f"  {'; '.join(facts)}"), ""]
 
 
-def _tally(report: BackfillReport, new: int) -> str:
+def _tally(report: BackfillReport, new: int, ready: int) -> str:
     proposed = "would be proposed" if report["dry_run"] else "proposed"
     tally = f"{plural(new, 'candidate')} {proposed}" if new else "nothing new"
-    if waiting := len(report["candidates"]) - new:
+    if waiting := ready - new:
         tally += f", {waiting} already waiting"
     return tally

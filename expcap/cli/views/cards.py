@@ -7,6 +7,8 @@ from collections.abc import Callable
 from expcap.cli.views.inspection import advice, approve_command, remainder, track_record, where_seen
 from expcap.cli.views.layout import blocks, day, fitted, heading, row, rows, wrap
 from expcap.cli.views.terminal import dim, red, yellow
+from expcap.govern.candidates import CandidateView
+from expcap.model.events import Mark
 from expcap.recall.backtest import Backtest
 from expcap.report.queue import CandidateCard, Card, LessonCard, Neighbour
 from expcap.text.strings import clip, one_line, plural
@@ -14,6 +16,11 @@ from expcap.text.strings import clip, one_line, plural
 _MOST_FIRINGS = 3
 _LONGEST_TEXT = 300
 _LONGEST_NEIGHBOUR = 160
+_MARKS: dict[Mark, tuple[str, Callable[[str], str]]] = {
+    "well_known": ("a well-known trap", str),
+    "destructive": ("its cure is destructive", red),
+    "pooled_cure": ("its cure comes from a teammate's traces", yellow),
+}
 
 
 def card(data: Card) -> str:
@@ -21,14 +28,15 @@ def card(data: Card) -> str:
     return blocks(advice(data), details)
 
 
-def listing(candidates: list[CandidateCard], lessons: list[LessonCard]) -> str:
+def listing(candidates: list[CandidateCard], lessons: list[LessonCard], watched: int) -> str:
     """Show the whole queue, for when nobody is at the keyboard."""
     parts = []
     if lessons:
         parts.append(rows(heading(f"{plural(len(lessons), 'lesson')} to decide on"), *map(_listed_lesson, lessons)))
     if candidates:
         parts += [heading(plural(len(candidates), "candidate")), *map(_listed_candidate, candidates)]
-    return blocks(*parts) or "Nothing is waiting for review."
+    guesses = dim(f"Watching {plural(watched, 'possible lesson')} for more evidence: `expcap review-candidates --all`.")
+    return blocks(blocks(*parts) or "Nothing is waiting for review.", guesses if watched else "")
 
 
 def _listed_lesson(data: LessonCard) -> str:
@@ -38,7 +46,7 @@ def _listed_lesson(data: LessonCard) -> str:
 
 def _listed_candidate(data: CandidateCard) -> str:
     backtest = data["backtest"]
-    notes = [data["knowledge_kind"], f"seen {plural(data['support_count'], 'time')}"]
+    notes = [data["knowledge_kind"], how_often(data), *marks(data)]
     if backtest["tasks_replayed"]:
         notes.append(f"fires in {backtest['fired']:,} of {plural(backtest['tasks_replayed'], 'past task')}")
     if backtest["too_broad"]:
@@ -48,7 +56,7 @@ def _listed_candidate(data: CandidateCard) -> str:
     if data["conflicts"]:
         notes.append(red("in conflict"))
     item = _list_item(data["compact_hint"], data["candidate_id"], ", ".join(notes))
-    return rows(item, remainder(data), f"  {approve_command(data['commands'])}")
+    return rows(item, _excerpt(data), remainder(data), f"  {approve_command(data['commands'])}")
 
 
 def _list_item(hint: str, name: str, note: str) -> str:
@@ -56,14 +64,16 @@ def _list_item(hint: str, name: str, note: str) -> str:
 
 
 def _candidate(data: CandidateCard) -> str:
-    support = f"Seen on {plural(data['support_count'], 'occasion')}."
+    support = f"{how_often(data).capitalize()}."
     if data["usage_count"]:
         support += f" {track_record(data)}"
     warnings = [yellow(f"{text[0].upper()}{text[1:]}.") for text in data["backtest"]["warnings"]]
     return rows(
         remainder(data),
+        _excerpt(data),
         _evidence(data),
         row("Support", support),
+        row("Note", *marks(data)),
         row("Backtest", *_backtest(data["backtest"])),
         row("Too broad", *warnings),
         _neighbours("Similar", data["near_duplicates"]),
@@ -83,6 +93,21 @@ def _lesson(data: LessonCard) -> str:
         _evidence(data),
         row("File", data["path"]),
     )
+
+
+def how_often(data: CandidateView) -> str:
+    if data["failed_calls"]:
+        return f"{plural(data['failed_calls'], 'failed call')} in {plural(data['support_count'], 'conversation')}"
+    return f"seen {plural(data['support_count'], 'time')}"
+
+
+def marks(data: CandidateView) -> list[str]:
+    notes = [_MARKS[mark] for mark in data["marks"] if mark in _MARKS]
+    return [style(note) for note, style in notes] + ([] if data["ready"] else [yellow("still a guess")])
+
+
+def _excerpt(data: CandidateCard) -> str:
+    return row("Excerpt", *map(dim, data["excerpt"].splitlines()))
 
 
 def _evidence(data: Card) -> str:

@@ -81,7 +81,7 @@ class _Conversation:
         return [self._constraints(), self._recall(Query(), "start")]
 
     def _prompt(self, step: Step) -> list[str]:
-        from expcap.capture.corrections.cues import looks_like_correction
+        from expcap.mining.rules.corrections import looks_like_correction
 
         is_first = self._event.agent not in self._session.state.greeted
         if is_first and not self._adapter.speaks_at_start:

@@ -7,10 +7,12 @@ import os
 from expcap.base import clock
 from expcap.base.errors import Busy, ExpcapError
 from expcap.capture import observe
-from expcap.capture.learner import learn
+from expcap.capture.traces import Provenance, TraceWriter, task_of
 from expcap.govern import candidates, feedback
 from expcap.hosts.transcript import read_steps
-from expcap.model.events import Proposal
+from expcap.mining.rules.corrections import looks_like_correction
+from expcap.model.events import Proposal, Trace
+from expcap.shell.failure import has_failed
 from expcap.store import background, files
 from expcap.store.sessions import TURN_END, Session, SessionState, split
 from expcap.text.strings import plural
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 _CARRIED_STEPS = 60  # A failure may be fixed, or a lesson followed, in the next turn.
 _MOST_BYTES_IN_HOOK = 4_000_000
 _MOST_STEPS_IN_HOOK = 1000
+_MOST_TRACES_IN_HOOK = 30
 _CLOSED_PER_STOP = 50
 
 
@@ -77,7 +80,25 @@ def _learn(store: Store, state: SessionState, earlier: list[Step], recorded: lis
         steps, transcript = written + by_subagents, state.transcript
     else:
         steps, transcript = recorded, ""
-    learn(store, steps, host=state.host, conversation=state.conversation, transcript=transcript, earlier=earlier)
+    root = store.workspace.root
+    source = Provenance(host=state.host, conversation=state.conversation, transcript=transcript, root=root)
+    TraceWriter(store).write(source, steps, task_of(earlier))
+    if store.deadline and any(map(_may_teach, earlier + steps)):
+        _mine(store)
+
+
+def _may_teach(step: Step) -> bool:
+    return has_failed(step) or (step.kind in ("prompt", "rejection") and looks_like_correction(step.text))
+
+
+def _mine(store: Store) -> None:
+    """Mining reads the whole history, so a hook does it only while that is short."""
+    if store.ledger.count(Trace) > _MOST_TRACES_IN_HOOK:
+        background.finish_later(store)
+        return
+    from expcap.mining.refresh import refresh
+
+    refresh(store)
 
 
 def _commands(steps: list[Step]) -> int:
@@ -105,7 +126,7 @@ def _reminder(store: Store) -> str:
     marker = store.output_path("reminded")
     if files.age(marker) < clock.DAY or not store.ledger.count(Proposal):
         return ""
-    waiting = candidates.pending(store)
+    waiting = candidates.pending(store, fresh=False)
     if not waiting:
         return ""
     files.write(marker, "", durable=False)

@@ -1,4 +1,4 @@
-"""Work too slow for a hook, done by a detached process: rescans, long turns, retention."""
+"""Work too slow for a hook, done by a detached process: rescans, long turns, mining, retention."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from expcap.base import clock
 from expcap.govern import feedback
 from expcap.hosts.hook.stop import close_turn
+from expcap.mining.refresh import refresh
 from expcap.recall import denials, learned
 from expcap.store import files, sessions
 from expcap.store.evidence import checkouts, retention
@@ -20,13 +21,15 @@ def run(start: str, environ: Mapping[str, str]) -> None:
     with Store(start, environ) as store, store.lock("upkeep", timeout=_LONGEST_WAIT_SECONDS):
         denials.catch_edits(store)
         store.open_lessons(rescan_up_to=float("inf"))
-        learned.open_catalog(store)
         _close_turns(store)
+        refresh(store)
         feedback.close_unanswered(store.ledger)
         is_due = abs(files.age(store.output_path("pruned"))) > clock.DAY  # Negative after the clock was set back.
         if checkouts.drop_databases(store) or is_due:
             files.write(store.output_path("pruned"), "", durable=False)
             retention.prune(store)
+            refresh(store)
+        learned.open_catalog(store)
 
 
 def _close_turns(store: Store) -> None:

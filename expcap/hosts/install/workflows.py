@@ -10,11 +10,12 @@ from typing import TypedDict
 from expcap.base.record import Record
 from expcap.govern import candidates
 from expcap.hosts import all_adapters, either, load_adapter
-from expcap.hosts.backfill import BackfillReport, ShowProgress, backfill
+from expcap.hosts.backfill import BackfillReport, backfill
 from expcap.hosts.base import Adapter
 from expcap.hosts.home import load_home
 from expcap.hosts.install import diagnosis, skills
 from expcap.hosts.install.installer import Installer
+from expcap.hosts.reading import ShowProgress
 from expcap.model.hosts import HOSTS, Host
 from expcap.report import doctor
 from expcap.report.doctor import Check

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
     E = TypeVar("E", bound=Event)
 
-FILE_NAME = "state-2.sqlite3"
+FILE_NAME = "state-3.sqlite3"
+_OWN = "NOT pooled AND NOT mined"
 _SLICE_SECONDS = 0.5  # Long catch-ups let go of the lock this often.
 _TURN_SECONDS = 0.05  # Work that nobody is waiting for does so this often.
 _PAUSE_SECONDS = 0.02  # Long enough for another process to take the lock.
@@ -73,6 +74,7 @@ class Ledger:
         def rewrite(trace: Event) -> None:
             if rows.exists(self.database, trace.id):
                 self.evidence.place(trace, durable=True)
+                rows.drop_notes(self.database, [trace.id])
 
         self._change_files(self.evidence.scrubbed(traces), rewrite)
 
@@ -88,7 +90,7 @@ class Ledger:
 
     def path(self, event: Event) -> str:
         """Return where an appended event's file is."""
-        self._ready()
+        self.ready()
         for waiting in self.evidence.waiting():
             if os.path.basename(waiting) == f"{event.id}.json":
                 return waiting
@@ -97,12 +99,12 @@ class Ledger:
     def has(self, event_id: str) -> bool:
         """Return whether this id is stored, or was and has been forgotten."""
         sql = "SELECT 1 FROM events WHERE id = ?1 UNION ALL SELECT 1 FROM tombstones WHERE name = ?1"
-        return bool(self._ready().rows(sql, (event_id,)))
+        return bool(self.ready().rows(sql, (event_id,)))
 
     def ids_starting(self, prefix: str) -> list[str]:
         """Return the first few ids that start with `prefix`."""
         sql = "SELECT id FROM events WHERE id >= ?1 AND id < ?1 || x'ff' ORDER BY id LIMIT 3"
-        return [event_id for (event_id,) in self._ready().rows(sql, (prefix,))]
+        return [event_id for (event_id,) in self.ready().rows(sql, (prefix,))]
 
     def find(self, prefix: str) -> Event | None:
         """Return the event with this id or unique prefix."""
@@ -126,33 +128,37 @@ class Ledger:
     def count(self, kind: type[Event], *subjects: str) -> int:
         if subjects:
             sql = "SELECT count(*) FROM links WHERE kind = ? AND subject IN ({})"
-            return sum(count for (count,) in self._ready().rows_among(sql, subjects, (kind.KIND,)))
+            return sum(count for (count,) in self.ready().rows_among(sql, subjects, (kind.KIND,)))
         return self._number("SELECT count(*) FROM events WHERE kind = ?", kind.KIND)
 
     def unanswered(self, before: str = "~") -> list[tuple[str, str]]:
         """Return the activation and lesson id of each of this machine's deliveries that has no feedback."""
-        return self._ready().rows("SELECT activation, asset FROM unanswered WHERE at < ? ORDER BY at", (before,))
+        return self.ready().rows("SELECT activation, asset FROM unanswered WHERE at < ? ORDER BY at", (before,))
 
     def revision(self) -> str:
         """Return a stamp that changes whenever a candidate or a lesson's health may have. It starts out empty."""
-        return self._ready().meta().get("revision", "")
+        return self.ready().meta().get("revision", "")
 
     def revisions(self) -> dict[str, str]:
         """Return the same stamp for each lesson and candidate that has one."""
-        return dict(self._ready().rows("SELECT subject, stamp FROM revisions"))
+        return dict(self.ready().rows("SELECT subject, stamp FROM revisions"))
+
+    def lacks_mining(self) -> bool:
+        """Return whether what was mined from the traces is gone, as when the database is new or a trace was erased."""
+        return not self.ready().meta().get(rows.MINED) and bool(self.count(Trace))
 
     def problems(self) -> list[str]:
         """Return why each unreadable file cannot be read, until it is mended or deleted."""
-        listed = self._ready().rows("SELECT path, problem FROM unreadable ORDER BY path")
+        listed = self.ready().rows("SELECT path, problem FROM unreadable ORDER BY path")
         return [problem for path, problem in listed if os.path.exists(path) and not _is_readable(path)]
 
     # What a sync needs
 
     def arrivals(self, after: int, limit: int) -> list[tuple[int, Event]]:
         """Return this machine's events in the order filed. The numbers hold only while `generation` stays the same."""
-        sql = "SELECT arrival, kind, id FROM events WHERE arrival > ? AND NOT pooled ORDER BY arrival LIMIT ?"
+        sql = f"SELECT arrival, kind, id FROM events WHERE arrival > ? AND {_OWN} ORDER BY arrival LIMIT ?"
         found: list[tuple[int, Event]] = []
-        while not found and (page := self._ready().rows(sql, (after, limit))):
+        while not found and (page := self.ready().rows(sql, (after, limit))):
             for after, kind, event_id in page:  # The next page starts after the last of these.
                 if event := self.get(EVENT_TYPES[kind], event_id):
                     found.append((after, event))
@@ -160,25 +166,25 @@ class Ledger:
 
     def backlog(self, after: int) -> int:
         """Return how many `arrivals` there are."""
-        return self._number("SELECT count(*) FROM events WHERE arrival > ? AND NOT pooled", after)
+        return self._number(f"SELECT count(*) FROM events WHERE arrival > ? AND {_OWN}", after)
 
     def generation(self) -> str:
         """Return a stamp that changes when the database is rebuilt, or files have gone missing."""
-        if "generation" not in self._ready().meta():
+        if "generation" not in self.ready().meta():
             self.database.write(self._absorb)
         return self.database.meta()["generation"]
 
     def tombstones(self) -> list[str]:
         """Return the ids of forgotten events, and the tombstone names of forgotten subjects."""
-        return [name for (name,) in self._ready().rows("SELECT name FROM tombstones")]
+        return [name for (name,) in self.ready().rows("SELECT name FROM tombstones")]
 
     def tombstone_stamp(self) -> str:
         """Return a stamp that changes whenever something is forgotten. It is empty until then."""
-        ((count, total),) = self._ready().rows("SELECT count(*), sum(sequence % 1000000007) FROM tombstones")
+        ((count, total),) = self.ready().rows("SELECT count(*), sum(sequence % 1000000007) FROM tombstones")
         return f"{count} {total}" if count else ""
 
     def is_forgotten(self, event: Event) -> bool:
-        return rows.is_forgotten(self._ready(), event)
+        return rows.is_forgotten(self.ready(), event)
 
     # Keeping in step with the files
 
@@ -205,17 +211,18 @@ class Ledger:
     def _is_whole(self) -> bool:
         return self.database.meta().get("whole") == "yes"
 
-    def _ready(self) -> Database:
+    def ready(self) -> Database:
+        """Return the database, in step with the files."""
         if not self._is_current:
             self.catch_up()
         return self.database
 
     def _number(self, sql: str, *parameters: object) -> int:
-        return int(self._ready().rows(sql, parameters)[0][0] or 0)
+        return int(self.ready().rows(sql, parameters)[0][0] or 0)
 
     def _select(self, kind: type[E], where: str, parameters: Sequence[object]) -> list[E]:
         found = []
-        for event_id, body in self._ready().rows(f"SELECT id, body FROM events WHERE {where}", parameters):
+        for event_id, body in self.ready().rows(f"SELECT id, body FROM events WHERE {where}", parameters):
             if body:
                 found.append(kind.from_json(json.loads(body)))
             elif isinstance(event := self._read(self.evidence.path(kind, event_id)), kind):
@@ -252,7 +259,7 @@ class Ledger:
         def take_turn() -> int:
             return self._take_turn(events, done, change)
 
-        self._ready()
+        self.ready()
         while done < len(events):
             if done:
                 time.sleep(_PAUSE_SECONDS)
@@ -324,7 +331,8 @@ class Ledger:
     def _reconcile(self, kind: type[Event], stamp: str, until: float) -> bool:
         """Bring one folder's rows in step with its files. Return False if the time ran out first."""
         on_disk = {name.removesuffix(".json") for name in files.names(self.evidence.folder(kind), ".json")}
-        indexed = {event_id for (event_id,) in self.database.rows("SELECT id FROM events WHERE kind = ?", (kind.KIND,))}
+        sql = "SELECT id FROM events WHERE kind = ? AND NOT mined"
+        indexed = {event_id for (event_id,) in self.database.rows(sql, (kind.KIND,))}
         if missing := indexed - on_disk:
             rows.delete(self.database, missing)
             self._start_generation()

@@ -15,18 +15,21 @@ if TYPE_CHECKING:
 
 SCHEMA = (
     """CREATE TABLE events (arrival INTEGER PRIMARY KEY AUTOINCREMENT,
-        id TEXT UNIQUE, kind TEXT, at TEXT, sequence INTEGER, pooled INTEGER, body TEXT)""",
+        id TEXT UNIQUE, kind TEXT, at TEXT, sequence INTEGER, pooled INTEGER, mined INTEGER, body TEXT)""",
     "CREATE INDEX events_by_kind ON events (kind, sequence)",
     "CREATE INDEX events_by_time ON events (kind, at)",
     "CREATE INDEX events_in_order ON events (sequence)",
-    "CREATE INDEX own_events ON events (arrival) WHERE NOT pooled",
+    "CREATE INDEX own_events ON events (arrival) WHERE NOT pooled AND NOT mined",
+    "CREATE INDEX mined_events ON events (id) WHERE mined",
     "CREATE TABLE links (subject TEXT, kind TEXT, id TEXT, PRIMARY KEY (subject, kind, id)) WITHOUT ROWID",
     "CREATE INDEX links_by_event ON links (id)",
     "CREATE TABLE unanswered (activation TEXT, asset TEXT, at TEXT, PRIMARY KEY (activation, asset)) WITHOUT ROWID",
     "CREATE TABLE tombstones (name TEXT PRIMARY KEY, sequence INTEGER) WITHOUT ROWID",
     "CREATE TABLE revisions (subject TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID",
     "CREATE TABLE unreadable (path TEXT PRIMARY KEY, problem TEXT)",
+    "CREATE TABLE notes (conversation TEXT PRIMARY KEY, stamp TEXT, body TEXT)",
 )
+MINED = "mined"  # The key, in `meta`, of what the mined proposals were made from.
 
 
 def tombstone_name(subject: str) -> str:
@@ -42,11 +45,15 @@ def exists(database: Database, event_id: str) -> bool:
     return bool(database.rows("SELECT 1 FROM events WHERE id = ?", (event_id,)))
 
 
-def insert(database: Database, event: Event, *, is_filed: bool) -> None:
+def body_of(event: Event) -> str:
+    return json.dumps(event.to_json(sparse=True))
+
+
+def insert(database: Database, event: Event, *, is_filed: bool, is_mined: bool = False) -> None:
     # Traces are large and seldom read, so one that has a file is read from there.
-    body = None if is_filed and isinstance(event, Trace) else json.dumps(event.to_json(sparse=True))
-    row = (event.id, event.KIND, event.at, event.sequence, event.pooled, body)
-    database.rows("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+    body = None if is_filed and isinstance(event, Trace) else body_of(event)
+    row = (event.id, event.KIND, event.at, event.sequence, event.pooled, is_mined, body)
+    database.rows("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
     links = [(subject, event.KIND, event.id) for subject in event.subjects()]
     database.run_many("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", links)
     if isinstance(event, Activation) and not event.pooled:
@@ -57,7 +64,18 @@ def insert(database: Database, event: Event, *, is_filed: bool) -> None:
     _revise(database, event.revises())
 
 
+def drop_notes(database: Database, trace_ids: Collection[str]) -> None:
+    """Have these traces mined again."""
+    sql = "DELETE FROM notes WHERE conversation IN (SELECT subject FROM links WHERE id IN ({}))"
+    database.rows_among(sql, trace_ids)
+    database.set_meta({MINED: ""})
+
+
 def delete(database: Database, ids: Collection[str]) -> None:
+    """Delete events. With a trace goes all that was mined, since any of it may quote that trace."""
+    if database.rows_among("SELECT 1 FROM events WHERE kind = ? AND id IN ({})", ids, (Trace.KIND,)):
+        drop_notes(database, ids)
+        ids = {*ids, *(event_id for (event_id,) in database.rows("SELECT id FROM events WHERE mined"))}
     sql = "SELECT subject FROM links JOIN revisions USING (subject) WHERE id IN ({})"
     revised = list({subject for (subject,) in database.rows_among(sql, ids)})
     _revise(database, revised)

@@ -131,7 +131,7 @@ def day_of(at: str) -> str:
 
 def pooled(ledger: Ledger) -> int:
     """Count the events that came from teammates."""
-    return int(_rows(ledger, "SELECT count(*) FROM events WHERE pooled")[0][0])
+    return int(_rows(ledger, "SELECT count(*) FROM events WHERE pooled AND NOT mined")[0][0])
 
 
 def _documents(ledger: Ledger, kind: type[Event], since: str = "") -> Iterator[Json]:

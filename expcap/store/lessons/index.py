@@ -42,6 +42,7 @@ _SCHEMA = (
 _FTS = """CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(
     terms, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '_^'")"""
 _ENTRIES = "SELECT key, json, source, file, stamp FROM lessons JOIN files USING (source, file) WHERE "
+_RAREST_TERMS = 12
 _WEIGHT_SCALE = 1000  # Weights are sent as whole numbers, which add up the same in any order.
 _KEY_DIGITS = 14  # Hexadecimal. They fit SQLite's integers.
 # These files in the runtime root turn on the optional indexes. They are named here so that looking imports nothing.
@@ -222,6 +223,25 @@ class Index:
         """Return the key and pattern of each trigger with one of these anchors."""
         sql = "SELECT key, pattern FROM triggers WHERE kind = ? AND anchor IN ({})"
         return sorted(self.database.rows_among(sql, anchors, (kind,)))
+
+    def brought_up_by(self, output: str) -> list[tuple[int, str]]:
+        """Return the key and pattern of each error trigger that this output meets."""
+        if not (output and self.has_triggers("error")):
+            return []
+        from expcap.text.signature import ErrorText
+
+        text = ErrorText(output)
+        return [(key, pattern) for key, pattern in self.triggered("error", text.words) if text.matches(pattern)]
+
+    def sharing_rare_words(self, text: str, limit: int) -> list[Entry]:
+        """Return the entries of the `limit` texts that have most of this one's rarest terms."""
+        from expcap.text.terms import terms
+
+        frequencies = self.frequencies(terms(text))
+        # A term that occurs once may be in this very text alone, so it comes last.
+        by_rarity = sorted(frequencies, key=lambda term: (frequencies[term] == 1, frequencies[term], term))
+        holders = self.holders(self.shortlist(dict.fromkeys(by_rarity[:_RAREST_TERMS], 1.0), limit), limit)
+        return list(self.entries(key for keys in holders.values() for key in keys).values())
 
     def triggers_of(self, key: int, kind: TriggerKind) -> list[Trigger]:
         rows = self.database.rows("SELECT anchor, pattern FROM triggers WHERE key = ? AND +kind = ?", (key, kind))

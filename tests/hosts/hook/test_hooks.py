@@ -46,7 +46,7 @@ def test_a_fixed_set_up_failure_becomes_a_candidate_and_the_person_is_told_once(
     (candidate,) = repo.json("review-candidates")["candidates"]
     assert "`make mocks`" in candidate["compact_hint"]
     assert candidate["support_count"] == 2
-    assert [list(reply) for reply in replies] == [["systemMessage"], [], [], []]
+    assert [list(reply) for reply in replies] == [[], [], ["systemMessage"], []]
     assert repo.git("status", "--porcelain") == ""
     assert notes(repo) == []
 

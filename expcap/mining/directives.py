@@ -106,6 +106,8 @@ def _words(clause: str) -> list[str]:
     """Return a clause's words, without the adverbs in front."""
     words = re.findall(r"[^\W_][\w'’-]*|`", clause)
     while words and (words[0] in ("also", "then", "only", "just", "first") or words[0].endswith("ly")):
+        if words[0] in _VERBS:  # As "reply" is.
+            break
         words.pop(0)
     return words
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from expcap.base.record import Record
+from expcap.model.events import Mark, Origin
 from expcap.model.lesson import Lesson
 from expcap.text.strings import clip, one_line
 
@@ -18,17 +19,24 @@ class Place(Record):
     transcript: str = ""
     line: int = 0
     at: str = ""  # When its turn began.
+    sequence: int = 0  # Of its trace.
     system: str = ""
     pooled: bool = False
 
 
-class Finding(Record):
+class Discovery(Record):
     """A lesson that the evidence holds."""
 
     key: str  # What makes it the same lesson on every machine, whatever its wording.
     lesson: Lesson
     places: tuple[Place, ...]
     is_ready: bool  # Otherwise it is still a guess, and is only watched.
+    origin: Origin = "correction"
+    other_keys: tuple[str, ...] = ()  # Those that it had, or could have had, with less evidence.
+    command: str = ""  # What an instruction file would have to mention to have said it already.
+    calls: int = 0  # That failed.
+    excerpt: str = ""
+    marks: tuple[Mark, ...] = ()
 
 
 def code(text: str) -> str:

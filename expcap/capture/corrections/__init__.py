@@ -1,1 +1,0 @@
-"""Find a person's corrections in a conversation."""

@@ -1,1 +1,0 @@
-"""Find failures and their fixes in a conversation."""

@@ -1,0 +1,118 @@
+"""Read past transcripts into traces, a batch of steps at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from expcap.base.errors import FormatError
+from expcap.capture.traces import Provenance, TraceWriter
+from expcap.hosts import all_adapters, either, history
+from expcap.hosts.home import load_home
+from expcap.hosts.transcript import SkippedLines, Transcript
+from expcap.model.events import Trace
+from expcap.model.hosts import HOSTS
+from expcap.model.step import Step
+from expcap.store import files
+from expcap.store.store import Store
+from expcap.text.strings import digest, plural
+
+ShowProgress = Callable[[int, int], None]  # Takes the bytes read and the bytes in all.
+# A batch ends with a turn, unless the turn is as long again.
+_BATCH_CHARACTERS = 4_000_000
+_STEP_CHARACTERS = 2000  # What a step costs besides its text.
+_MOST_NAMED = 3
+
+
+class Reading:
+    """One pass over the transcripts at `paths` or, with none, over those that the hosts have kept about the project."""
+
+    def __init__(self, store: Store, paths: Sequence[str], *, dry_run: bool, progress: ShowProgress | None) -> None:
+        self.writer = TraceWriter(store, dry_run=dry_run)
+        self.transcripts = 0
+        self.skipped = SkippedLines(unknown=0, unreadable=0, calls=0)
+        self._store = store
+        self._progress = progress or (lambda done, total: None)
+        self._checkouts = history.checkouts(store.workspace)
+        self._paths = history.named(paths) if paths else _kept_by_hosts(store, self._checkouts)
+        self._named = set(map(os.path.abspath, paths))
+        self._partly_read: list[str] = []  # Each transcript with unread calls, and how many.
+
+    def batches(self) -> Iterator[list[Trace]]:
+        """Store the traces, unless this is a dry run, and yield them. A batch holds turns of one transcript."""
+        sizes = [os.path.getsize(path) for path in self._paths]
+        total = sum(sizes)
+        done = 0
+        for path, size in zip(self._paths, sizes):
+            transcript = Transcript(path)
+            for traces in self._read(transcript):
+                self._progress(done + transcript.offset, total)
+                yield traces
+            done += size
+        if self._partly_read:
+            self._store.warn(_unread_calls(self.skipped["calls"], self._partly_read))
+
+    def _read(self, transcript: Transcript) -> Iterator[list[Trace]]:
+        path = transcript.path
+        task = ""
+        try:
+            for batch in _batches(transcript.steps()):
+                if traces := self.writer.write(self._provenance(transcript), batch, task):
+                    task = traces[-1].task
+                    yield traces
+        except (FormatError, OSError) as error:
+            if isinstance(error, OSError) and error.filename != path:  # The store's trouble, not this file's.
+                raise
+            self._store.warn(f"skipped {files.located(path, error)}")
+            return
+        if transcript.reader:
+            self.transcripts += 1
+        elif path in self._named:
+            titles = either([host.title for host in HOSTS.values()])
+            self._store.warn(f"{path} is not a {titles} transcript; name a .jsonl file that one wrote")
+        self.skipped["unknown"] += transcript.skipped["unknown"]
+        self.skipped["unreadable"] += transcript.skipped["unreadable"]
+        if calls := transcript.skipped["calls"]:
+            self.skipped["calls"] += calls
+            self._partly_read.append(f"{path} ({calls})")
+
+    def _provenance(self, transcript: Transcript) -> Provenance:
+        reader = transcript.reader
+        assert reader  # It has given steps.
+        return Provenance(
+            host=reader.host.name,
+            conversation=reader.conversation or digest(os.path.basename(transcript.path)),
+            transcript=transcript.path,
+            root=history.checkout_of(reader.root, self._checkouts) or reader.root or self._checkouts[0],
+        )
+
+
+def _kept_by_hosts(store: Store, checkouts: Sequence[str]) -> list[str]:
+    found: set[str] = set()
+    for adapter in all_adapters():
+        found.update(load_home(store, adapter).transcripts(checkouts))
+    return history.oldest_first(found)
+
+
+def _unread_calls(count: int, transcripts: list[str]) -> str:
+    more = len(transcripts) - _MOST_NAMED
+    where = ", ".join(transcripts[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return (
+        f"could not read the command or edit in {plural(count, 'tool call')}, in {where}; "
+        "upgrade expcap and run this again, or report the host's version if the warning stays"
+    )
+
+
+def _batches(steps: Iterable[Step]) -> Iterator[list[Step]]:
+    batch: list[Step] = []
+    size = 0
+    for step in steps:
+        limit = _BATCH_CHARACTERS if step.kind == "prompt" else 2 * _BATCH_CHARACTERS
+        if size >= limit:
+            yield batch
+            batch = []
+            size = 0
+        batch.append(step)
+        size += _STEP_CHARACTERS + len(step.text) + len(step.output) + len(step.diff)
+    if batch:
+        yield batch

@@ -1,0 +1,1 @@
+"""Find the rules that a person has given: what they said that holds for later, unrelated tasks."""
