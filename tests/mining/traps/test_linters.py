@@ -209,7 +209,7 @@ def test_long_repetition_takes_no_time(filler):
         ("staticcheck", "ST1005", "", "lower case"),
         ("ruff", "B904", "", "from err"),
         ("ruff", "raise-without-from-inside-except", "", "from err"),
-        ("eslint", "@typescript-eslint/no-unused-vars", "", "last use"),
+        ("eslint", "@typescript-eslint/no-shadow", "", "enclosing scope"),
         ("oxlint", "no-explicit-any", "", "unknown"),
         ("biome", "lint/style/useTemplate", "", "template literal"),
     ],
