@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from expcap.base.record import Record
 from expcap.mining.discovery import MAX_TITLE, Discovery, Place
@@ -25,22 +25,51 @@ class Request(Record):
 
 
 def rules(said: Sequence[Statement]) -> list[Discovery]:
-    found = []
+    return [*_norms(said), *_habits(said)]
+
+
+def _norms(said: Sequence[Statement]) -> Iterator[Discovery]:
+    requests = _ByWord(item for item in said if item.force in ("request", "habit"))
     for group in _groups(item for item in said if item.force in ("lasting", "standing")):
         best = min(group, key=lambda item: item.force != "standing")
-        occasions, objections = _occasions(group), sum(item.objects for item in group)
+        is_about_work = re.search(WORK, best.text) is not None
+        if is_about_work:  # Asking for the same in other words is saying it again.
+            group += requests.holding(gist(best.text))
+        occasions = _occasions(group)
+        objections = sum(item.objects for item in group)
         # Each conversation counts, and so does each objection. Words about one feature need more.
-        is_backed = occasions + objections >= _OFTEN if re.search(WORK, best.text) else objections > 1
+        is_backed = occasions + objections >= _OFTEN if is_about_work else objections > 1
         is_template = occasions == 1 and len({item.place.conversation for item in group}) >= _OFTEN
         is_ready = (occasions > 1 and is_backed) or best.force == "standing"
         if not is_template and (is_ready or objections):
-            found.append(_discovery(group, best.text, is_ready=is_ready))
+            yield _discovery(group, best.text, is_ready=is_ready)
+
+
+def _habits(said: Sequence[Statement]) -> Iterator[Discovery]:
     for group in _groups(item for item in said if item.force == "habit"):
         step, habit = (text[:1].lower() + text[1:] for text in (group[0].follows, group[0].text))
         rule = f"When asked to {step}, also {habit}" if step[:1].isascii() else f"{step}时，也要{habit}"
         if _occasions(group) >= _OFTEN:
-            found.append(_discovery(group, rule, is_ready=True))
-    return found
+            yield _discovery(group, rule, is_ready=True)
+
+
+class _ByWord:
+    def __init__(self, said: Iterable[Statement]) -> None:
+        self._with_word: dict[str, list[Statement]] = {}
+        for item in _in_order(said):
+            for word in gist(item.text):
+                self._with_word.setdefault(word, []).append(item)
+
+    def holding(self, words: frozenset[str]) -> list[Statement]:
+        """Return the statements that have all of the words. One word alone is no sign."""
+        if len(words) < 2:
+            return []
+        rarest = min((self._with_word.get(word, []) for word in sorted(words)), key=len)
+        return [item for item in rarest if words <= gist(item.text)]
+
+
+def _in_order(said: Iterable[Statement]) -> list[Statement]:
+    return sorted(said, key=lambda item: (item.place.at, item.place.trace_id, item.place.line, item.text))
 
 
 def repeated_requests(said: Sequence[Statement]) -> list[Request]:
@@ -53,7 +82,7 @@ def _groups(said: Iterable[Statement]) -> list[list[Statement]]:
     """Join each statement to an earlier one that it is like, so that a later one never changes a group's first."""
     groups: dict[frozenset[str], list[Statement]] = {}
     with_word: dict[str, list[frozenset[str]]] = {}
-    for item in sorted(said, key=lambda item: (item.place.at, item.place.trace_id, item.place.line, item.text)):
+    for item in _in_order(said):
         words = gist(item.text)
         near = (first for word in sorted(words) for first in with_word.get(word, ())[:_MOST_COMPARED])
         first = next((first for first in near if overlap(first, words) >= _ALIKE), words)

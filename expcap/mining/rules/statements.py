@@ -21,6 +21,7 @@ _TYPED = 600  # Characters. A longer message is a brief or a paste, where "never
 _DOCUMENT = r"(?im)^(?:#+ |<\w|\*\*|you are an? |your (?:task|job) )|\A.*(?<!remember)(?<!rules)[:：]\s*\n"
 _LEADS_UP = r"(?i)(?:[,;:]| [-—–]| so) (?=(?:we|let'?s|always|never|please|don'?t|do not|use)\b)| (?=from now on \w)"
 _WHAT_INSTEAD = r"(?im)^(.*\b(?:never|not|don'?t)\b.*[.!])\n(?=use |.*\binstead\b)"  # The next sentence belongs to it.
+_OUR_WAY = r"(?i)(?:re)?use our |we (?:do not|don't|only) (?!want|need|have|know|see|care)"
 _ROUTINE = gist("commit push pr pull request merge create open new add write edit run fix test go take look")
 
 
@@ -52,7 +53,7 @@ def _rules(said: list[str], blank: Statement, correction: Correction | None) -> 
         if (force := force_of(sentence)) != "request":
             rule = plainly(sentence)
             commands = _declined(rule, correction.about) if correction and correction.about else ()
-            if correction and _forbids_a_practice(rule) and not sentence.endswith("?"):
+            if correction and _states_a_practice(rule) and not sentence.endswith("?"):
                 force = "standing"
             yield blank.replace(text=rule, force=force, objects=bool(correction), commands=commands)
 
@@ -65,6 +66,10 @@ def _without_lead_up(sentence: str) -> str:
     lead, rest = sentence[: edge.start()], sentence[edge.end() :]
     is_part = force_of(lead) != "request" or re.search(norms.FROM_NOW, f"{lead.lower()},")
     return sentence if is_part else _without_lead_up(rest)
+
+
+def _states_a_practice(rule: str) -> bool:
+    return _forbids_a_practice(rule) or re.match(_OUR_WAY, rule) is not None
 
 
 def _forbids_a_practice(rule: str) -> bool:

@@ -34,6 +34,7 @@ class Cause(Record):
     shape: str = ""  # The key without what the line quotes, or repeats of the command.
     named: tuple[str, ...] = ()  # The words of the command that the line repeats.
     rank: int = 0  # Above 0, it is the error only if the lines ranked before it turn out to be harmless.
+    advice: str = ""  # What a well-known lint rule asks for.
     is_sure: bool = True  # Otherwise the run's status is hidden, and nothing in the line says that it is an error.
 
 
@@ -64,7 +65,7 @@ def read(step: Step, *, well_known: bool) -> Run:
     causes = list(_known(lines, step)) if well_known else []
     recognized = {cause.line for cause in causes}
     if any(not action.is_probe for action in found):
-        causes += _breaches(said)
+        causes += _breaches(said, well_known=well_known)
     unexplained = [line for line in complaints if clip(line, _MAX_LINE) not in recognized]
     if not (complaints or causes):
         causes = list(_likely_errors("\n".join(lines), step, found))
@@ -100,10 +101,11 @@ def _known(lines: Sequence[str], step: Step) -> Iterator[Cause]:
             yield Cause(kind="known", key=key, line=line, named=_named(line, actions(step.text)))
 
 
-def _breaches(said: str) -> Iterator[Cause]:
+def _breaches(said: str, *, well_known: bool) -> Iterator[Cause]:
     for breach in linters.breaches(said):
         key = f"lint {breach.linter} {breach.rule} {breach.check}".strip()
-        yield Cause(kind="lint", key=key, line=clip(breach.message, _MAX_LINE))
+        advice = linters.advice(breach) if well_known else ""
+        yield Cause(kind="lint", key=key, line=clip(breach.message, _MAX_LINE), advice=advice)
 
 
 def _likely_errors(said: str, step: Step, found: Sequence[Action]) -> Iterator[Cause]:

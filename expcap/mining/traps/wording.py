@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from expcap.mining.discovery import MAX_TITLE, Discovery, Place, code
-from expcap.mining.traps import linters, portable, recipes, triggers
+from expcap.mining.traps import portable, recipes, triggers
 from expcap.mining.traps.cures import AGREEMENT, commonest
 from expcap.mining.traps.grouping import Trap
 from expcap.model.events import Mark
@@ -83,16 +83,15 @@ def _well_known(trap: Trap) -> Discovery:
 
 def _lint(trap: Trap) -> Discovery | None:
     _, linter, rule, *check = trap.cause.key.split()
-    breach = linters.Breach(linter=linter, rule=rule, check="".join(check), message=trap.cause.line)
-    advice = linters.advice(breach)
-    if not (advice or re.search(_SAYS_WHAT_TO_DO, breach.message)):
+    advice, message = trap.cause.advice, trap.cause.line
+    if not (advice or re.search(_SAYS_WHAT_TO_DO, message)):
         return None
     name = " ".join([rule, *check])
-    fails = f"{code(usual_name(trap) or linter)} fails with {triggers.quote(breach.message, _MAX_LINT_MESSAGE)}."
+    fails = f"{code(usual_name(trap) or linter)} fails with {triggers.quote(message, _MAX_LINT_MESSAGE)}."
     lesson = Lesson(title=f"Follow the {name} lint rule", hint=f"{advice} Otherwise {fails}" if advice else fails)
     # A breach that agents leave standing was most likely there before them.
     is_ready = trap.conversations >= AGREEMENT and trap.overcome >= _LEAST_SHARE_MENDED * trap.conversations
-    return _discovery(trap, lesson, is_ready=is_ready)
+    return _discovery(trap, lesson, is_ready=is_ready).replace(marks=("well_known",) if advice else ())
 
 
 def _discovery(trap: Trap, lesson: Lesson, *, is_ready: bool) -> Discovery:

@@ -91,7 +91,9 @@ def test_questions_pastes_and_words_about_one_task_are_no_rules_however_often_sa
     assert rules(heard(said)) == rules(heard(said, said, said)) == []
 
 
-@pytest.mark.parametrize("said", ["Don't use pip. Use uv.", "Do not put emojis in commit messages."])
+@pytest.mark.parametrize(
+    "said", ["Don't use pip. Use uv.", "Do not put emojis in commit messages.", "Use our retry helper."]
+)
 def test_forbidding_a_practice_is_a_rule_only_in_objecting(said):
     assert hints(rules(heard(said))) == [(said, True)]
     assert rules(heard(said, before=[])) == []
@@ -104,6 +106,13 @@ def test_a_guess_is_ready_once_another_conversation_has_it_and_keeps_its_key():
     assert (once.key, once.lesson) == (twice.key, twice.lesson)
     assert rules(said[::-1]) == [twice]
     assert not rules([said[0], said[0]])[0].is_ready
+
+
+def test_asking_for_the_same_in_other_words_backs_a_guess():
+    request = "Write tests for the cart with fixtures"
+    assert hints(rules(heard("no, use fixtures in tests"))) == [("Use fixtures in tests.", False)]
+    assert hints(rules(heard("no, use fixtures in tests", request))) == [("Use fixtures in tests.", True)]
+    assert rules(heard(request, request)) == []
 
 
 def test_a_rule_and_its_opposite_are_two():
