@@ -50,6 +50,7 @@ _ADVISES = (
     r"|(?:we|you) (?:should|must))\b|\bmust\b|\b(?:belongs?|go|goes) in\b.*\bnot\b|\brather than\b"
     r"|不要|^[别別用]|禁止|不[许能]|不[应應][该該]|[记記]得|必[须須]|[务務]必|而不是"
 )
+_SAID_BEFORE = r"(?i)\bi(?:'ve)? (?:already |have |keep )?(?:told|telling) you\b|^again\b|我?[说說][过過]|再[说說]一"
 _PASSING = (
     r"(?i)\b(?:yet|now|today|anymore|this time|(?:don'?t|not) (?:worry|bother|need|think|know|see|have|understand|care"
     r"|like)|i'll|will|might|maybe|just (?!use)\w+)\b|[这這]次|[暂暫][时時]|先[别別不]|[现現]在"
@@ -87,7 +88,8 @@ def force_of(sentence: str) -> Force:
         return "request"
     is_specific = re.search(r"(?i)\bthe\b|^we ", rule) and not re.search(r"(?i)\b(use|edit|touch|run)\b", rule)
     is_wide = (says_always or generalises) if re.search(WORK, rule) else says_always and not is_specific
-    return "standing" if (from_now or is_wide) and not is_question else "lasting"
+    is_said_again = re.search(_SAID_BEFORE, sentence)
+    return "standing" if (from_now or is_wide or is_said_again) and not is_question else "lasting"
 
 
 def stands_alone(rule: str) -> bool:

@@ -17,6 +17,7 @@ from expcap.text.strings import digest, one_line, sentences
 
 MAX_RULE = 300
 _TYPED = 600  # Characters. A longer message is a brief or a paste, where "never" is about that task.
+_WRITTEN = 2000  # Up to this length a brief may still lay down how to work.
 # Where a person's words end and a document begins: a heading, markup, a role for a model, or a line that announces it.
 _DOCUMENT = r"(?im)^(?:#+ |<\w|\*\*|you are an? |your (?:task|job) )|\A.*(?<!remember)(?<!rules)[:：]\s*\n"
 _LEADS_UP = r"(?i)(?:[,;:]| [-—–]| so) (?=(?:we|let'?s|always|never|please|don'?t|do not|use)\b)| (?=from now on \w)"
@@ -43,9 +44,15 @@ def statements(steps: Sequence[Step], places: Sequence[Place]) -> list[Statement
             text = own_words(re.split(_DOCUMENT, step.text, maxsplit=1)[0]).replace("’", "'")
             said = [one_line(sentence) for sentence in sentences(text) if len(sentence) < MAX_RULE]
             blank = Statement(place=place, template=digest(re.sub(r"\d+", "", text)) if said[2:] else "")
-            said = [part for part in said if len(text) <= _TYPED or re.search(norms.FROM_NOW, part.lower())]
+            said = [part for part in said if len(text) <= _TYPED or _holds_beyond_a_brief(part, len(text))]
             found += (*_rules(said, blank, corrections.get(id(step))), *_requests(said, blank))
     return found
+
+
+def _holds_beyond_a_brief(sentence: str, length: int) -> bool:
+    if re.search(norms.FROM_NOW, sentence.lower()):
+        return True
+    return length <= _WRITTEN and force_of(sentence) == "standing" and re.search(WORK, sentence) is not None
 
 
 def _rules(said: list[str], blank: Statement, correction: Correction | None) -> Iterator[Statement]:

@@ -72,7 +72,7 @@ def _well_known(trap: Trap) -> Discovery:
         return re.sub(r"\{(\w+)\}", lambda name: clip(values.get(name[1], name[0]).replace("`", "'"), 60), text)
 
     hint = filled(entry.hint)
-    local = recipes.recipe(trap.cure) if trap.cure and trap.cure.is_agreed else None
+    local = _agreed_recipe(trap)
     if local and not (local.command and local.command in hint):
         hint = f"In this project: {local.title[0].lower()}{local.title[1:]}. {hint}"
     is_of_one_system = {meeting.place.system for meeting in trap.meetings} == {entry.system} != {""}
@@ -82,8 +82,11 @@ def _well_known(trap: Trap) -> Discovery:
 
 
 def _lint(trap: Trap) -> Discovery | None:
+    """A rule needs a word on what to do: from the table, from what agents agreed on, or from its own message."""
     _, linter, rule, *check = trap.cause.key.split()
-    advice, message = trap.cause.advice, trap.cause.line
+    message = trap.cause.line
+    local = _agreed_recipe(trap)
+    advice = trap.cause.advice or (f"{local.title}." if local else "")
     if not (advice or re.search(_SAYS_WHAT_TO_DO, message)):
         return None
     name = " ".join([rule, *check])
@@ -91,7 +94,11 @@ def _lint(trap: Trap) -> Discovery | None:
     lesson = Lesson(title=f"Follow the {name} lint rule", hint=f"{advice} Otherwise {fails}" if advice else fails)
     # A breach that agents leave standing was most likely there before them.
     is_ready = trap.conversations >= AGREEMENT and trap.overcome >= _LEAST_SHARE_MENDED * trap.conversations
-    return _discovery(trap, lesson, is_ready=is_ready).replace(marks=("well_known",) if advice else ())
+    return _discovery(trap, lesson, is_ready=is_ready).replace(marks=("well_known",) if trap.cause.advice else ())
+
+
+def _agreed_recipe(trap: Trap) -> recipes.Recipe | None:
+    return recipes.recipe(trap.cure) if trap.cure and trap.cure.is_agreed else None
 
 
 def _discovery(trap: Trap, lesson: Lesson, *, is_ready: bool) -> Discovery:

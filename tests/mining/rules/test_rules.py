@@ -14,6 +14,8 @@ READY = {
     "The build went red again and from now on run the linter first": "Run the linter first.",
     "use python 3.12 from now on": "Use python 3.12.",
     "never edit the generated client": "Never edit the generated client.",
+    "I told you to keep business logic out of the controllers": "Keep business logic out of the controllers.",
+    "Each row has a name and a total. " * 20 + "Never amend a pushed commit.": "Never amend a pushed commit.",
     "Never force-push": "Never force-push.",
     "We always use pnpm here": "We always use pnpm here.",
     "No, use pnpm here, not npm": "Use pnpm here, not npm.",
@@ -39,7 +41,6 @@ GUESSES = {
     "That's not right: migrations must be reversible.": "Migrations must be reversible.",
     "Shouldn't we use the existing retry helper?": "Use the existing retry helper.",
     "Thanks, but money should be Decimal rather than float": "Money should be Decimal rather than float.",
-    "I told you to keep business logic out of the controllers": "Keep business logic out of the controllers.",
     "don't hardcode the port, read it from the config": "Don't hardcode the port, read it from the config.",
     "tests go in tests/unit, not next to the source": "Tests go in tests/unit, not next to the source.",
     "always show the sidebar": "Always show the sidebar.",
@@ -100,7 +101,7 @@ def test_forbidding_a_practice_is_a_rule_only_in_objecting(said):
 
 
 def test_a_guess_is_ready_once_another_conversation_has_it_and_keeps_its_key():
-    said = heard("don't mock the database in the tests", "I told you not to mock the database in tests")
+    said = heard("don't mock the database in the tests", "do not mock the database in tests")
     (once,), (twice,) = rules(said[:1]), rules(said)
     assert (once.is_ready, twice.is_ready, len(twice.places)) == (False, True, 2)
     assert (once.key, once.lesson) == (twice.key, twice.lesson)
