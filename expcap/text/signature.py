@@ -108,6 +108,7 @@ def spoken_lines(text: str) -> list[str]:
     return [line for line, below in zip(lines, [*lines[1:], ""]) if "^" not in below or below.strip("^~ ")]
 
 
+@lru_cache(maxsize=2000)
 def normalize(pattern: str) -> str:
     """Return the words of a signature or trigger. File names stay only when nothing else tells the error apart."""
     words = _words(pattern, file_names=False)

@@ -23,15 +23,22 @@ class _Phrases:
 
     def __init__(self, english: str, chinese: str = "") -> None:
         self._by_first: dict[str, list[list[list[str]]]] = {}
+        self._after_edge: dict[str, list[list[list[str]]]] = {}  # Too many start with `^` to try each at every edge.
         for listed in (*map(str.split, english.split("|")), *chinese.split()):
             phrase = [place.split("/") for place in listed]
-            for first in phrase[0]:
-                self._by_first.setdefault(first, []).append(phrase)
+            index, words = (self._after_edge, phrase[1]) if phrase[0] == ["^"] else (self._by_first, phrase[0])
+            for word in words:
+                index.setdefault(word, []).append(phrase)
 
     def find(self, words: list[str]) -> dict[int, int]:
         """Return where each match starts, and how many places its phrase has."""
-        tried = ((at, phrase) for at, word in enumerate(words) for phrase in self._by_first.get(word, ()))
-        return {at: len(phrase) for at, phrase in tried if _matches(phrase, words, at)}
+        found = {}
+        for at, word in enumerate(words):
+            phrases = self._after_edge.get(words[at + 1], ()) if word == "^" else self._by_first.get(word, ())
+            for phrase in phrases:
+                if _matches(phrase, words, at):
+                    found[at] = len(phrase)
+        return found
 
 
 # They look back at what the agent did, or state how things are done here.
