@@ -53,7 +53,11 @@ class Record:
         return f"{type(self).__name__}({values})"
 
     def replace(self, **changes: Any) -> Self:
-        return type(self)(**{**vars(self), **changes})
+        if not changes.keys() <= self.FIELDS.keys():
+            raise TypeError(f"{type(self).__name__} takes {', '.join(self.FIELDS)}; got {', '.join(changes)}")
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, **changes)
+        return copy
 
     def to_json(self, *, sparse: bool = False) -> Json:
         """Return the fields as JSON. With `sparse`, leave out those that hold their default."""

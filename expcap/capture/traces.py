@@ -118,8 +118,8 @@ class TraceWriter:
         events: list[Event] = []
         for trace in map(_completed, new):
             events += [episode.review(trace), trace]
-        # A transcript is a second copy, so a batch read from one need not wait for the disk at each turn.
-        if len(new) > 1 and source.transcript and self._store.writable:
+        # A transcript is a second copy, so its turns need not wait for the disk. One turn in a hook takes no lock.
+        if source.transcript and self._store.writable and (len(new) > 1 or self._store.deadline is None):
             ledger.receive(events)
         else:
             ledger.append(*events)

@@ -46,6 +46,7 @@ def run() -> None:
         hook(sys.argv[2:])
     from expcap.cli.main import main
 
+    gc.set_threshold(50_000)  # Records hold no cycles, so frequent collections find nothing.
     code = main(sys.argv[1:])
     gc.freeze()  # Spares the interpreter a last collection on its way out.
     sys.exit(code)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from expcap.base.types import Literal
 from expcap.mining.directives import present_tense
@@ -64,6 +65,7 @@ _ASKS = r"(?i)^(?:or|why|what|how|which|where|is|isn'?t|are|do(?:n'?t)? (?:we|yo
 _VAGUE = set(content_words("use make sure remember instead rather thing anything like want need file code change dont"))
 
 
+@lru_cache(maxsize=100)
 def plainly(sentence: str) -> str:
     """Return the sentence as an order, without its courtesies."""
     rule = re.sub(_OPENING, "", sentence)
@@ -98,6 +100,7 @@ def stands_alone(rule: str) -> bool:
     return not points and not rule.endswith((":", "：")) and len(content_words(rule)) > 1 and bool(gist(rule))
 
 
+@lru_cache(maxsize=5000)
 def gist(rule: str) -> frozenset[str]:
     """Return the words that carry it. Those that it turns down are marked, so that its opposite has other words."""
     words: set[str] = set()

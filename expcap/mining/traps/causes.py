@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from expcap.base.record import Record
@@ -118,6 +119,7 @@ def _likely_errors(said: str, step: Step, found: Sequence[Action]) -> Iterator[C
         yield _own(line, found).replace(rank=rank, is_sure=is_sure)
 
 
+@lru_cache(maxsize=5000)
 def _is_vague(line: str) -> bool:
     """Return whether it only says that something failed, as a task runner's last line does."""
     return not is_distinctive(re.sub(_RUNNERS_WORDS, "", line))
@@ -128,13 +130,14 @@ def _own(line: str, found: Sequence[Action]) -> Cause:
     named = _named(plain, found)
     unnamed = [token for token in plain.split() if token.strip(_PUNCTUATION) not in named]
     shape = _words(re.sub(_QUOTED, "", " ".join(unnamed)))
-    if _is_vague(plain) and not named:  # "Check failed" means one thing only for one job.
+    if not named and _is_vague(plain):  # "Check failed" means one thing only for one job.
         jobs = sorted({" ".join(action.goal) for action in found if not action.is_probe})
         return Cause(kind="own", key=" ".join(["error", shape, *jobs]), line=line)
     paths = [word for word in named if "/" in word]
     return Cause(kind="own", key=" ".join(["error", _words(plain), *paths]), line=line, shape=shape, named=named)
 
 
+@lru_cache(maxsize=5000)
 def _words(line: str) -> str:
     """Sorted, since one shell says `x: command not found` and another `command not found: x`."""
     return " ".join(sorted(set(normalize(re.sub(_RUNNERS_WORDS, "", line)).split())))

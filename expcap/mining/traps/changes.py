@@ -6,6 +6,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from expcap.base.record import Record
@@ -75,6 +76,7 @@ class Retry(Record):
         )
 
 
+@lru_cache(maxsize=100)  # It is asked for each later command.
 def is_refusal(cause: Cause) -> bool:
     return re.search(_REFUSES, cause.line) is not None
 
