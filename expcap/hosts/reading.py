@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 
 from expcap.base.errors import FormatError
 from expcap.capture.traces import Provenance, TraceWriter
 from expcap.hosts import all_adapters, either, history
 from expcap.hosts.home import load_home
 from expcap.hosts.transcript import SkippedLines, Transcript
+from expcap.mining import ahead
 from expcap.model.events import Trace
 from expcap.model.hosts import HOSTS
 from expcap.model.step import Step
@@ -22,6 +24,7 @@ ShowProgress = Callable[[int, int], None]  # Takes the bytes read and the bytes 
 _BATCH_CHARACTERS = 4_000_000
 _STEP_CHARACTERS = 2000  # What a step costs besides its text.
 _MOST_NAMED = 3
+_MANY_TRANSCRIPTS = 30
 
 
 class Reading:
@@ -32,6 +35,7 @@ class Reading:
         self.transcripts = 0
         self.skipped = SkippedLines(unknown=0, unreadable=0, calls=0)
         self._store = store
+        self._dry_run = dry_run
         self._progress = progress or (lambda done, total: None)
         self._checkouts = history.checkouts(store.workspace)
         self._paths = history.named(paths) if paths else _kept_by_hosts(store, self._checkouts)
@@ -43,12 +47,18 @@ class Reading:
         sizes = [os.path.getsize(path) for path in self._paths]
         total = sum(sizes)
         done = 0
-        for path, size in zip(self._paths, sizes):
-            transcript = Transcript(path)
-            for traces in self._read(transcript):
-                self._progress(done + transcript.offset, total)
-                yield traces
-            done += size
+        is_long = len(sizes) >= _MANY_TRANSCRIPTS and not self._dry_run
+        with ahead.note_taker(self._store) if is_long else nullcontext(lambda conversation: None) as hand_over:
+            for path, size in zip(self._paths, sizes):
+                transcript = Transcript(path)
+                grown = set()
+                for traces in self._read(transcript):
+                    self._progress(done + transcript.offset, total)
+                    grown |= {trace.conversation for trace in traces if trace.id in self.writer.new_ids}
+                    yield traces
+                done += size
+                for conversation in grown:
+                    hand_over(conversation)
         if self._partly_read:
             self._store.warn(_unread_calls(self.skipped["calls"], self._partly_read))
 

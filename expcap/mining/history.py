@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from expcap.mining import coverage, inputs
 from expcap.mining.discovery import Discovery, Place
@@ -19,20 +19,24 @@ _MOST_POINTERS = 5  # For each conversation.
 
 def stored_notes(store: Store) -> list[Notes]:
     """Return the notes on every stored conversation, taking those that are missing or out of date."""
+    kept = mined.notes(store.ledger)
+    stamps = _stamps(store, mined.conversations(store.ledger))
+    current = {name: kept[name][1] for name in stamps if name in kept and kept[name][0] == stamps[name]}
+    new = keep_notes_on(store, [name for name in stamps if name not in current])
+    return [*(Notes.from_json(json.loads(body)) for body in current.values()), *new]
+
+
+def keep_notes_on(store: Store, conversations: Sequence[str]) -> list[Notes]:
     ledger = store.ledger
-    kept = mined.notes(ledger)
-    rules_stamp = inputs.rules_stamp(store)
-    history = []
-    new = {}
-    for conversation, traces_stamp in mined.conversations(ledger).items():
-        stamp = f"{traces_stamp} {rules_stamp}"
-        if conversation in kept and kept[conversation][0] == stamp:
-            history.append(Notes.from_json(json.loads(kept[conversation][1])))
-        else:
-            history.append(notes_on(store, ledger.about(Trace, conversation)))
-            new[conversation] = (stamp, history[-1].to_json(sparse=True))
-    mined.keep_notes(ledger, new)
-    return history
+    stamps = _stamps(store, mined.conversations(ledger, conversations))
+    taken = {name: notes_on(store, ledger.about(Trace, name)) for name in stamps}
+    mined.keep_notes(ledger, {name: (stamps[name], notes.to_json(sparse=True)) for name, notes in taken.items()})
+    return list(taken.values())
+
+
+def _stamps(store: Store, of_traces: Mapping[str, str]) -> dict[str, str]:
+    of_rules = inputs.rules_stamp(store)
+    return {name: f"{stamp} {of_rules}" for name, stamp in of_traces.items()}
 
 
 def notes_on(store: Store, traces: Sequence[Trace]) -> Notes:

@@ -35,11 +35,12 @@ _MOST_NOTES = 5
 def main(arguments: list[str]) -> NoReturn:
     run = _Run(arguments)
     try:
-        if "--upkeep" in arguments:
+        if arguments in (["--upkeep"], ["--take-notes"]):
             from expcap.hosts.hook import upkeep
 
             gc.enable()
-            upkeep.run(os.getcwd(), os.environ)
+            job = upkeep.run if arguments == ["--upkeep"] else upkeep.take_notes
+            job(os.getcwd(), os.environ)
         else:
             _thread.start_new_thread(run.watch, ())
             run.answer()

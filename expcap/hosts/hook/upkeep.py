@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from expcap.base import clock
 from expcap.govern import feedback
 from expcap.hosts.hook.stop import close_turn
+from expcap.mining import ahead
 from expcap.mining.refresh import refresh
 from expcap.recall import denials, learned
 from expcap.store import files, sessions
@@ -30,6 +31,11 @@ def run(start: str, environ: Mapping[str, str]) -> None:
             retention.prune(store)
             refresh(store)
         learned.open_catalog(store)
+
+
+def take_notes(start: str, environ: Mapping[str, str]) -> None:
+    with Store(start, environ) as store:
+        ahead.serve(store)
 
 
 def _close_turns(store: Store) -> None:

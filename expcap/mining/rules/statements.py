@@ -22,6 +22,7 @@ _WRITTEN = 2000  # Up to this length a brief may still lay down how to work.
 _DOCUMENT = r"(?im)^(?:#+ |<\w|\*\*|you are an? |your (?:task|job) )|\A.*(?<!remember)(?<!rules)[:：]\s*\n"
 _LEADS_UP = r"(?i)(?:[,;:]| [-—–]| so) (?=(?:we|let'?s|always|never|please|don'?t|do not|use)\b)| (?=from now on \w)"
 _WHAT_INSTEAD = r"(?im)^(.*\b(?:never|not|don'?t)\b.*[.!])\n(?=use |.*\binstead\b)"  # The next sentence belongs to it.
+_ONLY_ASKS = r"(?i)[?？]$|^(?:can|could) you|^let'?s use"
 _OUR_WAY = r"(?i)(?:re)?use our |we (?:do not|don't|only) (?!want|need|have|know|see|care)"
 _ROUTINE = gist("commit push pr pull request merge create open new add write edit run fix test go take look")
 
@@ -60,7 +61,7 @@ def _rules(said: list[str], blank: Statement, correction: Correction | None) -> 
         if (force := force_of(sentence)) != "request":
             rule = plainly(sentence)
             commands = _declined(rule, correction.about) if correction and correction.about else ()
-            if correction and _states_a_practice(rule) and not sentence.endswith("?"):
+            if not re.search(_ONLY_ASKS, sentence) and _states_a_practice(rule, objects=bool(correction)):
                 force = "standing"
             yield blank.replace(text=rule, force=force, objects=bool(correction), commands=commands)
 
@@ -75,8 +76,11 @@ def _without_lead_up(sentence: str) -> str:
     return sentence if is_part else _without_lead_up(rest)
 
 
-def _states_a_practice(rule: str) -> bool:
-    return _forbids_a_practice(rule) or re.match(_OUR_WAY, rule) is not None
+def _states_a_practice(rule: str, *, objects: bool) -> bool:
+    if objects and re.match(_OUR_WAY, rule):
+        return True
+    names_a_means = re.match(r"(?i)use |请?使?用", rule) and re.search(WORK, re.split(norms.CLAUSE_END, rule)[0])
+    return bool(names_a_means) or _forbids_a_practice(rule)
 
 
 def _forbids_a_practice(rule: str) -> bool:

@@ -14,6 +14,7 @@ from expcap.text.strings import clip
 
 _LEAST_SHARE_MENDED = 1 / 3
 _MAX_LINT_MESSAGE = 180
+_LEFT_OVER = r"(?i)unused|dead.?code|SC2034"  # No advice keeps code from falling out of use.
 _SAYS_WHAT_TO_DO = r"(?i)\b(?:use|instead|replaced?|prefer|should|must|rewrite|do not|don't|avoid|forbidden|banned)\b"
 
 
@@ -71,12 +72,12 @@ def _well_known(trap: Trap) -> Discovery:
     def filled(text: str) -> str:
         return re.sub(r"\{(\w+)\}", lambda name: clip(values.get(name[1], name[0]).replace("`", "'"), 60), text)
 
-    hint = filled(entry.hint)
+    title, hint = filled(entry.title), filled(entry.hint)
     local = _agreed_recipe(trap)
-    if local and not (local.command and local.command in hint):
-        hint = f"In this project: {local.title[0].lower()}{local.title[1:]}. {hint}"
+    if local and not (local.command and local.command in hint):  # What worked here comes before the general advice.
+        title, hint = local.title, f"{title}. {hint}"
     is_of_one_system = {meeting.place.system for meeting in trap.meetings} == {entry.system} != {""}
-    lesson = Lesson(title=filled(entry.title), hint=hint, applies_when=(f"os: {entry.system}",) * is_of_one_system)
+    lesson = Lesson(title=title, hint=hint, applies_when=(f"os: {entry.system}",) * is_of_one_system)
     worded = _discovery(trap, lesson, is_ready=bool(local) or trap.conversations >= entry.conversations)
     return worded.replace(marks=("well_known",), command=local.command if local else "")
 
@@ -87,7 +88,7 @@ def _lint(trap: Trap) -> Discovery | None:
     message = trap.cause.line
     local = _agreed_recipe(trap)
     advice = trap.cause.advice or (f"{local.title}." if local else "")
-    if not (advice or re.search(_SAYS_WHAT_TO_DO, message)):
+    if not (advice or (re.search(_SAYS_WHAT_TO_DO, message) and not re.search(_LEFT_OVER, rule))):
         return None
     name = " ".join([rule, *check])
     fails = f"{code(usual_name(trap) or linter)} fails with {triggers.quote(message, _MAX_LINT_MESSAGE)}."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from expcap.base.types import Json
 from expcap.model.events import Decision, Proposal, Trace
@@ -22,11 +22,12 @@ def stamp(ledger: Ledger) -> str:
     return ledger.ready().meta().get(rows.MINED, "")
 
 
-def conversations(ledger: Ledger) -> dict[str, str]:
+def conversations(ledger: Ledger, only: Iterable[str] | None = None) -> dict[str, str]:
     """Return a stamp for the traces of each conversation."""
-    sql = """SELECT subject, count(*) || ' ' || max(arrival) FROM links JOIN events USING (id)
-        WHERE links.kind = ? GROUP BY subject"""
-    return dict(ledger.ready().rows(sql, (Trace.KIND,)))
+    sql = "SELECT subject, count(*) || ' ' || max(arrival) FROM links JOIN events USING (id) WHERE links.kind = ?"
+    if only is None:
+        return dict(ledger.ready().rows(f"{sql} GROUP BY subject", (Trace.KIND,)))
+    return dict(ledger.ready().rows_among(f"{sql} AND subject IN ({{}}) GROUP BY subject", only, (Trace.KIND,)))
 
 
 def notes(ledger: Ledger) -> dict[str, tuple[str, str]]:
@@ -38,7 +39,7 @@ def keep_notes(ledger: Ledger, new: Mapping[str, tuple[str, Json]]) -> None:
     """Store notes with their stamps, unless their conversation has lost or gained a trace meanwhile."""
 
     def write() -> None:
-        current = conversations(ledger)
+        current = conversations(ledger, new)
         still_true = [
             (name, made_from, json.dumps(body))
             for name, (made_from, body) in new.items()
@@ -46,7 +47,8 @@ def keep_notes(ledger: Ledger, new: Mapping[str, tuple[str, Json]]) -> None:
         ]
         ledger.database.run_many("REPLACE INTO notes VALUES (?, ?, ?)", still_true)
 
-    ledger.database.write(write)
+    if new:
+        ledger.database.write(write)
 
 
 def replace_proposals(ledger: Ledger, proposals: Sequence[Proposal], made_from: str) -> None:

@@ -16,6 +16,9 @@ READY = {
     "never edit the generated client": "Never edit the generated client.",
     "I told you to keep business logic out of the controllers": "Keep business logic out of the controllers.",
     "Each row has a name and a total. " * 20 + "Never amend a pushed commit.": "Never amend a pushed commit.",
+    "Don't use pip. Use uv.": "Don't use pip. Use uv.",
+    "Do not put emojis in commit messages.": "Do not put emojis in commit messages.",
+    "use the imperative in commit titles": "Use the imperative in commit titles.",
     "Never force-push": "Never force-push.",
     "We always use pnpm here": "We always use pnpm here.",
     "No, use pnpm here, not npm": "Use pnpm here, not npm.",
@@ -92,12 +95,9 @@ def test_questions_pastes_and_words_about_one_task_are_no_rules_however_often_sa
     assert rules(heard(said)) == rules(heard(said, said, said)) == []
 
 
-@pytest.mark.parametrize(
-    "said", ["Don't use pip. Use uv.", "Do not put emojis in commit messages.", "Use our retry helper."]
-)
-def test_forbidding_a_practice_is_a_rule_only_in_objecting(said):
-    assert hints(rules(heard(said))) == [(said, True)]
-    assert rules(heard(said, before=[])) == []
+def test_our_own_means_is_a_rule_only_in_objecting():
+    assert hints(rules(heard("No, use our logger."))) == [("Use our logger.", True)]
+    assert rules(heard("Use our logger.", before=[])) == []
 
 
 def test_a_guess_is_ready_once_another_conversation_has_it_and_keeps_its_key():
@@ -110,9 +110,9 @@ def test_a_guess_is_ready_once_another_conversation_has_it_and_keeps_its_key():
 
 
 def test_asking_for_the_same_in_other_words_backs_a_guess():
-    request = "Write tests for the cart with fixtures"
-    assert hints(rules(heard("no, use fixtures in tests"))) == [("Use fixtures in tests.", False)]
-    assert hints(rules(heard("no, use fixtures in tests", request))) == [("Use fixtures in tests.", True)]
+    rule, request = "no, you should write tests with fixtures", "Write tests for the cart with fixtures"
+    assert hints(rules(heard(rule))) == [("Write tests with fixtures.", False)]
+    assert hints(rules(heard(rule, request))) == [("Write tests with fixtures.", True)]
     assert rules(heard(request, request)) == []
 
 

@@ -63,4 +63,4 @@ def test_the_projects_own_cure_leads():
     steps = [fail("go build ./...", "go: go.mod file not found in current directory or any parent directory")]
     steps.append(ok("cd server && go build ./..."))
     (found,) = discoveries(steps, steps, well_known=True)
-    assert found.lesson.hint.startswith("In this project: run `go build` from `server/`.")
+    assert found.lesson.title == "Run `go build` from `server/`"
