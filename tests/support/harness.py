@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from expcap import Project
+from support import warm
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = [sys.executable, str(ROOT / "expcap.py")]
@@ -71,15 +72,19 @@ class Repo:
 
     def run(self, *args, env=None, stdin="", code=0):
         """Run expcap here. Fails the test on an exit code other than `code`, unless that is None."""
-        done = subprocess.run(
-            [*PROGRAM, *map(str, args)],
-            cwd=self.path,
-            env={**self.machine.env, **(env or {})},
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            check=False,
-        )
+        args, env = list(map(str, args)), {**self.machine.env, **(env or {})}
+        if warm.can_run(env):
+            done = warm.run(args, self.path, env, stdin)
+        else:
+            done = subprocess.run(
+                [*PROGRAM, *args],
+                cwd=self.path,
+                env=env,
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+                check=False,
+            )
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         assert code is None or done.returncode == code, f"exit {done.returncode}: {done.stderr}{done.stdout}"
         return done
