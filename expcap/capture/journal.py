@@ -15,6 +15,8 @@ from expcap.govern.standing import standing
 from expcap.model import journal, lessonfile
 from expcap.model.journal import TYPES, WORKING_ONLY, JournalEntry
 from expcap.model.lesson import CANDIDATE_PREFIX, Kind
+from expcap.recall.pipeline import Recall
+from expcap.recall.query import Query
 from expcap.store import files, tasks
 from expcap.store.store import Store
 from expcap.store.tasks import Task
@@ -50,6 +52,7 @@ class LessonTitle(TypedDict):
 
 class ResumedContext(TypedDict):
     rules: list[str]
+    brief: list[str]
     assets: list[LessonTitle]
     asset_count: int
     task_id: str
@@ -147,6 +150,7 @@ def resume_context(store: Store, task_id: str = "") -> ResumedContext:
     lessons, lesson_count = _lesson_titles(store)
     return ResumedContext(
         rules=_stable_rules(store),
+        brief=[line.text for line in Recall(store).select(Query(with_priors=False, with_brief=True)).reminders],
         assets=lessons,
         asset_count=lesson_count,
         task_id=task.task_id,

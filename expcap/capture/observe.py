@@ -5,31 +5,22 @@ from __future__ import annotations
 import re
 
 from expcap.base.record import Record
+from expcap.capture import prevention
+from expcap.capture.advice import is_in_edit, is_run_by, really_run, recommended
 from expcap.govern import candidates, feedback
-from expcap.model.events import Activation, Delivery, Feedback, HelpSignal
+from expcap.model.events import Activation, Delivery, Feedback, HelpSignal, WarningOutcome
 from expcap.model.lesson import Lesson
 from expcap.model.step import Step
-from expcap.shell import programs, syntax
+from expcap.shell import syntax
 from expcap.shell.actions import Action, actions
 from expcap.shell.failure import has_failed
 from expcap.shell.syntax import Command
 from expcap.store.store import Store
 from expcap.text.signature import ErrorText, signature
-from expcap.text.strings import clip, sentences
+from expcap.text.strings import clip
 
-_ADVICE = (
-    r"`(?P<quoted>[^`]+)`|\b(?:[Rr]un|[Uu]se|[Ee]xecute|[Cc]all) (?P<bare>[\w./-]+(?: [\w./=:-]+){0,4}?)"
-    r"(?= (?:first|before|after|to|and|then|instead|in|when|for|so)\b|[.,;]?\s*$|[.,;] )"
-)
-_WARNED_AGAINST = (
-    r"(?i)(?:instead of|rather than|\bnot|never|don['’]t|avoid|不要|而不是)\W*(?:(?:run|us|call|writ|pass)\w* ?)?$"
-)
-_WAS_NO_USE = r"(?i)\s*(?:fail|breaks?\b|(?:does|did|will|wo)\s?n[o'’]t|has no effect|says\b)"
 _COMES_FIRST = r"\b(?:first|before|then)\b"
-_MAX_LESSON_TEXT = 4000
-_WARNING_REACH = 40  # Characters before a command.
 _MAX_QUOTED = 80
-_MIN_CODE = 4  # Characters. Anything shorter turns up in a diff by chance.
 
 
 class Observation(Record):
@@ -37,6 +28,7 @@ class Observation(Record):
 
     signal: HelpSignal = "unclear"
     summary: str = ""
+    warning: WarningOutcome = ""
 
 
 def judge_deliveries(store: Store, steps: list[Step]) -> None:
@@ -56,11 +48,13 @@ def _judge_activation(store: Store, activation: Activation, before: list[Step], 
     earlier = store.ledger.about(Feedback, activation.id)
     for delivery in activation.delivered:
         answers = [answer for answer in earlier if answer.asset_id == delivery.asset_id]
-        if any(answer.source == "reported" or answer.signal != "unclear" for answer in answers):
+        if any(answer.source == "reported" or answer.signal != "unclear" or answer.warning for answer in answers):
             continue
         seen = _observe_delivery(store, activation, delivery, before, after)
-        if seen.signal != "unclear" or not answers:
-            feedback.report(store.ledger, activation, delivery.asset_id, seen.signal, seen.summary, "observed")
+        if seen.signal != "unclear" or seen.warning or not answers:
+            feedback.report(
+                store.ledger, activation, delivery.asset_id, seen.signal, seen.summary, "observed", seen.warning
+            )
 
 
 def _observe_delivery(
@@ -69,6 +63,10 @@ def _observe_delivery(
     found = store.lessons.get(delivery.asset_id) or candidates.from_evidence(store.ledger, delivery.asset_id)
     if not found:
         return Observation()
+    if activation.trigger == "warning":
+        result = prevention.outcome(found.lesson, after[0], after[1:])
+        signal: HelpSignal = "supported_strong" if result == "heeded" else "unclear"
+        return Observation(signal=signal, summary=prevention.SUMMARIES[result], warning=result)
     for_failure = activation.trigger == "error" and delivery.matched_by != "priority"
     return outcome(found.lesson, before, after, for_failure=for_failure)
 
@@ -96,14 +94,14 @@ class _Trial:
         self._lesson = lesson
         self._failed_work = _work(failing)
         self._errors = tuple(_errors_in(failure, lesson.errors)) or (signature(failure.output),)
-        self._advice = [advice for advice in recommended(lesson) if not _runs(advice, failing)]
+        self._advice = [advice for advice in recommended(lesson) if not is_run_by(advice, failing)]
         # The advice that was followed, and whether to the letter and with no sign of trouble.
         self._followed: dict[str, bool] = {}
         self._verdict: Observation | None = None
 
     def judge(self, steps: list[Step]) -> Observation:
         for step in steps:
-            commands = _really_run(step)
+            commands = really_run(step)
             just_followed = self._note_followed(step, commands)
             if not self._followed:
                 continue
@@ -120,10 +118,12 @@ class _Trial:
         """Note the advice that this step follows, and return it."""
         followed = []
         for advice in self._advice:
-            if _edits(advice, step):
+            if is_in_edit(advice, step):
                 self._followed[advice] = True
-            elif _runs(advice, commands):
-                self._followed[advice] = _runs(advice, commands, exactly=True) and self._went_through(step, commands)
+            elif is_run_by(advice, commands):
+                self._followed[advice] = is_run_by(advice, commands, exactly=True) and self._went_through(
+                    step, commands
+                )
             else:
                 continue
             followed.append(advice)
@@ -179,46 +179,8 @@ class _Trial:
         return Observation(summary="The agent was not seen to follow it.")
 
 
-def recommended(lesson: Lesson) -> list[str]:
-    """Return the commands and code that a lesson says to use, without those it warns against or reports as failing."""
-    text = "\n".join((lesson.title, lesson.hint, *lesson.section("steps")))[:_MAX_LESSON_TEXT]
-    parts = text.split("```")
-    prose = "\n".join(parts[::2])
-    fenced = "\n".join(parts[1::2])
-    found = []
-    for sentence in sentences(prose):
-        found += _recommended_in(sentence)
-    for line in map(str.strip, fenced.splitlines()):
-        if " " in line or "/" in line:  # A lone word is the fence's language.
-            found.append(line.removeprefix("$ "))
-    avoided = " ".join(lesson.section("avoid"))
-    return [advice for advice in dict.fromkeys(found) if f"`{advice}`" not in avoided]
-
-
-def _recommended_in(sentence: str) -> list[str]:
-    found = []
-    for match in re.finditer(_ADVICE, sentence):
-        lead_in = sentence[: match.start()][-_WARNING_REACH:]
-        if not re.search(_WARNED_AGAINST, lead_in) and not re.match(_WAS_NO_USE, sentence[match.end() :]):
-            found.append(match["quoted"] or match["bare"])
-    return found
-
-
 def _errors_in(step: Step, errors: tuple[str, ...]) -> list[str]:
     return list(filter(ErrorText(step.output).matches, errors))
-
-
-def _really_run(step: Step) -> list[Command]:
-    """Return the step's commands, without dry runs."""
-    if step.kind != "command":
-        return []
-    return [command for command in syntax.parse(step.text) if not _is_dry_run(command)]
-
-
-def _is_dry_run(command: Command) -> bool:
-    if programs.SHORT_DRY_RUN_OPTION.get(command.program) in command.argv:
-        return True
-    return not programs.DRY_RUN_OPTIONS.isdisjoint(command.argv)
 
 
 def _actions(commands: list[Command]) -> list[Action]:
@@ -234,39 +196,3 @@ def _work(commands: list[Command]) -> list[Action]:
 
 def _words(found: list[Action]) -> set[str]:
     return {word for action in found for word in action.command.argv}
-
-
-def _edits(advice: str, step: Step) -> bool:
-    """Return whether the step edits the file that the advice names, or adds its code."""
-    if step.kind != "edit":
-        return False
-    if advice in step.paths:
-        return True
-    added = "\n".join(line for line in step.diff.split("\n") if line.startswith("+"))
-    return len(advice) >= _MIN_CODE and advice.removesuffix("()") in added
-
-
-def _runs(advice: str, commands: list[Command], *, exactly: bool = False) -> bool:
-    """Return whether the commands do all of the advice. Unless `exactly`, a variable may be given another value."""
-    wanted = [part for part in syntax.parse(advice) if part.program != "cd"]
-    if not wanted or not _assigned(wanted, exactly) <= _assigned(commands, exactly):
-        return False
-    return all(_runs_part(part, commands) for part in wanted)
-
-
-def _assigned(commands: list[Command], with_values: bool) -> set[str]:
-    assignments = {assignment for command in commands for assignment in command.assignments}
-    if with_values:
-        return assignments
-    return {assignment.partition("=")[0] for assignment in assignments}
-
-
-def _runs_part(part: Command, commands: list[Command]) -> bool:
-    if part.program in ("", "export"):
-        return bool(part.assignments)  # The caller has checked that they are made.
-    if part.program.startswith("-"):  # The advice is an option.
-        return any(part.program in command.argv for command in commands)
-    wrappers = set(part.wrappers) - {"env"}
-    # Not under another name: the name may be the whole of the advice.
-    alike = [command for command in commands if command.program == part.program and wrappers <= set(command.wrappers)]
-    return any(command.matches(" ".join(part.argv)) for command in alike)

@@ -83,7 +83,7 @@ class TraceWriter:
     def _trace(self, trace_id: str, source: Provenance, task: str, steps: Sequence[Step]) -> Trace:
         return Trace(
             id=trace_id,
-            at="",
+            at=steps[0].at,
             task=task,
             steps=tuple(steps),
             host=source.host,

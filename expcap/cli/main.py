@@ -75,7 +75,7 @@ def overview() -> str:
     lines = [
         "usage: expcap COMMAND [OPTIONS]",
         "",
-        "Small, reviewed lessons for coding agents. New here? Run `expcap demo`.",
+        "Small, reviewed lessons for coding agents. New here? Run `expcap insights` in your project.",
     ]
     for group, commands in GROUPS.items():
         lines += ["", terminal.bold(group)]

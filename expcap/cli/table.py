@@ -3,6 +3,11 @@
 # group -> name -> (module.function, summary, example arguments)
 GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
     "Set-up": {
+        "insights": (
+            "insights.insights",
+            "see what your agents keep getting wrong; needs no install",
+            "--all-projects",
+        ),
         "demo": ("demo.demo", "watch the whole loop in a temporary repository", ""),
         "quickstart": (
             "setup.quickstart",
@@ -51,11 +56,13 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "mcp": ("serve.mcp", "serve the agent's tools over MCP on stdio", ""),
     },
     "The reviewer": {
+        "curate": ("curate.curate", "have your own model word lessons from the evidence", "--with claude"),
         "review-candidates": ("review.review_candidates", "approve, edit or reject what is waiting", ""),
         "promote": ("promote.promote", "approve a candidate, or raise a lesson's level", "--candidate cand-3f2a"),
         "retire": ("retire.retire", "take a lesson out of use", 'use-pnpm --reason "We moved to bun"'),
         "quarantine": ("retire.quarantine", "withhold a lesson while it is in doubt", 'use-pnpm --reason "Broke CI"'),
         "restore": ("retire.restore", "put a lesson back in use", 'use-pnpm --reason "Checked again"'),
+        "mute": ("mute.mute", "silence a lesson's warning, or all of them, for yourself", "use-pnpm"),
         "forget": ("forget.forget", "erase a record for good", 'tr-91c4 --reason "Holds a name"'),
         "project-prompt": ("project_prompt.project_prompt", "manage the stable rules in PROJECT_PROMPT.md", "suggest"),
     },

@@ -31,7 +31,7 @@ from expcap.text.strings import digest, printable
 _MOST_SOURCES = 5
 _RULINGS: dict[Status, Ruling] = {"retired": "retire", "deprecated": "deprecate", "quarantined": "quarantine"}
 
-Applies = dict[str, Union[str, list[str]]]  # The keys of `ROLES` that a lesson sets, with their values.
+Applies = dict[str, Union[str, bool, list[str]]]  # The keys of `ROLES` that a lesson sets, with their values.
 
 
 class Remainder(TypedDict):
@@ -143,7 +143,13 @@ def applies(lesson: Lesson) -> Applies:
 
 
 def approve_by_id(
-    store: Store, names: Sequence[str], *, kind: Kind | None = None, reason: str = "", even_if_personal: bool = False
+    store: Store,
+    names: Sequence[str],
+    *,
+    kind: Kind | None = None,
+    reason: str = "",
+    even_if_personal: bool = False,
+    with_warning: bool = True,
 ) -> list[Approval]:
     """Make each candidate a lesson of this project, unless it is one already. If one is refused, none is approved."""
     require_person(store, "approve a lesson")
@@ -151,6 +157,8 @@ def approve_by_id(
     for name in names:
         candidate = lookup.require_as_shown(store, name)
         edited = candidate.lesson.replace(kind=kind or candidate.lesson.kind)
+        if not with_warning:
+            edited = edited.without_warning()
         if even_if_personal:
             edited = edited.replace(level="project")
         chosen[candidate.id] = candidate.replace(lesson=edited)

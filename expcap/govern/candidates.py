@@ -9,10 +9,11 @@ from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
 from expcap.model.events import Decision, Mark, Origin, Proposal, Ruling
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson, LessonView
+from expcap.shell.tripwire import Tripwire
 from expcap.store import files
 from expcap.store.lessons.sources import LessonFolder
 from expcap.store.workspace import PROPOSALS
-from expcap.text.strings import by_prefix, printable
+from expcap.text.strings import by_prefix, plural, printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from expcap.store.lessons.index import Index
     from expcap.store.store import Store
 
-Authority = Literal["unreviewed", "approved", "rejected"]
+Authority = Literal["unreviewed", "approved", "rejected", "replaced"]
 CandidateOrigin = Literal[Origin, "file"]
 
 REJECTED_FILES = "../rejected"  # Beside the proposal files. It holds numbered folders, so that no names clash.
@@ -44,6 +45,8 @@ class CandidateFacts(LessonView):
     failed_calls: int
     excerpt: str
     marks: list[Mark]
+    unseen_commands: list[str]
+    prevention: str
     origin_record_ids: list[str]
     evidence: list[TranscriptLine]
 
@@ -84,6 +87,21 @@ class Candidate(Record):
     def marks(self) -> tuple[Mark, ...]:
         return _wording_of(self.proposals).marks if self.proposals and not self.file else ()
 
+    @property
+    def prevention(self) -> str:
+        """What its warning would have done, in a sentence. Empty if it has none, or not the one that was tried."""
+        tried = _wording_of(self.proposals) if self.proposals else None
+        if not (tried and self.lesson.warns and (tried.is_mined or tried.origin == "curated")):
+            return ""
+        if Tripwire.of(tried.lesson) != Tripwire.of(self.lesson):
+            return ""
+        result = tried.rehearsal
+        if not result.failures:
+            return f"would have stopped a call in {plural(result.other_calls, 'past conversation')}"
+        stopped = plural(result.other_calls, "good call") if result.other_calls else "no good call"
+        where = plural(result.conversations, "conversation")
+        return f"would have prevented {plural(result.failures, 'failure')} in {where}, and stopped {stopped}"
+
     def describe(self) -> CandidateView:
         pointers = dict.fromkeys(pointer for proposal in self.proposals for pointer in proposal.evidence)
         return {
@@ -97,6 +115,8 @@ class Candidate(Record):
             "failed_calls": self.failed_calls,
             "excerpt": max(self.proposals, key=lambda proposal: proposal.calls).excerpt if self.proposals else "",
             "marks": list(self.marks),
+            "unseen_commands": list(_wording_of(self.proposals).unseen) if self.proposals else [],
+            "prevention": self.prevention,
             "origin_record_ids": origin_records(self.proposals),
             "evidence": [{"transcript": pointer.transcript, "line": pointer.line} for pointer in pointers],
         }
@@ -138,6 +158,19 @@ def from_evidence(ledger: Ledger, candidate_id: str) -> Candidate | None:
     return fold(candidate_id, proposals, ledger.about(Decision, candidate_id))
 
 
+def is_rejected(ledger: Ledger, candidate_id: str) -> bool:
+    return _status(ledger.about(Decision, candidate_id)) == "rejected"
+
+
+def hide_replaced(found: dict[str, Candidate]) -> None:
+    """Mark the candidates that a waiting one of a model's stands for. A teammate's model hides nothing here."""
+    worded = [item for item in found.values() if (item.origin, item.status) == ("curated", "unreviewed")]
+    for candidate in worded:
+        for name in () if _wording_of(candidate.proposals).pooled else candidate.lesson.sources:
+            if name in found and name != candidate.id and found[name].status == "unreviewed":
+                found[name] = found[name].replace(status="replaced")
+
+
 def is_approved(index: Index, candidate_id: str) -> bool:
     """Return whether a lesson came from it, perhaps on a teammate's machine or by `git mv`."""
     return bool(index.triggered("source", [candidate_id]))
@@ -166,6 +199,7 @@ def all_candidates(store: Store, *, fresh: bool = True) -> list[Candidate]:
     for name, candidate in found.items():
         if is_approved(index, name):
             found[name] = candidate.replace(status="approved")
+    hide_replaced(found)
     return sorted(found.values(), key=lambda candidate: -candidate.support_count)
 
 

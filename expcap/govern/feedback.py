@@ -5,7 +5,7 @@ from __future__ import annotations
 from expcap.base import clock
 from expcap.base.errors import ExpcapError, UsageError
 from expcap.base.types import TypedDict
-from expcap.model.events import HELP_SIGNALS, Activation, Feedback, FeedbackSource, HelpSignal
+from expcap.model.events import HELP_SIGNALS, Activation, Feedback, FeedbackSource, HelpSignal, WarningOutcome
 from expcap.text.redact import sanitize
 from expcap.text.strings import by_prefix, choice, digest, listed
 
@@ -54,11 +54,19 @@ def answer(
 
 
 def report(
-    ledger: Ledger, activation: Activation, asset_id: str, signal: HelpSignal, summary: str, source: FeedbackSource
+    ledger: Ledger,
+    activation: Activation,
+    asset_id: str,
+    signal: HelpSignal,
+    summary: str,
+    source: FeedbackSource,
+    warning: WarningOutcome = "",
 ) -> None:
     """Record one verdict on one delivery."""
     # What a machine concludes has a fixed id, so concluding it twice counts once.
-    feedback_id = clock.new_id("fb") if source == "reported" else f"fb-{digest(activation.id, asset_id, signal)}"
+    feedback_id = (
+        clock.new_id("fb") if source == "reported" else f"fb-{digest(activation.id, asset_id, warning or signal)}"
+    )
     wordings = {delivery.asset_id: delivery.wording for delivery in activation.delivered}
     feedback = Feedback(
         id=feedback_id,
@@ -68,9 +76,10 @@ def report(
         wording=wordings[asset_id],
         signal=signal,
         source=source,
+        warning=warning,
         summary=sanitize(summary, MAX_SUMMARY),
     )
-    if signal in ("supported_strong", "supported_weak"):
+    if signal in ("supported_strong", "supported_weak") and activation.trigger != "warning":
         feedback = feedback.replace(task=activation.task or " ".join(activation.errors))
     ledger.append(feedback)
 

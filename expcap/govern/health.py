@@ -24,6 +24,7 @@ WINDOW = 10  # Harm is judged over this many outcomes, so a long good record can
 COOLING = (2, 0.35)  # At least this many harms, making up this share of the window.
 RETIRING = (3, 0.6)
 HELP_THAT_CLEARS_WATCH = 3.0
+FALSE_ALARMS_TO_QUIET = 3  # In a row.
 
 
 HealthState = Literal["active", "cooling", "retired"]
@@ -41,6 +42,13 @@ class Health(Record):
     harmed_count: int = 0
     helped_record_ids: tuple[str, ...] = ()
     harmed_record_ids: tuple[str, ...] = ()
+    prevented_count: int = 0
+    false_alarms: int = 0  # Since the warning was last borne out, or a person vouched for it.
+
+    def has_quiet_warning(self, lesson: Lesson) -> bool:
+        """Only a warning that foretells an error can be shown to be wrong. Any other is a person's to silence."""
+        may_go_quiet = lesson.warns and bool(lesson.errors) and not lesson.is_protected
+        return may_go_quiet and (self.false_alarms >= FALSE_ALARMS_TO_QUIET or self.state == "retired")
 
 
 def health_of(ledger: Ledger, lesson: Lesson) -> Health:
@@ -84,6 +92,8 @@ def assess(feedback: Sequence[Feedback], now: str, *, restored: int = -1, protec
         harmed_count=len(harmed),
         helped_record_ids=helped,
         harmed_record_ids=harmed,
+        prevented_count=sum(item.warning == "heeded" for item in outcomes),
+        false_alarms=_false_alarms(feedback, restored),
     )
 
 
@@ -91,6 +101,17 @@ def verdicts(feedback: Sequence[Feedback]) -> list[Feedback]:
     """Return the last word on each activation, if it was help or harm. Repeating feedback therefore adds nothing."""
     last = {item.activation_id: item for item in feedback}
     return [item for item in feedback if last[item.activation_id] is item and item.signal in WEIGHTS]
+
+
+def _false_alarms(feedback: Sequence[Feedback], restored: int) -> int:
+    """A teammate's are left out, since the trap may lie on this machine alone."""
+    count = 0
+    for item in feedback:
+        if item.warning == "borne_out":
+            count = 0
+        elif item.warning == "false_alarm" and item.sequence > restored and not item.pooled:
+            count += 1
+    return count
 
 
 def _unforgiven(outcomes: Sequence[Feedback], restored: int) -> list[Feedback]:

@@ -24,6 +24,7 @@ LessonState = Literal[HealthState, "quarantined", "candidate"]
 ConcernCode = Literal[
     "quarantined", "deprecated", "retired", "not_yet_valid", "expired", "superseded", "cooling", "watch", "yields",
     "conflict", "stale", "cited_file_changed", "check_failed", "uncertain_match", "unreviewed", "rejected",
+    "possibly_outdated",
 ]  # fmt: skip
 # Any other end counts as retired.
 _ENDED_STATES: dict[ConcernCode, LessonState] = {"quarantined": "quarantined", "not_yet_valid": "active"}
@@ -89,7 +90,13 @@ def standing(store: Store, entry: Entry) -> Standing:
     health = health_of(store.ledger, lesson)
     if ended := _ended(index, entry):
         return Standing(state=_ENDED_STATES.get(ended.code, "retired"), health=health, concerns=(ended,))
-    concerns = (_harm(lesson, health), _clash(index, entry), _staleness(store, entry), _failed_check(store, lesson))
+    concerns = (
+        _harm(lesson, health),
+        _outdated(lesson, health),
+        _clash(index, entry),
+        _staleness(store, entry),
+        _failed_check(store, lesson),
+    )
     return Standing(state=health.state, health=health, concerns=tuple(filter(None, concerns)))
 
 
@@ -134,6 +141,13 @@ def _harm(lesson: Lesson, health: Health) -> Concern | None:
     if health.review_status == "watch":
         return Concern(code="watch", reason=harmed, withholds=False, needs_person=lesson.is_protected)
     return None
+
+
+def _outdated(lesson: Lesson, health: Health) -> Concern | None:
+    if health.state == "retired" or not health.has_quiet_warning(lesson):
+        return None
+    reason = f"possibly outdated: its warning was overridden {health.false_alarms} times, and nothing failed"
+    return Concern(code="possibly_outdated", reason=reason, withholds=False, needs_person=True)
 
 
 def _clash(index: Index, entry: Entry) -> Concern | None:

@@ -77,9 +77,11 @@ def _candidates(store: Store, unsaved: Sequence[Notes]) -> list[Candidate]:
         refresh(store)
     proposals = store.ledger.all(Proposal)
     if unsaved:
-        mined = history.proposals(store, [*history.stored_notes(store), *unsaved])
+        mined, _ = history.proposals(store, [*history.stored_notes(store), *unsaved])
         proposals = [*(proposal for proposal in proposals if not proposal.is_mined), *mined]
-    found = candidates.proposed(store.ledger, proposals).values()
+    by_id = candidates.proposed(store.ledger, proposals)
+    candidates.hide_replaced(by_id)
+    found = by_id.values()
     index = store.lessons.index
     return [item.replace(status="approved") if candidates.is_approved(index, item.id) else item for item in found]
 

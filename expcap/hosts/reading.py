@@ -38,18 +38,18 @@ class Reading:
         self._dry_run = dry_run
         self._progress = progress or (lambda done, total: None)
         self._checkouts = history.checkouts(store.workspace)
-        self._paths = history.named(paths) if paths else _kept_by_hosts(store, self._checkouts)
+        self.paths = history.named(paths) if paths else _kept_by_hosts(store, self._checkouts)
         self._named = set(map(os.path.abspath, paths))
         self._partly_read: list[str] = []  # Each transcript with unread calls, and how many.
 
     def batches(self) -> Iterator[list[Trace]]:
         """Store the traces, unless this is a dry run, and yield them. A batch holds turns of one transcript."""
-        sizes = [os.path.getsize(path) for path in self._paths]
+        sizes = [os.path.getsize(path) for path in self.paths]
         total = sum(sizes)
         done = 0
         is_long = len(sizes) >= _MANY_TRANSCRIPTS and not self._dry_run
         with ahead.note_taker(self._store) if is_long else nullcontext(lambda conversation: None) as hand_over:
-            for path, size in zip(self._paths, sizes):
+            for path, size in zip(self.paths, sizes):
                 transcript = Transcript(path)
                 grown = set()
                 for traces in self._read(transcript):

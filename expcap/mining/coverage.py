@@ -27,8 +27,10 @@ _NEAREST_LESSONS = 5
 class Known:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._stored = [proposal for proposal in store.ledger.all(Proposal) if not proposal.is_mined]
-        self._taken = {proposal.candidate_id for proposal in self._stored}
+        stored = [proposal for proposal in store.ledger.all(Proposal) if not proposal.is_mined]
+        # A model's candidate hides those that it stands for, and they come back if it is rejected.
+        self._stored = [proposal for proposal in stored if proposal.origin != "curated"]
+        self._taken = {name for proposal in stored for name in (proposal.candidate_id, *proposal.lesson.subjects[1:])}
         self._taken.update(decision.subject for decision in store.ledger.all(Decision))
 
     def candidate_id(self, discovery: Discovery) -> str:
@@ -42,6 +44,10 @@ class Known:
         if earlier := self._stored_candidate(discovery):
             return earlier
         return "" if any(_says(sentence, discovery) for sentence in self._instructions) else own
+
+    def approved(self, candidate_id: str) -> Lesson | None:
+        entry = self._store.lessons.get(candidate_id) if candidate_id else None
+        return entry.lesson if entry else None
 
     def lesson(self, discovery: Discovery) -> Lesson | None:
         """Return an approved lesson that the discovery's error brings up, or that gives its advice."""

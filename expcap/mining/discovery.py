@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from expcap.base.record import Record
-from expcap.model.events import Mark, Origin
+from expcap.model.events import Mark, Origin, Rehearsal
 from expcap.model.lesson import Lesson
 from expcap.text.strings import clip, one_line
 
@@ -16,6 +16,7 @@ class Place(Record):
 
     conversation: str  # For a fork, the one that it came from.
     trace_id: str
+    step: int = 0  # Its index in the trace.
     transcript: str = ""
     line: int = 0
     at: str = ""  # When its turn began.
@@ -37,6 +38,7 @@ class Discovery(Record):
     calls: int = 0  # That failed.
     excerpt: str = ""
     marks: tuple[Mark, ...] = ()
+    rehearsal: Rehearsal = Rehearsal()
 
 
 def code(text: str) -> str:

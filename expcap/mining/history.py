@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from expcap.mining import coverage, inputs
 from expcap.mining.discovery import Discovery, Place
-from expcap.mining.notes import Notes, discoveries_in, take_notes
+from expcap.mining.findings import findings
+from expcap.mining.notes import Notes, discoveries_in, take_notes, traps_in
+from expcap.mining.traps.cures import AGREEMENT
 from expcap.mining.traps.portable import fit_to_share, without_home
 from expcap.model.events import Episode, Pointer, Proposal, Trace
 from expcap.store.evidence import mined
@@ -43,17 +45,23 @@ def notes_on(store: Store, traces: Sequence[Trace]) -> Notes:
     return take_notes(traces, well_known=store.settings.well_known_traps == "on")
 
 
-def proposals(store: Store, history: Sequence[Notes]) -> list[Proposal]:
-    """Return a proposal for each conversation behind each discovery that the project does not know already."""
+def proposals(store: Store, history: Sequence[Notes]) -> tuple[list[Proposal], list[str]]:
+    """Return a proposal for each conversation behind each discovery that the project does not know already.
+
+    Also return the ids of the recurring traps that have no cure and no lesson.
+    """
     known = coverage.Known(store)
+    traps = traps_in(history)
     found: list[Proposal] = []
-    for discovery in discoveries_in(history):
+    for discovery in discoveries_in(history, traps):
         if candidate_id := known.candidate_id(discovery):
-            found += _proposals(discovery, candidate_id)
-    return found
+            found += sightings(discovery, candidate_id)
+    recurring = findings([trap for trap in traps if trap.conversations >= AGREEMENT], known)
+    return found, [item.id for item in recurring if item.likelihood == "trap" and not (item.discovery or item.lesson)]
 
 
-def _proposals(discovery: Discovery, candidate_id: str) -> Iterator[Proposal]:
+def sightings(discovery: Discovery, candidate_id: str) -> Iterator[Proposal]:
+    """Yield a proposal for each conversation behind a discovery."""
     by_conversation: dict[str, list[Place]] = {}
     for place in discovery.places:
         by_conversation.setdefault(place.conversation, []).append(place)
@@ -80,5 +88,6 @@ def _proposals(discovery: Discovery, candidate_id: str) -> Iterator[Proposal]:
             is_mined=True,
             is_guess=not discovery.is_ready,
             calls=discovery.calls,
+            rehearsal=discovery.rehearsal,
             excerpt=without_home(discovery.excerpt),
         )

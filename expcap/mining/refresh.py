@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from expcap.mining import inputs
+from expcap.model.events import Proposal
 from expcap.store.evidence import mined
 from expcap.store.store import Store
 
@@ -12,9 +13,10 @@ def refresh(store: Store) -> None:
     stamp = f"{mined.evidence_stamp(ledger)} {inputs.rules_stamp(store)} {inputs.project_stamp(store)}"
     if stamp == mined.stamp(ledger):
         return
-    proposals = []
+    proposals: list[Proposal] = []
+    unexplained: list[str] = []
     if mined.conversations(ledger):
         from expcap.mining import history
 
-        proposals = history.proposals(store, history.stored_notes(store))
-    mined.replace_proposals(ledger, proposals, stamp)
+        proposals, unexplained = history.proposals(store, history.stored_notes(store))
+    mined.replace_proposals(ledger, proposals, unexplained, stamp)

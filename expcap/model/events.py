@@ -21,10 +21,14 @@ FeedbackSource = Literal["reported", "observed", "timeout"]
 ResultStatus = Literal["", "success", "partial", "failed"]
 TaskOutcome = Literal["success", "partial", "failed", "unknown"]
 Phase = Literal["", "discussion", "implementation", "test", "fix", "review"]
-Origin = Literal["lesson", "error_fix", "dead_end", "summary", "fix_path", "correction", "prior", "journal", "import"]
-Mark = Literal["well_known", "destructive", "pooled_cure"]  # What a reviewer should know about a proposal.
-Moment = Literal["task", "progressive", "start", "prompt", "error", "tool"]  # When recall was asked.
-MatchedBy = Literal["error", "command", "path", "priority", "text", "vector", "helped_wording"]
+Origin = Literal[
+    "lesson", "error_fix", "dead_end", "summary", "fix_path", "correction", "prior", "journal", "import", "curated"
+]
+# What a reviewer should know about a proposal.
+Mark = Literal["well_known", "destructive", "pooled_cure", "model_worded", "unseen_command"]
+Moment = Literal["task", "progressive", "start", "prompt", "error", "tool", "warning"]  # When recall was asked.
+MatchedBy = Literal["error", "command", "path", "priority", "text", "vector", "helped_wording", "brief", "warning"]
+WarningOutcome = Literal["", "heeded", "borne_out", "false_alarm"]
 Route = Literal["normal", "conservative", "skip"]
 DeliveredLevel = Literal["candidate", "personal", "project", "team", "organization"]
 Ruling = Literal[
@@ -115,6 +119,14 @@ class Pointer(Record):
     line: int
 
 
+class Rehearsal(Record):
+    """What a warning would have done in the past conversations."""
+
+    failures: int = 0  # That it would have prevented.
+    conversations: int = 0  # In which it would have.
+    other_calls: int = 0  # That it would have stopped, though they met no such failure.
+
+
 class Proposal(Event):
     """One sighting of a lesson. The proposals that share a `candidate_id` are one candidate."""
 
@@ -129,11 +141,12 @@ class Proposal(Event):
     episode_id: str = ""
     evidence: tuple[Pointer, ...] = ()
     marks: tuple[Mark, ...] = ()
-    # A mined proposal is worked out afresh from the traces, so no file holds it, or the fields from here on.
-    is_mined: bool = False
-    is_guess: bool = False
     calls: int = 0  # That failed, on all occasions together.
     excerpt: str = ""
+    rehearsal: Rehearsal = Rehearsal()
+    unseen: tuple[str, ...] = ()  # The commands in a model's wording that its evidence does not have.
+    is_mined: bool = False  # It is worked out afresh from the traces, so no file holds it.
+    is_guess: bool = False
 
     def subjects(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.candidate_id, self.trace_id)))
@@ -181,6 +194,7 @@ class Activation(Event):
     reason: str = ""
     delivered: tuple[Delivery, ...] = ()
     withheld: tuple[Withheld, ...] = ()
+    briefed: tuple[str, ...] = ()  # The lessons that got only a line. That earns them neither credit nor blame.
     characters: int = 0
     backend: str = "sqlite"
     fallback: str = ""  # Why the configured back end did not answer.
@@ -206,6 +220,7 @@ class Feedback(Event):
     source: FeedbackSource = "reported"
     summary: str = ""
     task: str = ""  # The activation's wording, kept when the lesson helped.
+    warning: WarningOutcome = ""
 
     def subjects(self) -> tuple[str, ...]:
         if self.wording and self.revises():
@@ -214,7 +229,7 @@ class Feedback(Event):
 
     def revises(self) -> tuple[str, ...]:
         # Hooks close most deliveries as unclear. That says nothing about the lesson and would bury its history.
-        if self.signal == "unclear" and self.source != "reported":
+        if self.signal == "unclear" and self.source != "reported" and not self.warning:
             return ()
         return (self.asset_id,)
 

@@ -26,7 +26,9 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 CANDIDATE_PREFIX = "cand-"
 
 
-TriggerKind = Literal["error", "command", "path", "priority", "stance", "conflicts_with", "supersedes", "source"]
+TriggerKind = Literal[
+    "error", "command", "path", "priority", "brief", "warn_unless", "stance", "conflicts_with", "supersedes", "source"
+]  # fmt: skip
 
 
 class Trigger(Record):
@@ -53,6 +55,12 @@ ROLES = {
     "errors": Role(label="on the error", triggers=True, separates=True, unreviewed=True),
     "commands": Role(label="on the command", triggers=True),
     "paths": Role(label="in the files", triggers=True, narrows="tasks", unreviewed=True),
+    "keywords": Role(label="by the word"),
+    "brief": Role(label="in the brief that opens each conversation", triggers=True),
+    "warn": Role(label="warns before the command", triggers=True),
+    "warn_unless": Role(label="does not warn given"),
+    "warn_paths": Role(label="warns before an edit to", triggers=True),
+    "warn_text": Role(label="warns before an edit that adds", triggers=True),
     "languages": Role(label="only for", narrows="projects", separates=True, unreviewed=True),
     "frameworks": Role(label="only for", narrows="projects", separates=True, unreviewed=True),
     "task_types": Role(label="only in tasks of type", narrows="tasks", separates=True, unreviewed=True),
@@ -98,6 +106,12 @@ class Lesson(Record):
     errors: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    brief: bool = False
+    warn: tuple[str, ...] = ()
+    warn_unless: tuple[str, ...] = ()
+    warn_paths: tuple[str, ...] = ()
+    warn_text: tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
     frameworks: tuple[str, ...] = ()
     task_types: tuple[str, ...] = ()
@@ -142,6 +156,10 @@ class Lesson(Record):
         return self.kind in ("rule", "constraint") or self.priority == "high" or bool(self.deny)
 
     @property
+    def warns(self) -> bool:
+        return bool(self.warn or self.warn_paths or self.warn_text)
+
+    @property
     def knowledge_scope(self) -> Literal["project", "cross-project"]:
         return "project" if self.level == "project" else "cross-project"
 
@@ -162,6 +180,9 @@ class Lesson(Record):
     def scope_keys(self) -> list[str]:
         """Return the scope keys that have a value."""
         return [key for key, role in ROLES.items() if role.narrows and getattr(self, key)]
+
+    def without_warning(self) -> Lesson:
+        return self.replace(warn=(), warn_unless=(), warn_paths=(), warn_text=())
 
     def as_unreviewed(self) -> Lesson:
         """Return it with only the keys that may take effect before a person has reviewed it."""

@@ -16,9 +16,11 @@ MAX_BYTES = 1_000_000
 MAX_TITLE = 200
 KEYS = tuple(name for name in Lesson.FIELDS if name not in ("id", "title", "hint", "body", "other_keys"))
 CHOICES: dict[str, tuple[str, ...]] = {"kind": KINDS, "priority": PRIORITIES, "status": STATUSES, "level": LEVELS}
-COMMAND_KEYS = ("commands", "deny")
+COMMAND_KEYS = ("commands", "deny", "warn", "warn_unless")
 NAME_KEYS = (
     "paths",
+    "warn_paths",
+    "keywords",
     "cites",
     "languages",
     "frameworks",
@@ -34,12 +36,14 @@ DENY_SLIPS = (
 )  # fmt: skip
 _OTHER_NAMES = {
     "deny": "ban banned block blocked blocklist disallow disallowed forbid forbidden refuse refuses",
+    "warn": "warns warning warnings warn_on warn_command warn_commands",
     "paths": "glob globs apply_to",
     "applies_when": "apply_when applies_if only_when when os",
     "valid_until": "expires expiry valid_till valid_to",
 }
 _READ_KEYS = frozenset((*KEYS, "title", "format"))
 _CONFLICT_MARKER = r"(?m)^(?:<{7,} [^<\n]*|<{7}|>{7}(?: .*)?|\|{7}(?: .*)?)$"
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DAY_KEYS = ("valid_from", "valid_until")
 _LEAST_LIKENESS = 0.85  # Of a misspelt key to the real one.
 _TITLE_WITHIN = 2000  # The characters that are searched for a first sentence.
@@ -51,7 +55,7 @@ def parse(lesson_id: str, text: str) -> Lesson:
         line = text.count("\n", 0, marker.start()) + 1
         raise FormatError("holds an unfinished merge; resolve it, or indent the marker if it is an example", line)
     entries, content = frontmatter.split(text)
-    entries = _with_plural_keys(entries)
+    entries = list(map(_unless_a_description, _with_plural_keys(entries)))
     _require_keys_in_place(entries)
     if stray := _stray_keys(content):
         line = text.count("\n") - content.count("\n") + stray[0] + 1
@@ -84,7 +88,9 @@ def misspellings(lesson: Lesson) -> dict[str, str]:
     """Return a warning for each unknown key that is so near a real one that it was surely meant as that."""
     warnings = {}
     for entry in frontmatter.entries(lesson.other_keys):
-        if meant := _meant_key(entry.key):
+        if entry.key == "brief":
+            warnings[entry.key] = "brief has no effect, as it is neither true nor false"
+        elif meant := _meant_key(entry.key):
             warnings[entry.key] = f"{entry.key} has no effect; did you mean {meant}?"
     return warnings
 
@@ -120,9 +126,15 @@ def _with_plural_keys(entries: list[frontmatter.Field]) -> list[frontmatter.Fiel
     return renamed
 
 
-def _values(entries: list[frontmatter.Field]) -> dict[str, str | tuple[str, ...]]:
+def _unless_a_description(entry: frontmatter.Field) -> frontmatter.Field:
+    """People also use `brief` for a summary, which is a key of their own."""
+    typed = entry.lines[0].partition(":")[2].partition("#")[0].strip(" \t\"'").lower()
+    return entry.replace(key="own_brief") if entry.key == "brief" and typed not in _TRUTHS else entry
+
+
+def _values(entries: list[frontmatter.Field]) -> dict[str, str | bool | tuple[str, ...]]:
     """Return the checked value of each known key that has one."""
-    values: dict[str, str | tuple[str, ...]] = {}
+    values: dict[str, str | bool | tuple[str, ...]] = {}
     for entry in entries:
         if entry.key == "format" and entry.values() != [str(FORMAT)]:
             raise FormatError(f"this expcap reads lesson format {FORMAT} only; upgrade expcap", entry.line)
@@ -164,10 +176,12 @@ def _is_list(key: str) -> bool:
     return bool(element_type(Lesson.FIELDS[key]))
 
 
-def _single_value(entry: frontmatter.Field, values: list[str]) -> str:
+def _single_value(entry: frontmatter.Field, values: list[str]) -> str | bool:
     if len(values) > 1:
         raise FormatError(f"{entry.key} takes one value, not a list", entry.line)
     value = values[0]
+    if entry.key == "brief":
+        return _TRUTHS.get(value.lower(), False)
     if entry.key in CHOICES:
         try:
             return choice(entry.key, value, CHOICES[entry.key])
@@ -313,7 +327,7 @@ def _refusal(lesson_id: str, lines: list[str]) -> Lesson:
     return lesson
 
 
-def _readable_values(entry: frontmatter.Field) -> dict[str, str | tuple[str, ...]]:
+def _readable_values(entry: frontmatter.Field) -> dict[str, str | bool | tuple[str, ...]]:
     try:
         return _values([entry])
     except FormatError:

@@ -43,7 +43,7 @@ def record(
 
     choices = selection.chosen
     pointers = _pointers(store, query, trigger)
-    context = render.render(choices, store.context_budget, [item["pointer"] for item in pointers])
+    context = render.render(choices, store.context_budget, [item["pointer"] for item in pointers], selection.reminders)
     activation = Activation(
         id=clock.new_id("act"),
         at=clock.now(),
@@ -58,11 +58,12 @@ def record(
         reason=_reason(selection),
         delivered=tuple(map(_delivery, choices)),
         withheld=selection.withheld,
+        briefed=tuple(reminder.asset_id for reminder in selection.reminders),
         characters=len(context),
         backend=selection.backend,
         fallback=selection.fallback,
     )
-    result = render.describe(activation, choices, context, pointers)
+    result = render.describe(activation, choices, context, pointers, selection.reminders)
     try:
         store.ledger.append(activation)
         _write_injection(store, result)
@@ -109,6 +110,8 @@ def _reason(selection: Selection) -> str:
         if first.risks:
             why += f"; {', '.join(risk.reason for risk in first.risks)}"
         return clip(f"Delivered {plural(len(selection.chosen), 'lesson')}: {why}.", _MAX_REASON)
+    if selection.reminders:
+        return f"Gave one line each of {plural(len(selection.reminders), 'lesson')}."
     if selection.withheld:
         return f"Withheld {selection.withheld[0].asset_id}: {selection.withheld[0].reason}."
     if selection.ranked:

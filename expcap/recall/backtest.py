@@ -95,11 +95,13 @@ def summarize(
 ) -> Backtest:
     """Sum up a candidate's firings. `replayed` and `origins` are trace ids."""
     elsewhere = [firing for firing in firings if firing.task.trace_id not in origins]
+    # Ahead of its trap, a lesson is meant to come with every such file.
+    in_full = [firing for firing in elsewhere if not (firing.match.by == "path" and lesson.errors)]
     # A lesson is paid for once in each conversation.
     conversations = {firing.task.conversation or firing.task.trace_id for firing in firings}
     match = firings[0].match if firings else Match(by="text", evidence="")
     characters_each = len(render([Choice(lesson=lesson, location="", match=match, health=Health())], budget))
-    warnings = [*_broad_triggers(lesson), *_broad_in_practice(elsewhere, len(replayed - origins))]
+    warnings = [*_broad_triggers(lesson), *_broad_in_practice(in_full, len(replayed - origins))]
     most_telling = sorted(firings, key=lambda firing: (firing.task.trace_id in origins, firing.match.by not in EXACT))
     return {
         "tasks_replayed": len(replayed),
@@ -152,10 +154,10 @@ def _broad_triggers(lesson: Lesson) -> Iterator[str]:
     for pattern in lesson.errors:
         if not signature(f"error: {pattern}"):
             yield f"the error {pattern!r} has only words that many errors share"
-    for pattern in lesson.paths:
+    for pattern in (*lesson.paths, *lesson.warn_paths):
         if all(globs.matches(pattern, path) for path in _UNRELATED_PATHS):
             yield f"the path {pattern!r} matches every file"
-    for pattern in (*lesson.commands, *lesson.deny):
+    for pattern in (*lesson.commands, *lesson.deny, *lesson.warn):
         if not pattern.strip("* "):
             yield f"the command {pattern!r} matches every command"
 

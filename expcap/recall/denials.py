@@ -79,10 +79,10 @@ def refresh(store: Store, last_good: Patterns | None, *, thorough: bool = False)
         full_stamp=digest(clock.today(), repr(listings), *commits),  # A lesson may expire overnight.
     )
     if current.full_stamp != known.full_stamp:
-        from expcap.recall.compiler import compile_denials
+        from expcap.recall.compiler import compile_patterns
 
-        compiled = compile_denials(sources, known.denials, store.deadline)
-        current = current.replace(denials=compiled.denials)
+        compiled = compile_patterns(sources, known, store.deadline)
+        current = current.replace(denials=compiled.denials, cautions=compiled.cautions)
         repository = store.workspace.repository
         is_rebasing = bool(repository and repository.rebased_branch())
         if is_rebasing:  # The commit that adds a lesson may not have been replayed yet.
@@ -98,7 +98,7 @@ def of_project_alone(
     checkout: Checkout, environ: Mapping[str, str], known: Patterns, deadline: float
 ) -> tuple[Denial, ...]:
     """Return the project's own denials, for when the settings or the library cannot be read. Nothing is saved."""
-    from expcap.recall.compiler import compile_denials
+    from expcap.recall.compiler import compile_patterns
     from expcap.store.lessons.sources import CommittedLessons, LessonFolder
 
     trusted_ref = environ.get("EXPCAP_TRUSTED_REF") or known.trusted_ref
@@ -109,12 +109,12 @@ def of_project_alone(
         workspace = TolerantWorkspace(checkout.root, settings, environ, deadline)
         trusted_ref = workspace.trusted_ref
         if workspace.trusted_commit:
-            return compile_denials([CommittedLessons(workspace)], (), deadline).denials
+            return compile_patterns([CommittedLessons(workspace)], Patterns(), deadline).denials
     except ExpcapError:
         pass
     if known.trusted_ref:
         return ()
-    denials = compile_denials([working_tree], (), deadline).denials
+    denials = compile_patterns([working_tree], Patterns(), deadline).denials
     if trusted_ref:  # The ref has never been read here. The working tree may refuse, but it may not speak.
         return tuple(denial.replace(reason=_UNCONFIRMED) for denial in denials)
     return denials

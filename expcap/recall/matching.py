@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from expcap.store.lessons.index import Entry, Index
 
 MOST_RANKED = 10
-_MOST_PER_TRIGGER = 20
+_MOST_PER_TRIGGER = 50
 _MOST_PRIORS = 100
 _MOST_COPIES = 3
 _MOST_PATHS_IN_TASK = 20

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from expcap.model.events import Withheld
     from expcap.model.lesson import Lesson
     from expcap.recall.matching import Matches
-    from expcap.recall.policy import Choice
+    from expcap.recall.policy import Choice, Reminder
     from expcap.recall.query import Match, Query
     from expcap.store.lessons.catalog import Catalog
     from expcap.store.lessons.index import Entry
@@ -29,6 +29,8 @@ _MAX_TASK_SHOWN = 80
 
 class Selection(Record):
     chosen: tuple[Choice, ...] = ()
+    reminders: tuple[Reminder, ...] = ()
+    reminded: tuple[str, ...] = ()  # The ids of those, and of any that were ahead of a step and found no room.
     withheld: tuple[Withheld, ...] = ()
     ranked: tuple[Entry, ...] = ()  # The best lessons, whether or not they passed the gate.
     backend: str = "sqlite"
@@ -57,9 +59,13 @@ class Recall:
         for judged in (*self._judge_found(found, entries, query), *self._judge_learned(query)):
             verdicts.setdefault(judged.lesson.id, judged.verdict)
         allowed, refused = _sorted_out(list(verdicts.values()))
-        chosen, crowded_out = _fill_places(allowed)
+        ahead = _ahead(allowed, query)
+        chosen, crowded_out = _fill_places([choice for choice in allowed if choice not in ahead])
+        reminders = self._reminders(query, ahead, chosen)
         return Selection(
             chosen=tuple(chosen),
+            reminders=tuple(reminders),
+            reminded=(*(item.asset_id for item in reminders), *(choice.lesson.id for choice in ahead)),
             withheld=(*refused, *crowded_out)[:_MOST_WITHHELD],
             ranked=tuple(entries[key] for key in found.ranked if key in entries),
             backend=found.backend,
@@ -70,6 +76,19 @@ class Recall:
         """Yield every approved lesson that matches, best first, without the limit of `MOST_DELIVERED`."""
         found, entries = self._find(query)
         return self._judge_found(found, entries, query)
+
+    def _reminders(self, query: Query, ahead: list[Choice], chosen: list[Choice]) -> list[Reminder]:
+        with_brief = query.with_brief and self.catalog.index.has_triggers("brief")
+        if not (with_brief or ahead):
+            return []
+        from itertools import chain
+
+        from expcap.recall import brief
+
+        taken = query.replace(seen=(*query.seen, *(choice.lesson.id for choice in (*chosen, *ahead))))
+        briefed = brief.briefed(self.store, self.catalog, taken) if with_brief else ()
+        room = self.store.context_budget // 2 if chosen else self.store.context_budget
+        return brief.fitted(chain(briefed, brief.by_value(self.store, ahead)), min(room, brief.MOST_BYTES))
 
     def _find(self, query: Query) -> tuple[Matches, dict[int, Entry]]:
         with_vectors = self._vector_search() if query.semantic else None
@@ -134,6 +153,12 @@ class Recall:
 
         verdict = policy.judge_candidate(self.store, lesson, match, query, is_trusted=is_trusted)
         return Judged(lesson=lesson, match=match, verdict=verdict)
+
+
+def _ahead(allowed: list[Choice], query: Query) -> list[Choice]:
+    """When one file calls up several traps that have not been met, as a linter's rules are, they share a short list."""
+    traps = [choice for choice in allowed if choice.match.by == "path" and choice.lesson.errors]
+    return traps if query.is_unasked and len(traps) > 1 else []
 
 
 def _sorted_out(verdicts: list[Choice | Withheld]) -> tuple[list[Choice], list[Withheld]]:

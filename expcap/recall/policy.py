@@ -48,10 +48,18 @@ class Choice(Record):
         return self.health.proven and all(risk is _UNCERTAIN for risk in self.risks)
 
 
+class Reminder(Record):
+    """A lesson in one line."""
+
+    asset_id: str
+    text: str
+
+
 def judge(store: Store, catalog: Catalog, entry: Entry, match: Match, query: Query) -> Choice | Withheld:
     """Decide whether an approved lesson may go out."""
     lesson = entry.lesson
-    if not set(query.seen).isdisjoint(lesson.subjects):
+    was_reminded = lesson.id in query.reminded and match.by != "error"
+    if was_reminded or not set(query.seen).isdisjoint(lesson.subjects):
         return withhold(lesson, "already_delivered", "already delivered in this conversation")
     state = standing(store, entry)
     if blocker := state.blocker:

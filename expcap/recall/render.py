@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from expcap.model.events import Activation, DeliveredLevel, Route
     from expcap.model.lesson import Kind
     from expcap.recall.pointers import DocPointer
-    from expcap.recall.policy import Choice
+    from expcap.recall.policy import Choice, Reminder
 
+BRIEF_HEADING = "Approved lessons of this project:"
 _PREAMBLE = "Lessons from earlier work, offered as advice. Check that each fits; the user's request comes first."
 _MOST_WITHHELD = 3
 _STABLE_KINDS = ("rule", "constraint", "preference", "decision_memory", "dont_repeat")
@@ -51,6 +52,11 @@ class WithheldLesson(TypedDict):
     reason: str
 
 
+class BriefLine(TypedDict):
+    asset_id: str
+    text: str
+
+
 class InjectionLayers(TypedDict):
     task_start_runtime_injection: list[str]
     system_prompt_injection: list[str]
@@ -79,6 +85,7 @@ class RecallResult(_MaybeFallback):
     reason: str
     selected_count: int
     selected_assets: list[SelectedLesson]
+    brief: list[BriefLine]
     withheld: list[WithheldLesson]
     injection_plan: InjectionPlan
     rendered_context: str
@@ -89,14 +96,18 @@ class ActivationResult(RecallResult):
     activation_id: str
 
 
-def render(choices: Sequence[Choice], budget: int, pointers: Sequence[str] = ()) -> str:
+def render(
+    choices: Sequence[Choice], budget: int, pointers: Sequence[str] = (), reminders: Sequence[Reminder] = ()
+) -> str:
     """Return the text for the agent. The budget goes to hints first, then to detail, then to pointers.
 
     It counts UTF-8 bytes, as the strictest host does.
     """
+    brief = "\n- ".join([BRIEF_HEADING, *(reminder.text for reminder in reminders)]) if reminders else ""
     if not choices:
-        return ""
-    room = budget - _size(frame.wrap(_PREAMBLE))
+        return frame.wrap(brief) if brief else ""
+    brief = brief and f"\n{brief}"
+    room = budget - _size(frame.wrap(_PREAMBLE + brief))
     entries = _entries(choices, room)
     room -= sum(map(_size, entries))
 
@@ -110,7 +121,7 @@ def render(choices: Sequence[Choice], budget: int, pointers: Sequence[str] = ())
         see_also = f"\nSee also: {frame.quote('; '.join(pointers))}"
         if _size(see_also) <= room:
             body += see_also
-    return frame.wrap(_PREAMBLE + body)
+    return frame.wrap(_PREAMBLE + body + brief)
 
 
 def fit(text: str, size: int) -> str:
@@ -121,7 +132,11 @@ def fit(text: str, size: int) -> str:
 
 
 def describe(
-    activation: Activation, choices: Sequence[Choice], context: str, pointers: Sequence[DocPointer] = ()
+    activation: Activation,
+    choices: Sequence[Choice],
+    context: str,
+    pointers: Sequence[DocPointer] = (),
+    reminders: Sequence[Reminder] = (),
 ) -> ActivationResult:
     """Return an activation as callers see it: each lesson with its provenance, and the plan for delivering it."""
     result: ActivationResult = {
@@ -130,6 +145,7 @@ def describe(
         "reason": activation.reason,
         "selected_count": len(choices),
         "selected_assets": [_selected(choice) for choice in choices],
+        "brief": [{"asset_id": reminder.asset_id, "text": reminder.text} for reminder in reminders],
         "withheld": [
             {"asset_id": item.asset_id, "code": item.code, "reason": fit(item.reason, _MAX_REASON)}
             for item in activation.withheld[:_MOST_WITHHELD]

@@ -20,7 +20,8 @@ def auto_start(
 ) -> ActivationResult:
     if not task.strip():
         raise UsageError("the task is empty; give it some text")
-    return activate(store, as_query(store, task, constraints, files, errors), "task", store.caller.conversation)
+    query = as_query(store, task, constraints, files, errors).replace(with_brief=True)
+    return activate(store, query, "task", store.caller.conversation)
 
 
 def as_query(store: Store, task: str, constraints: Sequence[str], files: Sequence[str], errors: Sequence[str]) -> Query:

@@ -28,6 +28,7 @@ ORIGINS = {
     "prior": "saved by the agent",
     "journal": "a task's journal",
     "import": "imported",
+    "curated": "worded by a model",
     "file": "a proposal file",
 }
 _MOST_EVENTS_OF_A_KIND = 10

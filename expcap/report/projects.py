@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from expcap.base.errors import ExpcapError
 from expcap.base.types import TypedDict
@@ -50,14 +51,8 @@ def all_projects(store: Store) -> ProjectsReport:
     """Report on each project, with inactive ones totalled apart. Say why one cannot be opened."""
     rows = [_row(store)]
     unreachable: list[UnreachableProject] = []
-    project_ids = set(files.names(os.path.join(store.settings.home, "projects")))
-    for project_id in sorted(project_ids - {store.workspace.project_id}):
-        try:
-            if other := _open_project(store, project_id):
-                with other:
-                    rows.append(_row(other))
-        except (ExpcapError, OSError) as error:
-            unreachable.append({"project_id": project_id, "reason": str(error)})
+    for project_id, reason in visit_others(store, lambda other: rows.append(_row(other))).items():
+        unreachable.append({"project_id": project_id, "reason": reason})
     projects = sorted(filter(_is_project, rows), key=lambda row: row["last_active_on"] or "", reverse=True)
     return {
         "projects": projects,
@@ -65,6 +60,20 @@ def all_projects(store: Store) -> ProjectsReport:
         "inactive": _totals(projects, "inactive"),
         "unreachable": unreachable,
     }
+
+
+def visit_others(store: Store, visit: Callable[[Store], None]) -> dict[str, str]:
+    """Call `visit` on each of the user's other projects. Return why that failed, for those where it did."""
+    failures = {}
+    project_ids = set(files.names(os.path.join(store.settings.home, "projects")))
+    for project_id in sorted(project_ids - {store.workspace.project_id}):
+        try:
+            if other := _open_project(store, project_id):
+                with other:
+                    visit(other)
+        except (ExpcapError, OSError) as error:
+            failures[project_id] = str(error)
+    return failures
 
 
 def _open_project(store: Store, project_id: str) -> Store | None:

@@ -65,6 +65,7 @@ class CandidateCard(approval.Reviewable):
     harmed_count: int
     evidence_chain: list[EvidenceLink]
     backtest: Backtest
+    replaces: list[Neighbour]
     near_duplicates: list[Neighbour]
     conflicts: list[Neighbour]
 
@@ -169,9 +170,14 @@ class Queue:
             "harmed_count": health.harmed_count,
             "evidence_chain": history.chain(ledger, candidate.proposals, _MOST_LINKS),
             "backtest": self._backtest(candidate),
+            "replaces": [_neighbour(_lesson_of(item), "unreviewed") for item in self._replaced_by(candidate)],
             "near_duplicates": [other for other in alike if other not in rivals][:_MOST_NEIGHBOURS],
             "conflicts": rivals,
         }
+
+    def _replaced_by(self, candidate: Candidate) -> list[Candidate]:
+        hidden = (item for item in self.survey.candidates if item.status == "replaced" and item.is_ready)
+        return [item for item in hidden if item.id in candidate.lesson.sources] if candidate.lesson.sources else []
 
     def _lesson(self, item: Surveyed) -> LessonCard:
         ledger = self._store.ledger

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from expcap.base import clock
 from expcap.base.errors import ExpcapError
 from expcap.base.types import Literal, TypedDict, get_args
+from expcap.curation import progress
 from expcap.govern import feedback
 from expcap.govern.health import ReviewStatus, Temperature
 from expcap.govern.standing import LessonState
@@ -104,6 +105,11 @@ class ProjectActivity(TypedDict):
     pooled_events: int
 
 
+class Curation(TypedDict):
+    worth_running: bool
+    reason: str
+
+
 class StatusFacts(backends.BackendStatus):
     counts: RecordCounts
     activation_feedback_summary: FeedbackSummary
@@ -112,6 +118,7 @@ class StatusFacts(backends.BackendStatus):
     asset_effectiveness_summary: Effectiveness
     injection_policy_summary: InjectionSummary
     project_activity: ProjectActivity
+    curation: Curation
 
 
 class NextAction(TypedDict):
@@ -139,6 +146,7 @@ def of_survey(survey: Survey) -> StatusReport:
         "asset_effectiveness_summary": _effectiveness(survey),
         "injection_policy_summary": _injection(survey),
         "project_activity": _activity(survey.store),
+        "curation": _curation(survey),
         **backends.describe(survey.store),
     }
     stage, summary = _stage(facts)
@@ -152,6 +160,11 @@ def _close_overdue(store: Store) -> FeedbackCleanup:
     except ExpcapError as error:
         store.warn(f"overdue feedback was not closed: {error}")
     return {"closed": closed, "closed_as": "unclear", "after_hours": feedback.HOURS_TO_ANSWER}
+
+
+def _curation(survey: Survey) -> Curation:
+    reason = progress.gathered(survey.store)
+    return {"worth_running": bool(reason), "reason": reason}
 
 
 def _record_counts(survey: Survey) -> RecordCounts:
@@ -281,6 +294,8 @@ def _next_action(facts: StatusFacts, stage: Stage) -> NextAction:
         return {"command": "expcap quickstart", "reason": "connect your agents and learn from past conversations"}
     if not facts["counts"]["traces"]:
         return {"command": "expcap backfill", "reason": "learn from past conversations, or just give your agent a task"}
+    if facts["curation"]["worth_running"]:
+        return {"command": "expcap curate", "reason": facts["curation"]["reason"]}
     if facts["activation_feedback_summary"]["deliveries"]:
         return {"command": "expcap dashboard --open", "reason": "nothing needs you; see how the lessons are doing"}
     return {"command": "", "reason": "nothing needs you; keep working, and lessons will be proposed as they come up"}

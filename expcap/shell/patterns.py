@@ -23,10 +23,15 @@ def matches(pattern: str, argv: tuple[str, ...]) -> bool:
 
 
 def may_be_in(pattern: str, text: str) -> bool:
-    """Return whether text that could not be parsed has every word of the pattern that is always spelt alike."""
+    """Return whether text that has not been parsed could hold a command that matches."""
+    return all(word in text for word in fixed_words(pattern))
+
+
+def fixed_words(pattern: str) -> list[str]:
+    """Return the pattern's words that are always spelt alike."""
     program, *words = pattern.split() or [""]
     fixed = [word.strip("*") for word in (programs.base_name(program), *words) if not _is_short_options(word)]
-    return all(word in text for word in fixed if _WILDCARDS.isdisjoint(word))
+    return [word for word in fixed if _WILDCARDS.isdisjoint(word)]
 
 
 def _fits(word: str, glob: str) -> bool:

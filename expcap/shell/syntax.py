@@ -53,6 +53,14 @@ class Command(Record):
             return self.variables + self.argv[1:]
         return self.variables
 
+    @property
+    def only_rehearses(self) -> bool:
+        """Whether it only shows help, or what it would do."""
+        if self.argv[-1:] == ("-h",) or programs.SHORT_DRY_RUN_OPTION.get(self.program) in self.argv:
+            return True
+        options = (word for word in self.argv if not word.endswith(("=false", "=none")))
+        return not programs.DRY_RUN_OPTIONS.isdisjoint(word.partition("=")[0] for word in options)
+
     def forms(self) -> list[tuple[str, ...]]:
         """Return the ways to name it: `sudo python3 -m pip` is also `python -m pip` and `pip`.
 

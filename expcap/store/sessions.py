@@ -31,6 +31,7 @@ class SessionState(Record):
     stopped: bool = False  # The agent has stopped, and its turn is not yet closed.
     greeted: tuple[str, ...] = ()  # The agents that have had the opening context. The main one is "".
     delivered: tuple[str, ...] = ()  # "AGENT ASSET_ID"
+    reminded: tuple[str, ...] = ()  # The same, for lessons that got only a line.
     handled: tuple[str, ...] = ()  # Digests of the latest payloads.
 
 
@@ -69,18 +70,22 @@ class Session:
     def update(self, **changes: object) -> None:
         self.state = self.state.replace(**changes)
 
-    def delivered_to(self, agent: str) -> tuple[str, ...]:
-        """Return the ids of the lessons that this agent has been given."""
-        return tuple(item.removeprefix(f"{agent} ") for item in self.state.delivered if item.startswith(f"{agent} "))
+    def given_to(self, agent: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Return the ids of the lessons that this agent has had in full, and of those that it has had a line of."""
+        return _of_agent(self.state.delivered, agent), _of_agent(self.state.reminded, agent)
 
-    def note_deliveries(self, agent: str, lesson_ids: Sequence[str]) -> None:
-        self.update(delivered=(*self.state.delivered, *(f"{agent} {lesson_id}" for lesson_id in lesson_ids)))
+    def note_given(self, agent: str, delivered: Sequence[str], reminded: Sequence[str]) -> None:
+        self.update(
+            delivered=(*self.state.delivered, *(f"{agent} {lesson_id}" for lesson_id in delivered)),
+            reminded=(*self.state.reminded, *(f"{agent} {lesson_id}" for lesson_id in dict.fromkeys(reminded))),
+        )
 
     def forget_deliveries(self, agent: str) -> None:
         """Start over with an agent whose context has been compacted."""
         self.update(
             greeted=tuple(name for name in self.state.greeted if name != agent),
             delivered=tuple(item for item in self.state.delivered if not item.startswith(f"{agent} ")),
+            reminded=tuple(item for item in self.state.reminded if not item.startswith(f"{agent} ")),
         )
 
     def add(self, step: Step) -> None:
@@ -127,6 +132,10 @@ def idle_times(store: Store) -> dict[str, float]:
     """Return the seconds since each session's last event, by its name."""
     folder = store.output_path(FOLDER)
     return {name.removesuffix(".json"): files.age(os.path.join(folder, name)) for name in files.names(folder, ".json")}
+
+
+def _of_agent(items: tuple[str, ...], agent: str) -> tuple[str, ...]:
+    return tuple(item.removeprefix(f"{agent} ") for item in items if item.startswith(f"{agent} "))
 
 
 def _line(step: Step) -> bytes:

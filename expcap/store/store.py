@@ -26,21 +26,31 @@ CONTEXT_BUDGET_RANGE = (600, 8000)  # The frame needs the least; hosts cut off m
 RESCAN_IN_HOOKS = 200
 RESCAN_IN_RECALL = 2000
 _MOST_WARNINGS = 10
-INDEX_LAYOUT = 2  # Raise it with any change to the index's tables, terms or triggers.
+INDEX_LAYOUT = 3  # Raise it with any change to the index's tables, terms or triggers.
 
 
 class Store:
     def __init__(
-        self, start: str, environ: Mapping[str, str], deadline: float | None = None, warnings: list[str] | None = None
+        self,
+        start: str,
+        environ: Mapping[str, str],
+        deadline: float | None = None,
+        warnings: list[str] | None = None,
+        *,
+        scratch: str = "",
     ) -> None:
-        """`deadline`, on the monotonic clock, is when a hook must stop waiting for locks and indexes."""
+        """`deadline`, on the monotonic clock, is when a hook must stop waiting for locks and indexes.
+
+        Given a `scratch` folder, it writes nothing in the project, and works there unless evidence is stored.
+        """
         self.start = start  # The caller's folder, from which it may name files.
         self.environ = environ
         self.deadline = deadline
+        self._is_visiting = bool(scratch)
         problems: list[str] = []
         self.settings = read_settings(environ, problems)
         self.caller = read_caller(environ)
-        self.workspace = Workspace(start, self.settings, environ, deadline)
+        self.workspace = Workspace(start, self.settings, environ, deadline, read_only=bool(scratch))
         self.workspace.problems += problems
         self.warnings = [] if warnings is None else warnings
         self._ledger: Ledger | None = None
@@ -50,7 +60,9 @@ class Store:
             self.warn(problem)
         if self.workspace.git_error:
             self.warn(str(self.workspace.git_error))
-        if self.settings.storage_profile == "local":
+        if scratch and not self._has_evidence():
+            self.runtime = scratch
+        elif self.settings.storage_profile == "local":
             self.runtime = self._local_folder(create=True, root=self.workspace.main_root)
         else:
             files.make_private(self.settings.home)
@@ -70,7 +82,7 @@ class Store:
             from expcap.store.evidence.ledger import Ledger
 
             self._ledger = Ledger(self.runtime, Evidence(self.runtime, self._spool), self.warn, self.deadline)
-            if self.writable:
+            if self.writable and not self._is_visiting:
                 self._register(self._ledger)
         return self._ledger
 
@@ -160,6 +172,11 @@ class Store:
         for owner in (self._ledger, *self._indexes.values()):
             if owner:
                 owner.database.close()
+
+    def _has_evidence(self) -> bool:
+        if self.settings.storage_profile == "local":
+            return os.path.isdir(os.path.join(self.workspace.main_root, LOCAL_RUNTIME))
+        return os.path.isdir(os.path.join(self.settings.home, "projects", self.workspace.project_id))
 
     def _warn_of_untrusted(self, index: Index, *, thorough: bool) -> None:
         ref = self.workspace.trusted_ref

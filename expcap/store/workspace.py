@@ -126,8 +126,15 @@ class Workspace(Checkout):
     """A checkout with its config, its project's id and its trusted ref."""
 
     def __init__(
-        self, start: str, settings: Settings, environ: Mapping[str, str], deadline: float | None = None
+        self,
+        start: str,
+        settings: Settings,
+        environ: Mapping[str, str],
+        deadline: float | None = None,
+        *,
+        read_only: bool = False,
     ) -> None:
+        self._read_only = read_only
         if not os.path.isdir(start):
             raise UsageError(f"{start} is not a folder; give --workspace an existing one")
         super().__init__(start, environ, deadline)
@@ -146,7 +153,7 @@ class Workspace(Checkout):
             self._follow_trusted_ref()
             self.config = self._parse_config(self._note.config)
         self.project_id = settings.project_id or self._named_id() or self._own_id()
-        if deadline is None:  # Hooks have no time for it.
+        if deadline is None and not read_only:  # Hooks have no time for it.
             self._sweep()
 
     @property
@@ -295,7 +302,7 @@ class Workspace(Checkout):
             self._write_note()
 
     def _write_note(self) -> None:
-        if not self.repository:
+        if self._read_only or not self.repository:
             return
         document = versioned(self._note.to_json(sparse=True))
         try:

@@ -420,11 +420,13 @@ def _flat(values: list[str | list[str]]) -> list[str]:
 # Writing
 
 
-def render(values: Mapping[str, str | Sequence[str]]) -> list[str]:
+def render(values: Mapping[str, str | bool | Sequence[str]]) -> list[str]:
     """Return the lines for the values that are not empty."""
     lines = []
     for key, value in values.items():
-        if value:
+        if value is True:
+            lines.append(f"{key}: true")
+        elif value:
             lines += _render_entry(key, value)
     return lines
 

@@ -4,7 +4,7 @@ import json
 
 from expcap.capture.storable import storable
 from expcap.mining.discovery import Place
-from expcap.mining.notes import discoveries_in, take_notes
+from expcap.mining.notes import discoveries_in, take_notes, traps_in
 from expcap.mining.rules.statements import statements
 from expcap.model.events import Trace
 from expcap.model.step import Step
@@ -44,7 +44,7 @@ def discoveries(*conversations, well_known=False, system="linux"):
         name = f"{number:03}"
         trace = Trace(id=name, at=name, task="", steps=tuple(storable(steps, ROOT)), conversation=name, system=system)
         history.append(take_notes([trace], well_known=well_known))
-    return discoveries_in(history)
+    return discoveries_in(history, traps_in(history))
 
 
 def claude(steps, session="one", root=ROOT, ids=None):

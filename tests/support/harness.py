@@ -73,7 +73,7 @@ class Repo:
     def run(self, *args, env=None, stdin="", code=0):
         """Run expcap here. Fails the test on an exit code other than `code`, unless that is None."""
         args, env = list(map(str, args)), {**self.machine.env, **(env or {})}
-        if warm.can_run(env):
+        if PROGRAM[1] == str(ROOT / "expcap.py") and warm.can_run(env):
             done = warm.run(args, self.path, env, stdin)
         else:
             done = subprocess.run(

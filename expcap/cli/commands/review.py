@@ -17,6 +17,7 @@ from expcap.report.survey import Survey
 @command(
     option("--action", "decide without the queue", choices=("approve", "reject")),
     repeated("--candidate-id", "a candidate to decide on; ID@DIGEST approves only that wording", metavar="ID"),
+    flag("--no-warning", "approve it without its warn keys"),
     flag("--all", "also show the guesses that are still being watched"),
     option("--reason", "kept with the decision"),
 )
@@ -25,8 +26,12 @@ def review_candidates(call: Call) -> Result:
     args = call.args
     if bool(args.action) != bool(args.candidate_id):
         raise UsageError("--action and --candidate-id go together; give both, or neither to list the queue")
+    if args.no_warning and args.action != "approve":
+        raise UsageError("--no-warning goes with --action approve")
     if args.action == "approve":
-        approvals = approval.approve_by_id(call.store, args.candidate_id, reason=args.reason)
+        approvals = approval.approve_by_id(
+            call.store, args.candidate_id, reason=args.reason, with_warning=not args.no_warning
+        )
         return _together([saved(data, "Approved") for data in approvals])
     if args.action == "reject":
         return _together(

@@ -31,7 +31,14 @@ from expcap.store.workspace import LESSONS
 Disposition = Optional[Literal["approved", "rejected", "retired", "kept", "edited", "skipped", "settled meanwhile"]]
 
 _CHANGES_A_FILE = ("approved", "retired", "kept", "edited")
-_CURED_BY_KEEPING: set[ConcernCode] = {"retired", "cooling", "watch", "stale", "cited_file_changed"}
+_CURED_BY_KEEPING: set[ConcernCode] = {
+    "retired",
+    "cooling",
+    "watch",
+    "stale",
+    "cited_file_changed",
+    "possibly_outdated",
+}
 _AS_IN_GIT = {"y": "a", "n": "s", "h": "?"}
 
 
@@ -109,6 +116,11 @@ class Review:
         choices = []
         if not problem:
             choices.append(KeyBinding("a", "approve", "make it a lesson of this project, as shown", approve))
+        if not problem and candidate.lesson.warns:
+            quietly = partial(
+                self._approve, original, candidate.replace(lesson=candidate.lesson.without_warning()), draft
+            )
+            choices.append(KeyBinding("w", "without warning", "approve it, but let it refuse no call", quietly))
         choices.append(KeyBinding("e", "edit", "open it in your editor, then see it again with a new backtest", edit))
         choices.append(KeyBinding("r", "reject", "never deliver it or propose it again", reject))
         noun = "candidate" if candidate is original else "edited candidate"
@@ -254,4 +266,4 @@ def _choose(choices: list[KeyBinding]) -> KeyBinding:
             return by_key[key]
         say("")
         keyboard.drop_typed_ahead()  # The rest of a stray paste must not decide anything.
-        say(rows(*(wrap(choice.meaning, f"  {cyan(choice.key)}  {choice.label:14}") for choice in choices)))
+        say(rows(*(wrap(choice.meaning, f"  {cyan(choice.key)}  {choice.label:17}") for choice in choices)))

@@ -20,6 +20,7 @@ _MARKS: dict[Mark, tuple[str, Callable[[str], str]]] = {
     "well_known": ("a well-known trap", str),
     "destructive": ("its cure is destructive", red),
     "pooled_cure": ("its cure comes from a teammate's traces", yellow),
+    "model_worded": ("worded by a model", yellow),
 }
 
 
@@ -56,7 +57,7 @@ def _listed_candidate(data: CandidateCard) -> str:
     if data["conflicts"]:
         notes.append(red("in conflict"))
     item = _list_item(data["compact_hint"], data["candidate_id"], ", ".join(notes))
-    return rows(item, _excerpt(data), remainder(data), f"  {approve_command(data['commands'])}")
+    return rows(item, _excerpt(data), remainder(data), _cautions(data), f"  {approve_command(data['commands'])}")
 
 
 def _list_item(hint: str, name: str, note: str) -> str:
@@ -74,6 +75,7 @@ def _candidate(data: CandidateCard) -> str:
         _evidence(data),
         row("Support", support),
         row("Note", *marks(data)),
+        _cautions(data),
         row("Backtest", *_backtest(data["backtest"])),
         row("Too broad", *warnings),
         _neighbours("Similar", data["near_duplicates"]),
@@ -104,6 +106,12 @@ def how_often(data: CandidateView) -> str:
 def marks(data: CandidateView) -> list[str]:
     notes = [_MARKS[mark] for mark in data["marks"] if mark in _MARKS]
     return [style(note) for note, style in notes] + ([] if data["ready"] else [yellow("still a guess")])
+
+
+def _cautions(data: CandidateCard) -> str:
+    unseen = [red(f"`{command}` is not in the evidence; check it") for command in data["unseen_commands"]]
+    warning = f"It {data['prevention']}." if data["prevention"] else ""
+    return rows(row("Warning", warning), row("Unseen", *unseen), _neighbours("Replaces", data["replaces"]))
 
 
 def _excerpt(data: CandidateCard) -> str:

@@ -35,6 +35,7 @@ _MOMENTS = {
     "prompt": "on a prompt",
     "error": "after a command failed",
     "tool": "on a tool call",
+    "warning": "before a call, which was refused once",
 }
 _ROUTES = {"normal": "offered as advice that fits", "conservative": "offered as a lead to confirm"}
 _RISKS = {
@@ -121,8 +122,10 @@ def _applies(given: Applies) -> str:
         role = ROLES[key]
         label = role.label or key.replace("_", " ")
         style = cyan if role.unreviewed else yellow  # What only an approval can grant stands out.
-        values = value if isinstance(value, list) else [value]
-        lines += [f"{label} {style(text)}" for text in values]
+        if isinstance(value, bool):
+            lines.append(style(label))
+        else:
+            lines += [f"{label} {style(text)}" for text in (value if isinstance(value, list) else [value])]
     return row("Applies", *lines)
 
 

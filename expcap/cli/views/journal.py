@@ -19,6 +19,7 @@ def context_text(context: ResumedContext) -> str:
         lessons.append(f"and up to {more:,} more; `expcap search` finds them")
     return _paragraphs(
         _listing("Stable rules", context["rules"]),
+        _listing("Brief", context["brief"]),
         _listing("Approved lessons", lessons),
         _task_line(context),
         _listing("Active constraints", context["active_constraints"]),

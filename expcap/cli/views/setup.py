@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from expcap.cli.views import insights
 from expcap.cli.views.terminal import bold
 from expcap.hosts.install.workflows import FileChanges, Quickstart
 from expcap.text.strings import plural
+
+_LINES_OF_INSIGHTS = 16
 
 
 def changes(result: FileChanges, next_steps: Sequence[str] = ()) -> str:
@@ -25,9 +28,10 @@ def quickstart(result: Quickstart, trouble_lines: Sequence[str]) -> str:
     verdict = plural(len(result.troubles), "finding") if result.troubles else "they work"
     lines = [
         f"{bold('Installed')} for {served}: {plural(len(result.changed), 'file')} changed.",
-        f"{bold('Learned')} from {read}: {plural(len(result.learned['candidates']), 'candidate')}.",
+        f"{bold('Learned')} from {read}: {plural(result.candidates_waiting, 'candidate')}.",
         f"{bold('Checked')} {checked}: {verdict}.",
         *trouble_lines,
+        *(["", *insights.findings(result.insights, _LINES_OF_INSIGHTS)] if result.insights["conversations"] else []),
         *_numbered(result.next_steps),
     ]
     return "\n".join(lines)

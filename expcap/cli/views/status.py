@@ -6,7 +6,7 @@ from expcap.cli.views.layout import blocks, counted, heading, row, rows, table, 
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, yellow
 from expcap.report.projects import ProjectRow, ProjectsReport, ProjectTotals
 from expcap.report.recurrence import TASKS_TO_COMPARE, Recurrence
-from expcap.report.status import NextAction, QueueSummary, StatusReport
+from expcap.report.status import Curation, NextAction, QueueSummary, StatusReport
 from expcap.text.strings import clip, one_line, plural
 
 _MOST_PROBLEMS = 4
@@ -37,7 +37,7 @@ def project(report: StatusReport) -> str:
     lines.append(row("Problems", *_problems(report["problems"])))
     return blocks(
         rows(heading(activity["name"], activity["workspace"]), wrap(_summary(report))),
-        rows(*lines),
+        rows(*lines, row("Curate", _curation(report["curation"]))),
         wrap(_next_action(report["next_action"]), bold("Next: ")),
     )
 
@@ -181,6 +181,10 @@ def _problems(problems: list[str]) -> list[str]:
     if more := len(problems) - len(lines):
         lines.append(f"And {more:,} more.")
     return lines
+
+
+def _curation(curation: Curation) -> str:
+    return f"{curation['reason']}: {cyan('expcap curate')}" if curation["worth_running"] else ""
 
 
 def _next_action(action: NextAction) -> str:

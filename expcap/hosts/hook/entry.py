@@ -18,7 +18,6 @@ from expcap.store.workspace import CONTROL, GUIDE, find_root, nearest_project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from typing import NoReturn
 
     from expcap.hosts.base import Adapter, HookEvent
@@ -141,16 +140,9 @@ class _Run:
             self._reply = adapter.deny(adapter.guarded_event, TOO_LARGE)
 
     def _guard(self, adapter: Adapter, event: HookEvent) -> None:
-        verdicts: Iterable[str]
-        if event.step and event.step.kind == "command":
-            from expcap.hosts.hook import before_tool
+        from expcap.hosts.hook import before_tool
 
-            verdicts = before_tool.verdicts(event, self._root, GIVE_UP_SECONDS, self.notes)
-        else:
-            from expcap.hosts.hook import guard  # An edit needs no store.
-
-            verdicts = [guard.objection(event, (), self._root, os.environ)]
-        for reason in verdicts:
+        for reason in before_tool.verdicts(event, self._root, GIVE_UP_SECONDS, self.notes):
             self._reply = adapter.deny(event.name, reason) if reason else None
 
     def _value(self, option: str) -> str:

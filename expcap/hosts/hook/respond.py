@@ -78,7 +78,8 @@ class _Conversation:
     def _start(self) -> list[str]:
         if not self._event.agent:
             self._look_for_edited_denials()
-        return [self._constraints(), self._recall(Query(), "start")]
+        is_first = self._event.agent not in self._session.state.greeted
+        return [self._constraints(), self._recall(Query(with_brief=is_first), "start")]
 
     def _prompt(self, step: Step) -> list[str]:
         from expcap.mining.rules.corrections import looks_like_correction
@@ -89,7 +90,7 @@ class _Conversation:
         text = frame.strip(step.text)
         self._session.add(step.replace(text=text))
         hint = frame.wrap(_CORRECTION_HINT) if looks_like_correction(text) else ""
-        return [self._constraints(), self._recall(Query(task=text), "prompt"), hint]
+        return [self._constraints(), self._recall(Query(task=text, with_brief=is_first), "prompt"), hint]
 
     def _after_command(self, step: Step) -> str:
         from expcap.shell.failure import has_failed
@@ -100,7 +101,22 @@ class _Conversation:
             self._session.add(step)
             return self._recall(query.replace(errors=(step.output,)), "error")
         self._session.add(_without_long_listing(step))
-        return self._recall(query, "tool")
+        context = self._recall(query, "tool")
+        if step.status == "passed" and self._store.index("lessons").has_triggers("warn_unless"):
+            self._note_preparations(step)
+        return context
+
+    def _note_preparations(self, step: Step) -> None:
+        """Remember that a `warn_unless` command has passed in this checkout."""
+        from expcap.shell.tripwire import Act, Tripwire
+        from expcap.store.lessons.markers import Markers
+
+        act = Act(step)
+        index = self._store.index("lessons")
+        keys = [key for key, pattern in index.triggered("warn_unless", {"", *act.programs}) if act.running(pattern)]
+        for entry in index.entries(keys).values():
+            for pattern in Tripwire.of(entry.lesson).preparations_in(act):
+                Markers(self._store.workspace, self._store.environ).note_passed(pattern)
 
     def _after_file_tool(self, step: Step) -> str:
         if step.status == "failed":
@@ -143,9 +159,10 @@ class _Conversation:
         from expcap.recall.pipeline import Recall
 
         session, agent = self._session, self._event.agent
-        query = clean(query.replace(seen=session.delivered_to(agent)))
+        seen, reminded = session.given_to(agent)
+        query = clean(query.replace(seen=seen, reminded=reminded, is_unasked=True))
         selection = Recall(self._store).select(query)
-        if not selection.chosen and moment in ("start", "tool"):
+        if not (selection.chosen or selection.reminders) and moment in ("start", "tool"):
             return ""  # Silence is worth a record only where a person might ask why.
         from expcap.recall import activate
 
@@ -154,7 +171,7 @@ class _Conversation:
         result = activate.record(self._store, query, selection, moment, self._event.conversation)
         if selection.chosen:
             session.add(Step(kind="delivery", text=result["activation_id"], agent=agent))
-            session.note_deliveries(agent, [choice.lesson.id for choice in selection.chosen])
+        session.note_given(agent, [choice.lesson.id for choice in selection.chosen], selection.reminded)
         return result["rendered_context"]
 
 

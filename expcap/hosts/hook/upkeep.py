@@ -12,6 +12,7 @@ from expcap.mining.refresh import refresh
 from expcap.recall import denials, learned
 from expcap.store import files, sessions
 from expcap.store.evidence import checkouts, retention
+from expcap.store.lessons.markers import Markers
 from expcap.store.store import Store
 
 _ABANDONED_SECONDS = 6 * 3600
@@ -29,6 +30,7 @@ def run(start: str, environ: Mapping[str, str]) -> None:
         if checkouts.drop_databases(store) or is_due:
             files.write(store.output_path("pruned"), "", durable=False)
             retention.prune(store)
+            Markers(store.workspace, environ).sweep()
             refresh(store)
         learned.open_catalog(store)
 

@@ -16,9 +16,11 @@ from expcap.hosts.home import load_home
 from expcap.hosts.install import diagnosis, skills
 from expcap.hosts.install.installer import Installer
 from expcap.hosts.reading import ShowProgress
+from expcap.mining import history
 from expcap.model.hosts import HOSTS, Host
 from expcap.report import doctor
 from expcap.report.doctor import Check
+from expcap.report.insights import Insights, insights
 from expcap.store import resources
 from expcap.store.edits import Edits
 from expcap.store.store import Store
@@ -40,6 +42,7 @@ class QuickstartView(TypedDict):
     changed: list[str]
     transcripts: int
     candidates_waiting: int
+    insights: Insights
     checks: Sequence[object]
     next_steps: list[str]
 
@@ -49,6 +52,7 @@ class Quickstart(Record):
     changed: list[str]
     learned: BackfillReport
     candidates_waiting: int
+    insights: Insights
     troubles: list[Check]
     next_steps: list[str]
 
@@ -63,6 +67,7 @@ class Quickstart(Record):
             "changed": self.changed,
             "transcripts": self.learned["transcripts"],
             "candidates_waiting": self.candidates_waiting,
+            "insights": self.insights,
             "checks": [check.to_json() for check in self.troubles],
             "next_steps": self.next_steps,
         }
@@ -113,11 +118,15 @@ def quickstart(store: Store, hosts: Sequence[str], *, local: bool, progress: Sho
     with Store(store.workspace.root, store.environ, warnings=store.warnings) as installed:
         learned = backfill(installed, progress=progress)
         waiting = len(candidates.pending(installed))
+        seen = insights(installed, history.stored_notes(installed))
         troubles = list(filter(_is_trouble, doctor.examine(installed, diagnosis.examine)))
         steps = _next_steps(installed, adapters, changed, local=local)
     if not adapters:
         first, *others = HOSTS
         steps.insert(0, f"No agent was found, so there are no hooks. Add {either([f'`--host {first}`', *others])}.")
+    if seen["conversations"]:
+        ways = 'run `expcap curate --with claude`, or tell your agent "curate our lessons"'
+        steps.append(f"Have your own model word lessons from the same history: {ways}.")
     if waiting:
         steps.append(f"Review {plural(waiting, 'candidate')}: `expcap review-candidates`.")
     else:
@@ -127,6 +136,7 @@ def quickstart(store: Store, hosts: Sequence[str], *, local: bool, progress: Sho
         changed=changed,
         learned=learned,
         candidates_waiting=waiting,
+        insights=seen,
         troubles=troubles,
         next_steps=steps,
     )

@@ -94,6 +94,11 @@ def force_of(sentence: str) -> Force:
     return "standing" if (from_now or is_wide or is_said_again) and not is_question else "lasting"
 
 
+def is_norm_like(sentence: str) -> bool:
+    """Return whether it is worded as a norm, even one that takes its conversation to understand."""
+    return any(re.search(pattern, plainly(sentence)) for pattern in (_SAYS_ALWAYS, _GENERALISES, _ADVISES, FROM_NOW))
+
+
 def stands_alone(rule: str) -> bool:
     """Unlike "don't do it that way". A pronoun is in order once a clause has named something for it to mean."""
     points = re.search(_POINTS, re.split(CLAUSE_END, re.sub(_HOME_GROUND, "", rule))[0])

@@ -42,12 +42,17 @@ def statements(steps: Sequence[Step], places: Sequence[Place]) -> list[Statement
     found: list[Statement] = []
     for step, place in zip(steps, places):
         if step.kind in ("prompt", "rejection") and not step.agent:
-            text = own_words(re.split(_DOCUMENT, step.text, maxsplit=1)[0]).replace("’", "'")
+            text = own_words(typed_part(step.text)).replace("’", "'")
             said = [one_line(sentence) for sentence in sentences(text) if len(sentence) < MAX_RULE]
             blank = Statement(place=place, template=digest(re.sub(r"\d+", "", text)) if said[2:] else "")
             said = [part for part in said if len(text) <= _TYPED or _holds_beyond_a_brief(part, len(text))]
             found += (*_rules(said, blank, corrections.get(id(step))), *_requests(said, blank))
     return found
+
+
+def typed_part(message: str) -> str:
+    """Return a message up to where a pasted document begins."""
+    return re.split(_DOCUMENT, message, maxsplit=1)[0]
 
 
 def _holds_beyond_a_brief(sentence: str, length: int) -> bool:

@@ -114,13 +114,13 @@ def _likely_errors(said: str, step: Step, found: Sequence[Action]) -> Iterator[C
     if not (is_sure or len(said) <= _BRIEF):
         return
     lines = (line for line in error_lines(said) if normalize(line) and not re.match(_TEST_VERDICT, line))
-    telling_first = sorted(islice(lines, _MOST_LINES), key=_is_vague)
+    telling_first = sorted(islice(lines, _MOST_LINES), key=is_vague)
     for rank, line in enumerate(telling_first if is_sure else telling_first[:1]):
         yield _own(line, found).replace(rank=rank, is_sure=is_sure)
 
 
 @lru_cache(maxsize=5000)
-def _is_vague(line: str) -> bool:
+def is_vague(line: str) -> bool:
     """Return whether it only says that something failed, as a task runner's last line does."""
     return not is_distinctive(re.sub(_RUNNERS_WORDS, "", line))
 
@@ -130,7 +130,7 @@ def _own(line: str, found: Sequence[Action]) -> Cause:
     named = _named(plain, found)
     unnamed = [token for token in plain.split() if token.strip(_PUNCTUATION) not in named]
     shape = _words(re.sub(_QUOTED, "", " ".join(unnamed)))
-    if not named and _is_vague(plain):  # "Check failed" means one thing only for one job.
+    if not named and is_vague(plain):  # "Check failed" means one thing only for one job.
         jobs = sorted({" ".join(action.goal) for action in found if not action.is_probe})
         return Cause(kind="own", key=" ".join(["error", shape, *jobs]), line=line)
     paths = [word for word in named if "/" in word]

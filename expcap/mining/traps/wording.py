@@ -6,6 +6,7 @@ import re
 
 from expcap.mining.discovery import MAX_TITLE, Discovery, Place, code
 from expcap.mining.traps import portable, recipes, triggers
+from expcap.mining.traps.changes import DifferenceKind
 from expcap.mining.traps.cures import AGREEMENT, commonest
 from expcap.mining.traps.grouping import Trap
 from expcap.model.events import Mark
@@ -14,6 +15,8 @@ from expcap.text.strings import clip
 
 _LEAST_SHARE_MENDED = 1 / 3
 _MAX_LINT_MESSAGE = 180
+# The cures that say more than a table can. It knows better than the agents did what to leave out, or to quote.
+_OF_THIS_PROJECT: tuple[DifferenceKind, ...] = ("sandbox", "variable", "folder", "program", "before", "add", "write")
 _LEFT_OVER = r"(?i)unused|dead.?code|SC2034"  # No advice keeps code from falling out of use.
 _SAYS_WHAT_TO_DO = r"(?i)\b(?:use|instead|replaced?|prefer|should|must|rewrite|do not|don't|avoid|forbidden|banned)\b"
 
@@ -35,6 +38,13 @@ def discovery(trap: Trap) -> Discovery | None:
         excerpt=excerpt(trap),
         marks=(*worded.marks, *_cautions(trap, lesson)),
     )
+
+
+def unexplained(trap: Trap) -> Discovery:
+    """Return as much of a trap with no cure as it takes to find a lesson or a candidate that covers it."""
+    lesson = Lesson(title="", errors=triggers.error_triggers(trap))
+    bare = _discovery(trap, lesson, is_ready=False)
+    return bare.replace(places=_places(trap), other_keys=trap.other_keys, excerpt=excerpt(trap))
 
 
 def excerpt(trap: Trap) -> str:
@@ -73,12 +83,13 @@ def _well_known(trap: Trap) -> Discovery:
         return re.sub(r"\{(\w+)\}", lambda name: clip(values.get(name[1], name[0]).replace("`", "'"), 60), text)
 
     title, hint = filled(entry.title), filled(entry.hint)
-    local = _agreed_recipe(trap)
+    local = _agreed_recipe(trap, _OF_THIS_PROJECT)
     if local and not (local.command and local.command in hint):  # What worked here comes before the general advice.
-        title, hint = local.title, f"{title}. {hint}"
+        title, hint = local.title, f"{local.step}. {hint}" if local.step else hint
     is_of_one_system = {meeting.place.system for meeting in trap.meetings} == {entry.system} != {""}
     lesson = Lesson(title=title, hint=hint, applies_when=(f"os: {entry.system}",) * is_of_one_system)
-    worded = _discovery(trap, lesson, is_ready=bool(local) or trap.conversations >= entry.conversations)
+    is_agreed = bool(trap.cure and trap.cure.is_agreed)
+    worded = _discovery(trap, lesson, is_ready=is_agreed or trap.conversations >= entry.conversations)
     return worded.replace(marks=("well_known",), command=local.command if local else "")
 
 
@@ -86,7 +97,7 @@ def _lint(trap: Trap) -> Discovery | None:
     """A rule needs a word on what to do: from the table, from what agents agreed on, or from its own message."""
     _, linter, rule, *check = trap.cause.key.split()
     message = trap.cause.line
-    local = _agreed_recipe(trap)
+    local = _agreed_recipe(trap, ("write",))
     advice = trap.cause.advice or (f"{local.title}." if local else "")
     if not (advice or (re.search(_SAYS_WHAT_TO_DO, message) and not re.search(_LEFT_OVER, rule))):
         return None
@@ -98,8 +109,11 @@ def _lint(trap: Trap) -> Discovery | None:
     return _discovery(trap, lesson, is_ready=is_ready).replace(marks=("well_known",) if trap.cause.advice else ())
 
 
-def _agreed_recipe(trap: Trap) -> recipes.Recipe | None:
-    return recipes.recipe(trap.cure) if trap.cure and trap.cure.is_agreed else None
+def _agreed_recipe(trap: Trap, kinds: tuple[DifferenceKind, ...]) -> recipes.Recipe | None:
+    cure = trap.cure
+    if not (cure and cure.is_agreed and cure.change.kind in kinds) or cure.change.identity == ("folder", "."):
+        return None
+    return recipes.recipe(cure)
 
 
 def _discovery(trap: Trap, lesson: Lesson, *, is_ready: bool) -> Discovery:

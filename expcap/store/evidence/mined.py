@@ -10,6 +10,8 @@ from expcap.model.events import Decision, Proposal, Trace
 from expcap.store.evidence import rows
 from expcap.store.evidence.ledger import Ledger
 
+_UNEXPLAINED = "unexplained"
+
 
 def evidence_stamp(ledger: Ledger) -> str:
     """Return a stamp that changes with anything that mining reads from the ledger."""
@@ -20,6 +22,11 @@ def evidence_stamp(ledger: Ledger) -> str:
 def stamp(ledger: Ledger) -> str:
     """Return the stamp that the mined proposals were stored with, or "" if they have to be made again."""
     return ledger.ready().meta().get(rows.MINED, "")
+
+
+def unexplained(ledger: Ledger) -> list[str]:
+    """Return the ids of the recurring traps that have no cure and no lesson."""
+    return ledger.ready().meta().get(_UNEXPLAINED, "").split()
 
 
 def conversations(ledger: Ledger, only: Iterable[str] | None = None) -> dict[str, str]:
@@ -51,7 +58,7 @@ def keep_notes(ledger: Ledger, new: Mapping[str, tuple[str, Json]]) -> None:
         ledger.database.write(write)
 
 
-def replace_proposals(ledger: Ledger, proposals: Sequence[Proposal], made_from: str) -> None:
+def replace_proposals(ledger: Ledger, proposals: Sequence[Proposal], trap_ids: Sequence[str], made_from: str) -> None:
     """Make these the mined proposals, unless the evidence has changed since the stamp `made_from` was taken."""
     database = ledger.database
 
@@ -65,6 +72,6 @@ def replace_proposals(ledger: Ledger, proposals: Sequence[Proposal], made_from: 
         for name, proposal in wanted.items():
             if name not in same and not rows.exists(database, name):
                 rows.insert(database, proposal, is_filed=False, is_mined=True)
-        database.set_meta({rows.MINED: made_from})
+        database.set_meta({rows.MINED: made_from, _UNEXPLAINED: " ".join(trap_ids)})
 
     database.write(write)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from expcap.model.lesson import Lesson, Trigger
+from expcap.model.lesson import Lesson, Trigger, TriggerKind
 from expcap.model.stances import stances
 from expcap.shell import syntax
 from expcap.store.lessons.index import Document
@@ -21,7 +21,7 @@ def document(lesson: Lesson) -> Document:
     text = "\n".join((lesson.hint.removeprefix(lesson.title), body, *lesson.errors, *lesson.commands))
     return Document(
         lesson=lesson,
-        title_terms=tuple(terms(lesson.title)),
+        title_terms=tuple(terms("\n".join((lesson.title, *lesson.keywords)))),
         body_terms=tuple(terms(text)),
         wording=tuple(wording(f"{lesson.title}\n{text}"[:_MAX_WORDING])),
         triggers=tuple(_triggers(lesson)),
@@ -32,7 +32,8 @@ def _triggers(lesson: Lesson) -> list[Trigger]:
     triggers = [
         *_error_triggers(lesson.errors),
         *(Trigger(kind="path", anchor=globs.anchor(pattern), pattern=pattern) for pattern in lesson.paths),
-        *_command_triggers(lesson.commands),
+        *_command_triggers("command", lesson.commands),
+        *_command_triggers("warn_unless", lesson.warn_unless),
         *(Trigger(kind="conflicts_with", anchor=other) for other in lesson.conflicts_with),
         *(Trigger(kind="supersedes", anchor=other) for other in lesson.supersedes),
         *(Trigger(kind="source", anchor=subject) for subject in lesson.subjects),
@@ -40,6 +41,8 @@ def _triggers(lesson: Lesson) -> list[Trigger]:
     ]
     if lesson.priority == "high":
         triggers.append(Trigger(kind="priority"))
+    if lesson.brief:
+        triggers.append(Trigger(kind="brief"))
     return triggers
 
 
@@ -53,10 +56,8 @@ def _error_triggers(patterns: tuple[str, ...]) -> list[Trigger]:
     return triggers
 
 
-def _command_triggers(patterns: tuple[str, ...]) -> list[Trigger]:
-    return [
-        Trigger(kind="command", anchor=_program(pattern), pattern=pattern) for pattern in patterns if pattern.strip()
-    ]
+def _command_triggers(kind: TriggerKind, patterns: tuple[str, ...]) -> list[Trigger]:
+    return [Trigger(kind=kind, anchor=_program(pattern), pattern=pattern) for pattern in patterns if pattern.strip()]
 
 
 def _program(pattern: str) -> str:

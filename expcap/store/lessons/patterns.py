@@ -7,6 +7,7 @@ import os
 from expcap.base.errors import ExpcapError
 from expcap.base.record import Record
 from expcap.base.versions import versioned
+from expcap.shell.tripwire import Tripwire
 from expcap.store import files
 from expcap.store.settings import default_home
 
@@ -27,8 +28,19 @@ class Denial(Record):
     reason: str
 
 
+class Caution(Tripwire):
+    """One lesson in force that warns."""
+
+    id: str
+    source: str
+    file: str
+    applies_when: tuple[str, ...] = ()
+    advice: str
+
+
 class Patterns(Record):
     denials: tuple[Denial, ...] = ()
+    cautions: tuple[Caution, ...] = ()
     trusted_ref: str = ""
     file_count: int = 0
     quick_stamp: str = ""  # Changes when a file is added, removed or replaced, or a denial's own file is edited.

@@ -6,15 +6,15 @@ import json
 import math
 import re
 import time
-import urllib.request
 from collections.abc import Iterator, Sequence
 from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPException
 from typing import NamedTuple
-from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
+from expcap.base import http
 from expcap.store.vectors.address import OWN_VARIABLE, Address
 from expcap.store.vectors.limits import Unavailable, time_left, within
 
@@ -24,11 +24,8 @@ _HARMLESS_TEXT = "hello"
 _ATTEMPTS = 5
 _QUERY_SECONDS = 4  # An agent is waiting.
 _REQUEST_SECONDS = 60
-_MAX_REPLY_BYTES = 64_000_000
-_MAX_COMPLAINT_BYTES = 4000
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 65  # Rate limits are by the minute.
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _UNAUTHORIZED = (401, 403)
 _TEMPORARY = (408, 429, 500, 502, 503, 504)
 _REFUSED_FIELD = (400, 422)
@@ -41,40 +38,25 @@ class Vector(NamedTuple):
     is_whole: bool = True  # Otherwise it is of the text's start.
 
 
-class _Reply(NamedTuple):
-    status: int
-    body: bytes
-    retry_after: str = ""
-
-    @property
-    def is_too_large(self) -> bool:
-        return self.status in _TEMPORARY and bool(_TOO_LARGE.search(self.body.decode(errors="replace").lower()))
+def _is_too_large(reply: http.Reply) -> bool:
+    return reply.status in _TEMPORARY and bool(_TOO_LARGE.search(reply.body.decode(errors="replace").lower()))
 
 
 class _Refused(Unavailable):
     """A request failed in a way that one with fewer, shorter or other texts might not."""
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: object, **__: object) -> None:
-        """Refuse, since a redirect would take the key to a host that the user never named."""
-
-
 class Endpoint:
     """Every method raises Unavailable if the endpoint embeds nothing at all."""
 
     def __init__(self, address: Address, model: str, dimensions: int, deadline: float | None) -> None:
-        try:
-            parts = urlsplit(address.url)
-        except ValueError:
-            parts = urlsplit("")
+        self._url = http.below(address.url, "embeddings")
         self._variable = address.variable or OWN_VARIABLE
-        if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
+        if not self._url:
             raise Unavailable(f"{self._variable} cannot be understood", "set it to http(s)://HOST[:PORT]/v1")
         if not (address.key.isascii() and address.key.isprintable()):
             raise Unavailable("OPENAI_API_KEY holds characters that no key has", "copy it again")
-        self.name = f"the embedding endpoint at {parts.netloc}"
-        self._url = parts._replace(path=f"{parts.path.rstrip('/')}/embeddings").geturl()
+        self.name = f"the embedding endpoint at {urlsplit(self._url).netloc}"
         self._key = address.key
         self._model = model
         self._dimensions = dimensions
@@ -82,8 +64,6 @@ class Endpoint:
         self._deadline = deadline
         self._takes_dimensions: bool | None = None  # Not known until a request succeeds.
         self._batch = _MOST_TEXTS
-        proxies: dict[str, str] | None = {} if parts.hostname in _LOOPBACK else None
-        self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler(proxies))
 
     def measure(self) -> int:
         """Return the size of the model's vectors, which a model of one fixed size decides for itself."""
@@ -134,7 +114,7 @@ class Endpoint:
             with_dimensions = False  # Models of one fixed size refuse it.
             reply = self._post_with_retries(texts, with_dimensions)
         if reply.status != HTTPStatus.OK:
-            kind = _Refused if reply.status in _REFUSED_INPUT or reply.is_too_large else Unavailable
+            kind = _Refused if reply.status in _REFUSED_INPUT or _is_too_large(reply) else Unavailable
             raise kind(f"{self.name} answered HTTP {reply.status}", self._cure(reply.status))
         self._takes_dimensions = with_dimensions
         try:
@@ -142,14 +122,14 @@ class Endpoint:
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             raise _Refused(f"{self.name} sent something other than embeddings", self._cure(reply.status)) from None
 
-    def _post_with_retries(self, texts: Sequence[str], with_dimensions: bool) -> _Reply:
+    def _post_with_retries(self, texts: Sequence[str], with_dimensions: bool) -> http.Reply:
         request: dict[str, object] = {"model": self._model, "input": texts}
         if with_dimensions:
             request["dimensions"] = self._dimensions
         body = json.dumps(request).encode()
         for attempt in range(_ATTEMPTS - 1):
             reply = self._post(body)
-            if reply.status not in _TEMPORARY or reply.is_too_large:
+            if reply.status not in _TEMPORARY or _is_too_large(reply):
                 return reply
             pause = _seconds_asked(reply.retry_after, _FIRST_PAUSE_SECONDS * 2**attempt)
             if pause >= time_left(_LONGEST_PAUSE_SECONDS, self._deadline):
@@ -157,21 +137,12 @@ class Endpoint:
             time.sleep(pause)
         return self._post(body)
 
-    def _post(self, body: bytes) -> _Reply:
-        request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
-        if self._key:
-            request.add_header("Authorization", f"Bearer {self._key}")
-
-        def exchange() -> _Reply:
-            try:
-                with self._opener.open(request, timeout=_REQUEST_SECONDS) as reply:
-                    return _Reply(reply.status, reply.read(_MAX_REPLY_BYTES))
-            except HTTPError as error:
-                with error:
-                    return _Reply(error.code, error.read(_MAX_COMPLAINT_BYTES), error.headers.get("Retry-After", ""))
-
+    def _post(self, body: bytes) -> http.Reply:
         try:
-            return within(time_left(_REQUEST_SECONDS, self._deadline), exchange)
+            return within(
+                time_left(_REQUEST_SECONDS, self._deadline),
+                partial(http.post, self._url, self._key, body, _REQUEST_SECONDS),
+            )
         except (OSError, HTTPException, ValueError) as error:
             reason = getattr(error, "reason", error)
             # A server may hang up on a body that is too large, before its answer can be read.

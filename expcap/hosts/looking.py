@@ -1,0 +1,84 @@
+"""Gather a history for `insights` from stored evidence and transcripts, and store none of it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Sequence
+
+from expcap.hosts import all_adapters
+from expcap.hosts.home import load_home
+from expcap.hosts.reading import Reading, ShowProgress
+from expcap.mining import history
+from expcap.mining.notes import Notes
+from expcap.report import projects
+from expcap.report.insights import Insights, insights
+from expcap.store.store import Store
+
+
+class InsightsReport(Insights):
+    transcripts: int
+    searched: list[str]
+    next_command: str
+
+
+def look(store: Store, paths: Sequence[str], *, all_projects: bool, progress: ShowProgress) -> InsightsReport:
+    """With `paths`, read those alone. Otherwise read the stored evidence too, which outlasts the transcripts."""
+    searched = [os.path.abspath(os.path.expanduser(path)) for path in paths] or log_folders(store)
+    reader = _Reader(progress)
+    if paths:
+        reader.read(store, paths, only_new=False)
+    else:
+        reader.read_project(store)
+    if all_projects:
+        for project_id, reason in projects.visit_others(store, reader.read_project).items():
+            store.warn(f"skipped the stored evidence of {project_id}: {reason}")
+        if folders := list(filter(os.path.isdir, searched)):
+            reader.read(store, folders, only_new=True)
+    found = insights(store, reader.history)
+    command = next_command(store, found, paths)
+    return {**found, "transcripts": reader.transcripts, "searched": searched, "next_command": command}
+
+
+def log_folders(store: Store) -> list[str]:
+    return [folder for adapter in all_adapters() for folder in load_home(store, adapter).log_folders()]
+
+
+def next_command(store: Store, found: Insights, paths: Sequence[str] = ()) -> str:
+    if paths and found["conversations"]:
+        return shlex.join(["expcap", "backfill", *paths])
+    if not store.workspace.is_installed:
+        return "expcap quickstart"
+    uncovered = [trap for trap in found["traps"] if not (trap["asset_id"] or trap["rejected"])]
+    if any(not trap["cure"] for trap in uncovered):
+        return "expcap curate"
+    return "expcap review-candidates" if uncovered else "expcap status"
+
+
+class _Reader:
+    def __init__(self, progress: ShowProgress) -> None:
+        self.history: list[Notes] = []
+        self.transcripts = 0
+        self._progress = progress
+        self._files: set[str] = set()
+        self._traces: set[str] = set()
+
+    def read_project(self, store: Store) -> None:
+        start = len(self.history)
+        self.history += history.stored_notes(store)
+        self._traces.update(name for notes in self.history[start:] for name in notes.timeline.trace_ids)
+        self.read(store, (), only_new=True)
+        for number in range(start, len(self.history)):  # Its worktrees are one project.
+            notes = self.history[number]
+            self.history[number] = notes.replace(timeline=notes.timeline.replace(checkout=store.workspace.project_id))
+
+    def read(self, store: Store, paths: Sequence[str], *, only_new: bool) -> None:
+        reading = Reading(store, paths, dry_run=True, progress=self._progress)
+        reading.paths = [path for path in reading.paths if path not in self._files]
+        for traces in reading.batches():
+            wanted = [trace for trace in traces if trace.id in reading.writer.new_ids or not only_new]
+            if unread := [trace for trace in wanted if trace.id not in self._traces]:
+                self._traces.update(trace.id for trace in unread)
+                self.history.append(history.notes_on(store, unread))
+        self._files.update(reading.paths)
+        self.transcripts += reading.transcripts

@@ -1,0 +1,119 @@
+"""What agents keep getting wrong, what the person keeps asking for, and which instructions no longer hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from expcap.govern import candidates
+from expcap.mining import inputs
+from expcap.mining.coverage import Known
+from expcap.mining.findings import Finding, findings
+from expcap.mining.notes import Notes, past_of, traps_in
+from expcap.mining.rules.fold import repeated_requests, rules
+from expcap.mining.stale import StaleLine, stale_lines
+from expcap.mining.timeline import Past
+from expcap.mining.traps import triggers, wording
+from expcap.mining.traps.cures import AGREEMENT
+from expcap.mining.traps.portable import without_home
+from expcap.recall import brief
+from expcap.store.store import Store
+from expcap.text.redact import redact
+
+
+class SeenTrap(TypedDict):
+    trap_id: str
+    error: str
+    command: str
+    conversations: int
+    failed_calls: int
+    projects: int
+    cure: str | None
+    asset_id: str | None
+    rejected: bool
+
+
+class RepeatedRequest(TypedDict):
+    text: str
+    conversations: int
+
+
+class StaleInstruction(TypedDict):
+    file: str
+    line: int
+    text: str
+    command: str
+    conversations: int
+    trap_id: str
+    error: str
+    cure: str | None
+
+
+class Insights(TypedDict):
+    conversations: int
+    since: str | None
+    traps: list[SeenTrap]
+    repeated_requests: list[RepeatedRequest]
+    stale_instructions: list[StaleInstruction]
+
+
+def insights(store: Store, history: Sequence[Notes]) -> Insights:
+    past = past_of(history)
+    found = [item for item in findings(traps_in(history), Known(store)) if item.recurs and item.likelihood == "trap"]
+    stale = stale_lines(inputs.instructions(store), found, past)
+    return {
+        "conversations": len({item.conversation or item.trace_ids[0] for item in past.timelines if item.trace_ids}),
+        "since": min((item.began for item in past.timelines if item.began), default=None),
+        "traps": [_trap(store, finding, past) for finding in found],
+        "repeated_requests": _requests(history),
+        "stale_instructions": [_stale(line) for line in stale],
+    }
+
+
+def _trap(store: Store, finding: Finding, past: Past) -> SeenTrap:
+    trap = finding.trap
+    return {
+        "trap_id": finding.id,
+        "error": _error(finding),
+        "command": wording.usual_name(trap),
+        "conversations": trap.conversations,
+        "failed_calls": trap.failed_calls,
+        "projects": len({past.timelines[number].checkout for number in past.positions(trap.meetings)}),
+        "cure": _cure(finding),
+        "asset_id": finding.lesson.id if finding.lesson else None,
+        "rejected": candidates.is_rejected(store.ledger, finding.candidate_id),
+    }
+
+
+def _error(finding: Finding) -> str:
+    cause = finding.trap.cause
+    line = without_home(triggers.plain(cause.line))
+    return f"{' '.join(cause.key.split()[2:])}: {line}" if cause.kind == "lint" else line
+
+
+def _cure(finding: Finding) -> str | None:
+    lesson = finding.lesson or (finding.discovery.lesson if finding.discovery else None)
+    return without_home(brief.line(lesson)) if lesson else None
+
+
+def _requests(history: Sequence[Notes]) -> list[RepeatedRequest]:
+    said = [statement for notes in history for statement in notes.statements]
+    counts = {request.text: request.conversations for request in repeated_requests(said)}
+    for rule in rules(said):
+        conversations = len({place.conversation for place in rule.places})
+        if conversations >= AGREEMENT and not any(text.lower() in rule.lesson.title.lower() for text in counts):
+            counts[rule.lesson.title] = conversations
+    return [{"text": text, "conversations": counts[text]} for text in sorted(counts, key=lambda text: -counts[text])]
+
+
+def _stale(line: StaleLine) -> StaleInstruction:
+    return {
+        "file": line.file,
+        "line": line.line,
+        "text": redact(line.text),
+        "command": redact(line.command),
+        "conversations": line.conversations,
+        "trap_id": line.finding.id,
+        "error": _error(line.finding),
+        "cure": _cure(line.finding),
+    }
