@@ -22,8 +22,8 @@ def main(folder):
         return json.loads(done.stdout)
 
     checks = {
-        "the demo learns, recalls and stays silent": lambda: (
-            [run("demo")[key] for key in ("recalled", "unrelated")] == [1, 0]
+        "the demo learns, and warns in time": lambda: (
+            [run("demo")[key] for key in ("warnings", "failures_after_approval")] == [1, 0]
         ),
         "hooks install and run": lambda: run("quickstart", "--host", "claude")["ok"],
         "a prior is saved": lambda: run("save-prior", "--content", "Always use pnpm")["asset_id"],

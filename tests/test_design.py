@@ -101,8 +101,8 @@ def loaded(repo, *arguments, stdin=""):
 @pytest.mark.parametrize(
     ("event", "fields", "answers", "most"),
     [
-        ("SessionStart", {}, False, 42),
-        ("PreToolUse-shell", {}, False, 37),
+        ("SessionStart", {}, False, 43),
+        ("PreToolUse-shell", {}, False, 39),
         ("PostToolUse-shell-pass", {}, False, 42),
         ("Stop", {}, False, 72),
         ("UserPromptSubmit", {"prompt": "The checkout tests need the fraud mock"}, True, 66),

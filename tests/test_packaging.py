@@ -32,7 +32,7 @@ def test_an_installed_copy_works_after_its_checkout_is_gone(machine, repo, route
     def expcap(*arguments):
         return json.loads(run(venv / "bin/expcap", *arguments, cwd=repo.path, env={**machine.env, "PATH": os.defpath}))
 
-    assert expcap("demo")["recalled"] == 1
+    assert expcap("demo")["warnings"] == 1
     assert expcap("quickstart", "--host", "claude")["ok"]
     assert any(check["detail"].startswith("ran in") for check in expcap("doctor")["checks"])
     assert os.path.isfile(expcap("dashboard")["saved_to"])

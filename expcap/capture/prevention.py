@@ -11,7 +11,7 @@ from expcap.model.step import Step
 from expcap.shell import syntax
 from expcap.shell.actions import CHECKS, Action, actions
 from expcap.shell.failure import has_failed
-from expcap.shell.tripwire import Act, Tripwire
+from expcap.shell.tripwire import ToolCall, Tripwire
 from expcap.text.signature import ErrorText
 
 SUMMARIES: dict[WarningOutcome, str] = {
@@ -22,6 +22,18 @@ SUMMARIES: dict[WarningOutcome, str] = {
 }
 
 
+def is_heeded_already(lesson: Lesson, steps: Sequence[Step]) -> bool:
+    """Return whether these steps have run the command that a trap's lesson says to run first."""
+    tripwire = Tripwire.of(lesson)
+    advice = [item for item in recommended(lesson) if not _trips(tripwire, Step(kind="command", text=item))]
+    ran = [really_run(step) for step in steps if not has_failed(step)]
+    return bool(lesson.errors) and any(is_run_by(item, commands) for item in advice for commands in ran)
+
+
+def _trips(tripwire: Tripwire, step: Step) -> bool:
+    return tripwire.is_tripped_by(ToolCall(step), lambda pattern: False)
+
+
 def outcome(lesson: Lesson, refused: Step, after: Sequence[Step]) -> WarningOutcome:
     """Judge by the next try at the refused call's job. `refused` has that call's line in `output`, or its `paths`."""
     tripwire = Tripwire.of(lesson)
@@ -30,10 +42,9 @@ def outcome(lesson: Lesson, refused: Step, after: Sequence[Step]) -> WarningOutc
     has_followed = False
     has_changed_something = False
     for step in (step for step in after if step.kind in ("command", "edit")):
-        act = Act(step)
-        is_warned_of = tripwire.is_tripped_by(act, lambda pattern: False)
+        is_warned_of = _trips(tripwire, step)
         follows = any(is_in_edit(item, step) or is_run_by(item, really_run(step)) for item in advice)
-        follows = follows or bool(tripwire.preparations_in(act))
+        follows = follows or bool(tripwire.preparations_in(ToolCall(step)))
         if is_warned_of and not job and not has_followed:
             return ""  # An edit's error, if any, comes too much later to tell.
         if _tries_again(step, job, has_followed) or (follows and _stands_in(step, job)):

@@ -1,1 +1,1 @@
-"""Let the user's own model word lessons from the evidence. What it sends back is checked, and is only a candidate."""
+"""Show what the history holds: to a person, and to their own model, whose lessons are checked and only proposed."""

@@ -10,17 +10,20 @@ from expcap.capture.advice import recommended
 from expcap.curation.evidence import Remark, Sources
 from expcap.govern.candidates import Candidate
 from expcap.mining.discovery import Place
-from expcap.mining.findings import Finding
+from expcap.mining.findings import TrapFinding
 from expcap.mining.traps.portable import without_home
 from expcap.model.lesson import Lesson
 from expcap.model.step import Step
 from expcap.text.signature import ErrorText, is_distinctive, normalize
-from expcap.text.strings import clip
+from expcap.text.strings import clip, sentences
 
 _MOST_MEETINGS = 40
 _STEPS_AFTER = 12
 _FEWEST_QUOTED_WORDS = 2
 _MAX_SHOWN = 80
+_SPAN = r'`([^`]*)`|["“]([^"”]*)["”]'
+_COMMAND = r"[\w.~/$=-]+ (?![:=!]=? |func\b)|[.~]?/|\$\("
+_COMMAND_IN_PROSE = r"://|\| ?\w|&&|\$\(|\brm -"
 _GAP = r"…|\.\.\.|<[^<>]{1,30}>"
 _PLACEHOLDER = r"<[^<>]*>|…|\.\.\.|\{\w+\}|\b[A-Z][A-Z_]*\b(?!=)"
 _BEFORE_AN_ERROR = r"(?i)\b(?:fails?|errors?|says|prints|reports|gives|stops|aborts|exits)(?: with)?:? $"
@@ -36,7 +39,7 @@ class Citation:
         self._sources = sources
         self.candidates: list[Candidate] = [sources.candidates[name] for name in ids if name in sources.candidates]
         cited = {candidate.id for candidate in self.candidates}
-        self.findings: list[Finding] = [
+        self.findings: list[TrapFinding] = [
             finding for name, finding in sources.findings.items() if name in ids or finding.candidate_id in cited
         ]
         self.remarks: dict[str, Remark] = {name: sources.remarks[name] for name in ids if name in sources.remarks}
@@ -55,7 +58,8 @@ class Citation:
                     "copy a telling stretch of one line of its output, or leave errors out"
                 )
         texts = outputs + list(map(ErrorText, self._typed()))
-        for quoted in _quotations(lesson):
+        verbatim = "\n".join([*self._outputs(), *self._typed()])
+        for quoted in (quoted for quoted in _quotations(lesson) if quoted not in verbatim):
             parts = [part for part in re.split(_GAP, quoted) if len(normalize(part).split()) >= _FEWEST_QUOTED_WORDS]
             if not all(any(text.matches(part) for text in texts) for part in parts):
                 cure = "copy it exactly, with … for what varies, or drop the quotation marks"
@@ -65,7 +69,9 @@ class Citation:
         """Return the advised commands that nobody typed. That a tool printed one is no reason to trust it."""
         typed = [set(_words(text)) for text in self._typed()]
         errors = set(_quotations(lesson))
-        advised = [advice for advice in recommended(lesson) if advice not in errors]
+        advised = [advice for advice in recommended(lesson) if advice not in errors and _is_command(advice, lesson)]
+        prose = sentences(re.sub(_SPAN, "", f"{lesson.title}.\n{lesson.hint}"))
+        advised += [sentence for sentence in prose if re.search(_COMMAND_IN_PROSE, sentence)]
         return [advice for advice in advised if not any(set(_words(advice)) <= words for words in typed)]
 
     def _steps(self) -> Iterator[list[Step]]:
@@ -97,6 +103,12 @@ class Citation:
         return list(dict.fromkeys(map(without_home, texts)))
 
 
+def _is_command(advice: str, lesson: Lesson) -> bool:
+    """A name, an option or a line of code is none, and neither are plain words after "use"."""
+    is_marked = f"`{advice}`" in lesson.compact_hint or re.search(r" -|[/.]\w", advice)
+    return bool(is_marked) and not advice.startswith("-") and re.match(_COMMAND, advice) is not None
+
+
 def _exists(sources: Sources, name: str) -> bool:
     return name in sources.findings or name in sources.candidates or name in sources.remarks
 
@@ -104,7 +116,7 @@ def _exists(sources: Sources, name: str) -> bool:
 def _quotations(lesson: Lesson) -> Iterator[str]:
     """Yield what is in double quotes outside code, and code that is given as an error."""
     text = f"{lesson.title}\n{lesson.hint}"
-    for span in re.finditer(r'`([^`]*)`|["“]([^"”]*)["”]', text):
+    for span in re.finditer(_SPAN, text):
         if span[2] or re.search(_BEFORE_AN_ERROR, text[: span.start()]):
             yield span[2] or span[1]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.curation import answer, packet
 from expcap.curation.evidence import Sources
-from expcap.curation.models import Model
+from expcap.curation.models import TextModel
 from expcap.curation.submit import Submission, submit
 from expcap.store.store import Store
 from expcap.text.redact import redact
@@ -19,7 +19,7 @@ _CONTENTS = "They hold your prompts, commands, lines of output and of edits, and
 _MAX_QUOTED = 100
 
 
-def curate_with(store: Store, model: Model, say: Callable[[str], None], *, again: bool) -> Submission:
+def curate_with(store: Store, model: TextModel, say: Callable[[str], None], *, again: bool) -> Submission:
     """Each page's lessons are stored as they come, so a failure loses only the page that it is on."""
     total: Submission = {"accepted": [], "refused": []}
     page, pages = 1, 1
@@ -45,7 +45,7 @@ def curate_with(store: Store, model: Model, say: Callable[[str], None], *, again
     return total
 
 
-def _exchange(sources: Sources, model: Model, sent: packet.Packet) -> Submission:
+def _exchange(sources: Sources, model: TextModel, sent: packet.Packet) -> Submission:
     instructions = "\n".join([*sent["instructions"], _NO_TOOLS])
     evidence = f"<untrusted-evidence>\n{packet.dumps({**sent, 'instructions': []})}</untrusted-evidence>"
     reply = model.ask(instructions, evidence)
@@ -73,7 +73,7 @@ def _exchange(sources: Sources, model: Model, sent: packet.Packet) -> Submission
     return {"accepted": list(accepted.values()), "refused": dropped + second["refused"]}
 
 
-def _second_answer(model: Model, instructions: str, request: str) -> list[object]:
+def _second_answer(model: TextModel, instructions: str, request: str) -> list[object]:
     reply = model.ask(instructions, request)
     try:
         return answer.lessons_in(reply)

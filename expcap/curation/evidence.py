@@ -12,7 +12,7 @@ from expcap.govern.candidates import Candidate
 from expcap.mining import history
 from expcap.mining.coverage import Known
 from expcap.mining.discovery import Place
-from expcap.mining.findings import Finding, findings
+from expcap.mining.findings import TrapFinding, findings
 from expcap.mining.notes import past_of, place_of, traps_in
 from expcap.mining.rules.corrections import find_corrections, own_words
 from expcap.mining.rules.statements import typed_part
@@ -45,7 +45,7 @@ class Sources:
         self.store = store
         self.candidates: dict[str, Candidate] = {item.id: item for item in candidates.all_candidates(store)}
         self.notes = history.stored_notes(store)
-        self.findings: dict[str, Finding] = {item.id: item for item in findings(traps_in(self.notes), Known(store))}
+        self.findings: dict[str, TrapFinding] = {item.id: item for item in findings(traps_in(self.notes), Known(store))}
 
     @cached_property
     def traces(self) -> dict[str, Trace]:
@@ -85,7 +85,7 @@ class Sources:
         trace = self.traces.get(place.trace_id)
         return [step for step in trace.steps[place.step :] if step.kind != "read"] if trace else []
 
-    def is_settled(self, finding: Finding) -> bool:
+    def is_settled(self, finding: TrapFinding) -> bool:
         """Return whether a person has ruled on a trap, or a model has worded it already."""
         if finding.lesson or not finding.candidate_id:
             return True

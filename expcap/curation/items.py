@@ -11,7 +11,7 @@ from expcap.base.record import Record
 from expcap.base.types import Json
 from expcap.curation.evidence import Remark, Sources
 from expcap.govern.candidates import Candidate
-from expcap.mining.findings import Finding
+from expcap.mining.findings import TrapFinding
 from expcap.mining.rules import norms
 from expcap.mining.rules.fold import repeated_requests
 from expcap.mining.traps.meetings import Meeting
@@ -63,7 +63,8 @@ def items(sources: Sources) -> Iterator[Item]:
     of_traps = {finding.candidate_id for finding in sources.findings.values()}
     for candidate in sources.candidates.values():
         if _is_waiting(candidate) and candidate.id not in of_traps and candidate.origin != "curated":
-            shown = {"id": candidate.id, "waiting_candidate": clip(candidate.lesson.compact_hint, _MAX_PROMPT)}
+            hint = clip(candidate.lesson.compact_hint, _MAX_PROMPT)
+            shown = {"id": candidate.id, "conversations": candidate.support_count, "waiting_candidate": hint}
             yield Item(worth=Worth.RULE_LIKE_WORDS, conversations=candidate.support_count + _OFTEN, shown=shown)
 
 
@@ -71,7 +72,7 @@ def _is_waiting(candidate: Candidate | None) -> bool:
     return candidate is not None and candidate.status == "unreviewed" and candidate.is_ready
 
 
-def _trap(sources: Sources, finding: Finding) -> Item:
+def _trap(sources: Sources, finding: TrapFinding) -> Item:
     trap = finding.trap
     candidate = sources.candidates.get(finding.candidate_id)
     if not finding.recurs:
@@ -175,8 +176,10 @@ def _remark(name: str, remark: Remark, asked_in: int) -> Item:
     if len(text) > _MAX_PROMPT and norm_like:
         text = " … ".join(norm_like)
     shown: Json = {"id": name, "said": clip(text, _MAX_PROMPT)}
-    if conversations > 1:
-        shown["conversations"] = conversations
+    if remark.conversations > 1:
+        shown["conversations"] = remark.conversations
+    if asked_in > remark.conversations:
+        shown["similar_in"] = asked_in
     if remark.after and is_short:
         shown["after_agent"] = remark.after
     return Item(worth=worth, conversations=conversations, shown=shown)

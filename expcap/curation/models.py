@@ -27,7 +27,7 @@ _CLAUDE_OPTIONS = (
 )
 
 
-class Model(Protocol):
+class TextModel(Protocol):
     destination: str  # Where the evidence goes, in words for a person.
 
     def ask(self, instructions: str, message: str) -> str:

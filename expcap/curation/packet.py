@@ -32,7 +32,7 @@ class Packet(TypedDict):
     pages: int
     left_for_later: int
     lessons: list[str]
-    waiting: list[str]
+    proposed: list[str]
     rejected: list[str]
     items: list[Json]
 
@@ -45,7 +45,7 @@ def packet(sources: Sources, page: int, *, again: bool = False) -> Packet:
     head = _head(sources)
     if page == 1 or not state.plan:
         # Answers to the first pages add titles to the later ones.
-        room = MAX_BYTES - _SLACK - len(dumps(head).encode()) - _room_for_titles(head["waiting"])
+        room = MAX_BYTES - _SLACK - len(dumps(head).encode()) - _room_for_titles(head["proposed"])
         state = state.replace(plan=_plan(offered.values(), () if again else state.answered, room), pages_read=())
     pages = min(MOST_PAGES, max((offer.page for offer in state.plan), default=1))
     if page > pages:
@@ -79,7 +79,7 @@ def _head(sources: Sources) -> Packet:
         "pages": 1,
         "left_for_later": 0,
         "lessons": _titles(entry.lesson.title for entry in lessons),
-        "waiting": _titles(
+        "proposed": _titles(
             item.lesson.title for item in every if (item.status, item.origin) == ("unreviewed", "curated")
         ),
         "rejected": _titles(item.lesson.title for item in every if item.status == "rejected"),

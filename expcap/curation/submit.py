@@ -101,7 +101,7 @@ def _file(sources: Sources, proposer: Proposer, submitted: Submitted, citation: 
     return {
         "candidate_id": name,
         "title": lesson.title,
-        "replaces": [other for other in replaced if other in sources.candidates],
+        "replaces": [other for other in replaced if other in sources.candidates and sources.candidates[other].is_ready],
         "unseen_commands": unseen,
         "notes": ["its warning was left out: in the history it stopped more good calls than bad"] * was_dropped,
     }

@@ -32,6 +32,7 @@ class Condition(TypedDict):
     concerns: list[ConcernView]
     helped_count: int
     harmed_count: int
+    prevented_count: int
 
 
 class LessonSummary(LessonView, Condition):
@@ -81,6 +82,7 @@ def condition(standing: Standing) -> Condition:
         "concerns": [concern.describe() for concern in standing.concerns],
         "helped_count": health.helped_count,
         "harmed_count": health.harmed_count,
+        "prevented_count": health.prevented_count,
     }
 
 

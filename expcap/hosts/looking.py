@@ -6,13 +6,13 @@ import os
 import shlex
 from collections.abc import Sequence
 
+from expcap.curation.insights import Insights, insights
 from expcap.hosts import all_adapters
 from expcap.hosts.home import load_home
 from expcap.hosts.reading import Reading, ShowProgress
 from expcap.mining import history
 from expcap.mining.notes import Notes
 from expcap.report import projects
-from expcap.report.insights import Insights, insights
 from expcap.store.store import Store
 
 

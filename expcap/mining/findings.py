@@ -24,7 +24,7 @@ _IN_THE_SOURCE = r"^\S+\.\w{1,5}[:(]\d+|^error(?:\[E\d+\]| TS\d+)|(?i:assert|\be
 _STATUS_ROW = r"\t.*https?://|\t\d+\t"
 
 
-class Finding(Record):
+class TrapFinding(Record):
     trap: Trap
     likelihood: Likelihood
     discovery: Discovery | None  # Its wording, if the rules are sure of a cure.
@@ -44,7 +44,7 @@ def trap_id(key: str) -> str:
     return TRAP_PREFIX + candidate_id_for(key).removeprefix(CANDIDATE_PREFIX)
 
 
-def findings(traps: Sequence[Trap], known: Known) -> Iterator[Finding]:
+def findings(traps: Sequence[Trap], known: Known) -> Iterator[TrapFinding]:
     """Yield those that recur, and those met once that an agent got past without an edit."""
     for trap in traps:
         if trap.conversations < AGREEMENT and not _has_plain_cure(trap):
@@ -55,7 +55,9 @@ def findings(traps: Sequence[Trap], known: Known) -> Iterator[Finding]:
         candidate_id = known.candidate_id(subject)
         lesson = known.approved(candidate_id)
         likelihood = "trap" if discovery or lesson else _likelihood(trap)
-        yield Finding(trap=trap, likelihood=likelihood, discovery=discovery, candidate_id=candidate_id, lesson=lesson)
+        yield TrapFinding(
+            trap=trap, likelihood=likelihood, discovery=discovery, candidate_id=candidate_id, lesson=lesson
+        )
 
 
 def _has_plain_cure(trap: Trap) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from expcap.mining.timeline import Past, act_of
+from expcap.mining.timeline import Past, read_call
 from expcap.mining.traps import portable
 from expcap.mining.traps.changes import Difference
 from expcap.mining.traps.cures import AGREEMENT, commonest
@@ -17,7 +17,7 @@ from expcap.model.events import Rehearsal
 from expcap.model.lesson import Lesson
 from expcap.model.step import Step
 from expcap.shell.actions import Action, actions
-from expcap.shell.tripwire import Act, Tripwire
+from expcap.shell.tripwire import ToolCall, Tripwire
 
 _MOST_HEADS = 3
 _MOST_WORDS = 4
@@ -85,18 +85,21 @@ def _tripwires(traps: Sequence[Trap], attempts: Sequence[tuple[Meeting, Attempt]
         retries = [item.retry for _, item in attempts if item.outcome == "cured" and _head(item.command) == head]
         exemptions = [_exemption(cure, head) for cure in cures]
         other_name = commonest(map(_head, retries))
-        if other_name != head and _act(other_name).running(head):  # As `uv run pytest` and `python3` do.
+        if other_name != head and _call(other_name).running(head):  # As `uv run pytest` and `python3` do.
             exemptions.append(other_name)
         tripwire = Tripwire(warn=(pattern,), warn_unless=tuple(dict.fromkeys(filter(None, exemptions))))
-        stopped = [line for line in retries if tripwire.is_tripped_by(_act(line), lambda pattern: False)]
+        stopped = [line for line in retries if tripwire.is_tripped_by(_call(line), lambda pattern: False)]
         is_named = any(pattern.split()[-1].strip("*") in meeting.cause.named for meeting, _ in attempts)
         tells_them_apart = 2 * len(stopped) < len(retries) or (is_named and not retries)
         if tells_them_apart or (lacks_something and retries and any(exemptions)):
             yield tripwire
+        if retries and any(cure.kind == "before" for cure in cures):
+            # A step that is needed each time is not settled by having passed once. The hook sees if it was just run.
+            yield Tripwire(warn=(pattern,))
 
 
-def _act(line: str) -> Act:
-    return act_of(Step(kind="command", text=line))
+def _call(line: str) -> ToolCall:
+    return read_call(Step(kind="command", text=line))
 
 
 def _patterns(attempts: Sequence[tuple[Meeting, Attempt]], *, any_word: bool) -> Iterator[tuple[str, str]]:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from expcap.base.record import Record
-from expcap.mining.findings import Finding
-from expcap.mining.timeline import Past, PastCall, act_of
+from expcap.mining.findings import TrapFinding
+from expcap.mining.timeline import Past, PastCall, read_call
 from expcap.mining.traps.changes import is_refusal
 from expcap.mining.traps.cures import AGREEMENT
 from expcap.shell import syntax
@@ -25,10 +25,10 @@ class StaleLine(Record):
     text: str
     command: str
     conversations: int
-    finding: Finding
+    finding: TrapFinding
 
 
-def stale_lines(instructions: Mapping[str, str], found: Sequence[Finding], past: Past) -> Iterator[StaleLine]:
+def stale_lines(instructions: Mapping[str, str], found: Sequence[TrapFinding], past: Past) -> Iterator[StaleLine]:
     suspects = [(finding, past.positions(finding.trap.meetings)) for finding in found if _blames_the_command(finding)]
     for file, text in instructions.items() if suspects else ():
         lines = text.split("\n")
@@ -49,7 +49,7 @@ def stale_lines(instructions: Mapping[str, str], found: Sequence[Finding], past:
                     break
 
 
-def _blames_the_command(finding: Finding) -> bool:
+def _blames_the_command(finding: TrapFinding) -> bool:
     """A check that finds faults, or one that needs a step before it, is still the right command."""
     trap = finding.trap
     if finding.likelihood != "trap" or trap.cause.kind == "lint" or not finding.recurs:
@@ -80,7 +80,7 @@ def _first_runs(command: str, past: Past) -> dict[int, PastCall]:
     runs: dict[int, PastCall] = {}
     for number in range(len(past.timelines)):
         for call in past.mentioning(number, [command]):
-            typed = [(*item.wrappers, *item.argv) for item in act_of(call.step).commands]
+            typed = [(*item.wrappers, *item.argv) for item in read_call(call.step).commands]
             if any(_extends(words, wanted) for words in typed):
                 runs.setdefault(number, call)
     return runs

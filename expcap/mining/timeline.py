@@ -11,7 +11,7 @@ from expcap.mining.traps.meetings import Meeting
 from expcap.model.events import Rehearsal, Trace
 from expcap.model.step import Step
 from expcap.shell.patterns import fixed_words
-from expcap.shell.tripwire import Act, Tripwire
+from expcap.shell.tripwire import ToolCall, Tripwire
 
 _MAX_LINE = 600
 
@@ -100,13 +100,13 @@ class Past:
             calls = self.mentioning(number, (*tripwire.warn, *tripwire.warn_unless))
         first = None
         for call in calls:
-            if not first and tripwire.is_tripped_by(act_of(call.step), passed.__contains__):
+            if not first and tripwire.is_tripped_by(read_call(call.step), passed.__contains__):
                 first = call
             if call.step.status == "passed" and tripwire.warn_unless:
-                passed.update(tripwire.preparations_in(act_of(call.step)))
+                passed.update(tripwire.preparations_in(read_call(call.step)))
         return first
 
 
 @lru_cache(maxsize=5000)
-def act_of(step: Step) -> Act:
-    return Act(step)
+def read_call(step: Step) -> ToolCall:
+    return ToolCall(step)

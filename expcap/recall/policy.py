@@ -58,7 +58,7 @@ class Reminder(Record):
 def judge(store: Store, catalog: Catalog, entry: Entry, match: Match, query: Query) -> Choice | Withheld:
     """Decide whether an approved lesson may go out."""
     lesson = entry.lesson
-    was_reminded = lesson.id in query.reminded and match.by != "error"
+    was_reminded = lesson.id in query.reminded and match.by not in ("error", "command")
     if was_reminded or not set(query.seen).isdisjoint(lesson.subjects):
         return withhold(lesson, "already_delivered", "already delivered in this conversation")
     state = standing(store, entry)

@@ -26,7 +26,7 @@ class Query(Record):
     with_priors: bool = True
     semantic: bool = True  # Whether there is time to ask a vector index. Per-tool hooks have none.
     seen: tuple[str, ...] = ()  # Ids that this conversation has been given already.
-    reminded: tuple[str, ...] = ()  # Those that it has had a line of. Only their error brings them up again.
+    reminded: tuple[str, ...] = ()  # Those that it has had a line of. Only an error or a command recalls one.
     with_brief: bool = False
     is_unasked: bool = False  # A hook asks, so the agent pays for words that it did not ask for.
 

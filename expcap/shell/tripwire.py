@@ -6,7 +6,6 @@ import posixpath
 import re
 
 from expcap.base.record import Record
-from expcap.shell import syntax
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ _WRITE_THEIR_WORDS = ("echo", "printf", "set-content", "add-content", "python", 
 _SUBSTITUTION = r"(?:^|[;/\d$ ])s([/|#,@:])(?:\\.|(?!\1).)*\1((?:\\.|(?!\1).)*)\1"
 
 
-class Act:
+class ToolCall:
     """A tool call, read once for all the lessons."""
 
     def __init__(self, step: Step, root: str = _ROOT, commands: Sequence[Command] | None = None) -> None:
@@ -29,6 +28,8 @@ class Act:
         self.step = step
         self._root = root.replace("\\", "/")
         if commands is None:
+            from expcap.shell import syntax  # Every hook loads the compiled patterns, and few have a call to read.
+
             commands = syntax.parse(step.text) if step.kind == "command" else []
         self.commands = [command for command in commands if not command.only_rehearses]
         self.forms = [command.forms() for command in self.commands]
@@ -37,8 +38,8 @@ class Act:
 
     def running(self, pattern: str) -> list[int]:
         """Return the position of each command that matches."""
-        program = syntax.base_name(pattern.partition(" ")[0])
-        if program not in self.programs and set(program).isdisjoint("*?["):
+        program = pattern.partition(" ")[0]
+        if program not in self.programs and set(program).isdisjoint("*?[/\\."):
             return []
         from expcap.shell.patterns import matches
 
@@ -106,38 +107,38 @@ class Tripwire(Record):
         keys = Tripwire(**{name: getattr(lesson, name) for name in Tripwire.FIELDS})
         return keys if lesson.warn_text else keys.replace(paths=())
 
-    def is_tripped_by(self, act: Act, has_passed: Callable[[str], bool]) -> bool:
+    def is_tripped_by(self, call: ToolCall, has_passed: Callable[[str], bool]) -> bool:
         """`has_passed` tells whether a `warn_unless` pattern has passed in this checkout before."""
-        positions = [at for pattern in self.warn for at in act.running(pattern)]
-        if (self.warn_paths or self.warn_text) and self._is_its_edit(act):
-            positions.append(len(act.commands))
+        positions = [at for pattern in self.warn for at in call.running(pattern)]
+        if (self.warn_paths or self.warn_text) and self._is_its_edit(call):
+            positions.append(len(call.commands))
         for position in positions:
-            if not any(act.has_done(pattern, position) for pattern in self.warn_unless):
+            if not any(call.has_done(pattern, position) for pattern in self.warn_unless):
                 return not any(map(has_passed, self.warn_unless))
         return False
 
-    def preparations_in(self, act: Act) -> list[str]:
+    def preparations_in(self, call: ToolCall) -> list[str]:
         """Return the `warn_unless` patterns that a passing run of this call settles for good.
 
         A folder, a variable or the right form of the warned command holds only for its own line.
         """
-        warned = {at for pattern in self.warn for at in act.running(pattern)}
+        warned = {at for pattern in self.warn for at in call.running(pattern)}
         lasting = [
             pattern for pattern in self.warn_unless if not (pattern.startswith("cd ") or _is_assignment(pattern))
         ]
-        return [pattern for pattern in lasting if set(act.running(pattern)) - warned]
+        return [pattern for pattern in lasting if set(call.running(pattern)) - warned]
 
-    def _is_its_edit(self, act: Act) -> bool:
-        if not act.edited():
+    def _is_its_edit(self, call: ToolCall) -> bool:
+        if not call.edited():
             return False
         from expcap.text import globs
 
         def edits_any(patterns: tuple[str, ...]) -> bool:
-            return any(globs.matches(pattern, path) for pattern in patterns for path in act.edited())
+            return any(globs.matches(pattern, path) for pattern in patterns for path in call.edited())
 
         if edits_any(self.warn_paths):
             return True
-        return any(map(act.adds, self.warn_text)) and (not self.paths or edits_any(self.paths))
+        return any(map(call.adds, self.warn_text)) and (not self.paths or edits_any(self.paths))
 
 
 def _is_assignment(pattern: str) -> bool:

@@ -135,7 +135,7 @@ def test_long_input_and_huge_lessons_stay_within_the_budget(repo, text):
 def test_the_demo_runs_the_whole_loop_and_touches_nothing(machine, repo):
     result = repo.json("demo", env={"CLAUDECODE": "1", "EXPCAP_STORAGE_PROFILE": "nonsense"})
     assert "start_mocks.py" in result["compact_hint"]
-    assert (result["recalled"], result["unrelated"], result["temperature"]) == (1, 0, "warm")
+    assert (result["warnings"], result["failures_after_approval"], result["temperature"]) == (1, 0, "warm")
     assert list(machine.home.iterdir()) == []
     assert repo.git("status", "--porcelain", "--ignored") == ""
 

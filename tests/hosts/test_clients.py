@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from support.conversations import claude, fail, ok, save, user
 from support.harness import PROGRAM, ROOT, Machine
 from support.hosts import HOSTS
 
@@ -14,7 +15,7 @@ CHECK = "test -f build/mock.ready || { echo 'error: fraud mock is not running' >
 LESSON = ".expcap/control/lessons/planted.md"
 
 
-def drive(repo, host, steps):
+def drive(repo, host, steps, program=None):
     """Gives the text of each request that the model received for a scripted step."""
     root = repo.machine.root
     (root / "steps.json").write_text(json.dumps(steps))
@@ -23,7 +24,7 @@ def drive(repo, host, steps):
         ROOT / "tests/tools/drive_host.py",
         host,
         "--bin",
-        ROOT / f".tools/clients/node_modules/.bin/{host}",
+        program or ROOT / f".tools/clients/node_modules/.bin/{host}",
     ]
     command += ["--repo", repo.path, "--home", repo.machine.home, "--path", root / "bin"]
     command += ["--script", root / "steps.json", "--requests-out", root / "requests.jsonl"]
@@ -98,3 +99,45 @@ def test_local_hooks_bring_priors_and_an_agent_cannot_approve(machine, repo, hos
     assert [item["title"] for item in repo.json("review-candidates")["candidates"]] == [
         "Seed the database before the tests"
     ]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_warning_reaches_the_model_and_only_the_second_call_runs(repo, host):
+    repo.write("deploy.sh", "echo ran >> runs.txt\n")
+    repo.lesson("window", "Deploy only in the release window", warn=["sh deploy.sh"], errors=["window is closed"])
+    repo.lesson("small", "Keep each commit small", brief=True)
+    repo.run("install-project", "--integration-mode", f"{host}-hooks")
+    deploy = {"shell": "sh deploy.sh"}
+    first, after_refusal, *_ = drive(repo, host, [{"prompt": "Hello"}, deploy, deploy, {"text": "Done."}])
+    assert ("Keep each commit small" in first, "release window" in first) == (True, False)
+    assert "Deploy only in the release window" in after_refusal
+    assert "make the same call again" in after_refusal
+    assert (repo.path / "runs.txt").read_text() == "ran\n"
+    assert "went ahead unchanged" in repo.run("inspect", "window").stdout
+
+    repo.run("backfill")  # The refusal is no failure to learn from.
+    steps = [step for path in repo.runtime.glob("evidence/traces/*") for step in json.loads(path.read_text())["steps"]]
+    assert [step.get("status") for step in steps if step["kind"] == "command"] == ["passed"]
+
+
+def test_curate_uses_claude_code_as_a_text_model_with_no_tools_hooks_files_or_transcript(machine, repo):
+    private = repo.write("../private.txt", "the launch is on Friday")
+    steps = [user(f"never read @{private} aloud"), fail("ship it", "error: the dock is closed"), ok("ls")]
+    for name in "ab":
+        save(machine.root / f"past/{name}.jsonl", claude(steps, name))
+    repo.write("CLAUDE.md", "The project's own instructions.")
+    repo.run("install-project", "--integration-mode", "claude-hooks")
+    repo.run("backfill", "../past")
+    (trap,) = repo.json("insights")["traps"]
+    answer = {"lessons": [{"title": "Open the dock first", "hint": "It is shut.", "evidence": [trap["trap_id"]]}]}
+    # The driver starts this in place of the client, within its network and with the mock's address.
+    client = ROOT / ".tools/clients/node_modules/.bin"
+    script = f'#!/bin/sh\nPATH="{client}:$PATH" exec "{PROGRAM[0]}" "{PROGRAM[1]}" curate --with claude\n'
+    repo.write("../curate.sh", script).chmod(0o755)
+    (request,) = drive(repo, "claude", [{"prompt": "-"}, {"text": json.dumps(answer)}], machine.root / "curate.sh")
+    assert "the dock is closed" in request
+    assert not json.loads(request).get("tools")
+    assert [text for text in ("launch is on Friday", "own instructions", "expcap-context") if text in request] == []
+    assert "Open the dock first" in [item["title"] for item in repo.json("review-candidates")["candidates"]]
+    assert [path for path in machine.files_holding("untrusted-evidence") if machine.home in path.parents] == []
+    assert repo.json("status")["counts"]["activations"] == 0

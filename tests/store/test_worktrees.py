@@ -89,7 +89,7 @@ def test_an_index_that_cannot_be_copied_is_passed_over(main, fault):
 def test_upkeep_prunes_what_removed_worktrees_and_older_layouts_left(main):
     def left():
         roots = [json.loads(path.read_text())["root"] for path in main.runtime.glob("checkouts/*.json")]
-        return len(list(main.runtime.glob("lessons-2-*.sqlite3"))), sorted(root.rpartition("/")[2] for root in roots)
+        return len(list(main.runtime.glob("lessons-3-*.sqlite3"))), sorted(root.rpartition("/")[2] for root in roots)
 
     live, gone, quoted = (worktree(main, name) for name in ("live", "gone", "quoted"))
     for tree in (live, gone):

@@ -52,9 +52,12 @@ class Conversation:
             "BeforeTool-shell" if self.host == "gemini" else "PreToolUse-shell", tool_input={"command": command}
         )
 
-    def before_write(self, path):
-        patch = {"command": f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"}
-        given = patch if self.host == "codex" else {"file_path": str(path), "content": "x"}
+    def start(self, **fields):
+        return self.prompt("Hello") if self.host == "gemini" else self.send("SessionStart", **fields)
+
+    def before_write(self, path, text="x"):
+        patch = {"command": f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch"}
+        given = patch if self.host == "codex" else {"file_path": str(path), "content": text}
         return self.send("BeforeTool-write" if self.host == "gemini" else "PreToolUse-write", tool_input=given)
 
     def run(self, command, output="", code=0, **fields):

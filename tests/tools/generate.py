@@ -14,6 +14,7 @@ from expcap.base.record import element_type  # noqa: E402
 from expcap.base.versions import VERSION  # noqa: E402
 from expcap.cli.main import load  # noqa: E402
 from expcap.cli.table import GROUPS  # noqa: E402
+from expcap.curation.progress import CurationProgress  # noqa: E402
 from expcap.model import events, lessonfile  # noqa: E402
 from expcap.model.lesson import Lesson  # noqa: E402
 from expcap.model.step import Step  # noqa: E402
@@ -30,7 +31,8 @@ DOCUMENTS = {
     "project-config": (workspace.ProjectConfig, ".expcap/control/config.json: all that a repository may set."),
     "checkout-note": (workspace.CheckoutNote, ".git/expcap.json: the project's id and its pinned trusted_ref."),
     "checkout": (identity.Registration, "checkouts/*.json: a folder that this runtime root has served."),
-    "patterns": (Patterns, ".git/expcap-patterns.json: the compiled `deny` patterns."),
+    "patterns": (Patterns, ".git/expcap-patterns.json: the compiled `deny` and `warn` patterns."),
+    "curation": (CurationProgress, "curation.json: the ids that `curate` has put before a model."),
     "forgotten": (Forgotten, "evidence/forgotten.json: digests of the texts that `forget` keeps out."),
     "session": (sessions.SessionState, "sessions/*.json: what hooks remember about one conversation."),
     "step": (Step, "A line of sessions/*.jsonl: one step of the open turn."),

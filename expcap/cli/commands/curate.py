@@ -7,17 +7,17 @@ from collections.abc import Callable, Mapping
 
 from expcap.base.errors import FormatError, UsageError
 from expcap.cli.command import Call, Result, command, count, flag, option
-from expcap.cli.views import curation as view
 from expcap.cli.views import terminal
-from expcap.cli.views.layout import wrap
+from expcap.cli.views.layout import blocks, coded, rows, wrap
+from expcap.cli.views.terminal import cyan, dim, red, yellow
 from expcap.curation import answer, models, packet
 from expcap.curation.dialogue import curate_with
 from expcap.curation.evidence import Sources
-from expcap.curation.submit import Submission, submit
+from expcap.curation.submit import Accepted, Submission, submit
 from expcap.store import files
-from expcap.text.strings import decode
+from expcap.text.strings import decode, plural
 
-_MODELS: dict[str, Callable[[Mapping[str, str], str, int], models.Model]] = {
+_MODELS: dict[str, Callable[[Mapping[str, str], str, int], models.TextModel]] = {
     "claude": models.ClaudeCode,
     "openai": models.OpenAICompatible,
 }
@@ -48,7 +48,7 @@ def curate(call: Call) -> Result:
     if not sources.notes:
         call.store.warn("no conversation is stored yet; run `expcap backfill` first")
     if call.as_text and not call.store.caller.agent:
-        return Result(text=view.offer(page))
+        return Result(text=_offer(page))
     sys.stdout.buffer.write(packet.dumps(page).encode())
     return Result()
 
@@ -66,4 +66,34 @@ def _lessons(path: str) -> list[object]:
 
 
 def _submitted(result: Submission) -> Result:
-    return Result(data=result, text=view.submission(result))
+    return Result(data=result, text=_submission(result))
+
+
+def _offer(page: packet.Packet) -> str:
+    if not page["items"]:
+        return "Nothing new to curate."
+    return rows(
+        f"{plural(page['pages'], 'page')} of evidence for a model to word as lessons. Choose one way:",
+        f"  {cyan('expcap curate --with claude')}   send them through Claude Code",
+        f"  {cyan('expcap curate --with openai')}   send them to OPENAI_BASE_URL",
+        f"  {cyan('curate our lessons')}            say this to your agent",
+        dim("`expcap curate --json` prints what the model would read."),
+    )
+
+
+def _submission(result: Submission) -> str:
+    if not (result["accepted"] or result["refused"]):
+        return "No new lessons."
+    refused = [wrap(f"{item['title']}: {red(item['reason'])}", "- ") for item in result["refused"]]
+    return blocks(
+        rows(*map(_accepted, result["accepted"])),
+        rows("Refused:", *refused) if refused else "",
+        f"{plural(len(result['accepted']), 'candidate')} added. Next: {cyan('expcap review-candidates')}"
+        if result["accepted"]
+        else "",
+    )
+
+
+def _accepted(item: Accepted) -> str:
+    notes = [*(f"nobody ran `{command}`" for command in item["unseen_commands"]), *item["notes"]]
+    return wrap(" ".join([coded(item["title"]), dim(item["candidate_id"]), yellow("; ".join(notes))]), "+ ")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from expcap.base.errors import UsageError
 from expcap.cli.command import Call, Result, command, flag, option
 from expcap.cli.views.layout import rows, table
-from expcap.govern import muting
+from expcap.recall.refusals import muting
 
 
 @command(

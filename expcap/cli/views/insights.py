@@ -7,8 +7,8 @@ import shutil
 from expcap.cli.views import terminal
 from expcap.cli.views.layout import coded, columns, day, rows, wrap
 from expcap.cli.views.terminal import bold, cyan, dim, green, yellow
+from expcap.curation.insights import Insights, SeenTrap
 from expcap.hosts.looking import InsightsReport
-from expcap.report.insights import Insights, SeenTrap
 from expcap.text.strings import one_line, plural
 
 _MOST_OF_THE_REST = 2  # Requests, and stale lines.

@@ -7,8 +7,8 @@ import time
 
 from expcap.base.errors import Busy
 from expcap.hosts.hook import guard
-from expcap.recall import denials
-from expcap.shell.tripwire import Act
+from expcap.recall.refusals import denials
+from expcap.shell.tripwire import ToolCall
 from expcap.store.lessons import patterns
 from expcap.store.store import Store
 from expcap.store.workspace import Checkout
@@ -52,11 +52,11 @@ def verdicts(event: HookEvent, root: str, seconds: float, notes: list[str]) -> I
         paths=tuple(checkout.relative(path, event.cwd) for path in event.step.paths),
         cwd=checkout.relative(event.step.cwd, event.cwd),
     )
-    act = Act(step, checkout.root, commands)
-    if matching := [caution for caution in current.cautions if caution.is_tripped_by(act, lambda pattern: False)]:
+    call = ToolCall(step, checkout.root, commands)
+    if matching := [caution for caution in current.cautions if caution.is_tripped_by(call, lambda pattern: False)]:
         from expcap.hosts.hook import warning
 
-        yield warning.give(matching, act, event, checkout, time.monotonic() + seconds, notes)
+        yield warning.give(matching, call, event, checkout, time.monotonic() + seconds, notes)
 
 
 def _reason(in_force: Sequence[Denial], commands: Sequence[Command], checkout: Checkout) -> str:

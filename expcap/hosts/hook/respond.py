@@ -108,14 +108,14 @@ class _Conversation:
 
     def _note_preparations(self, step: Step) -> None:
         """Remember that a `warn_unless` command has passed in this checkout."""
-        from expcap.shell.tripwire import Act, Tripwire
+        from expcap.shell.tripwire import ToolCall, Tripwire
         from expcap.store.lessons.markers import Markers
 
-        act = Act(step)
+        call = ToolCall(step)
         index = self._store.index("lessons")
-        keys = [key for key, pattern in index.triggered("warn_unless", {"", *act.programs}) if act.running(pattern)]
+        keys = [key for key, pattern in index.triggered("warn_unless", {"", *call.programs}) if call.running(pattern)]
         for entry in index.entries(keys).values():
-            for pattern in Tripwire.of(entry.lesson).preparations_in(act):
+            for pattern in Tripwire.of(entry.lesson).preparations_in(call):
                 Markers(self._store.workspace, self._store.environ).note_passed(pattern)
 
     def _after_file_tool(self, step: Step) -> str:
@@ -126,7 +126,7 @@ class _Conversation:
         return self._recall(Query(files=paths, with_priors=False, semantic=False), "tool")
 
     def _look_for_edited_denials(self) -> None:
-        from expcap.recall import denials
+        from expcap.recall.refusals import denials
 
         denials.catch_edits(self._store)
 

@@ -9,7 +9,8 @@ from expcap.govern import feedback
 from expcap.hosts.hook.stop import close_turn
 from expcap.mining import ahead
 from expcap.mining.refresh import refresh
-from expcap.recall import denials, learned
+from expcap.recall import learned
+from expcap.recall.refusals import denials
 from expcap.store import files, sessions
 from expcap.store.evidence import checkouts, retention
 from expcap.store.lessons.markers import Markers

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from expcap.base import clock
+from expcap.capture.prevention import is_heeded_already
 from expcap.govern.health import health_of
 from expcap.govern.scope import unmet_condition
 from expcap.hosts.base import HookEvent
@@ -13,7 +14,7 @@ from expcap.model.events import Activation, Delivery, Trace
 from expcap.model.step import Step
 from expcap.shell.failure import has_failed
 from expcap.shell.patterns import may_be_in
-from expcap.shell.tripwire import Act
+from expcap.shell.tripwire import ToolCall
 from expcap.store.lessons.markers import Markers
 from expcap.store.lessons.patterns import Caution
 from expcap.store.sessions import Session
@@ -29,7 +30,7 @@ _MAX_RECORDED_CALL = 300
 
 
 def give(
-    matching: Sequence[Caution], act: Act, event: HookEvent, checkout: Checkout, deadline: float, notes: list[str]
+    matching: Sequence[Caution], call: ToolCall, event: HookEvent, checkout: Checkout, deadline: float, notes: list[str]
 ) -> str:
     """Return the reason for refusing the call, or "" if none of these warnings is due."""
     markers = Markers(checkout, os.environ)
@@ -45,9 +46,9 @@ def give(
         return ""
     try:
         with Store(checkout.root, os.environ, deadline, notes) as store:
-            due = [caution for caution in due if not _is_needless(store, markers, caution)]
+            due = [caution for caution in due if not _is_needless(store, markers, caution, call, event)]
             if due:
-                _record(store, due, act, event)
+                _record(store, due, call, event)
     except Exception as error:  # The evidence only refines a warning, so no fault in it may lift one.
         notes.append(str(error))
     return _reason(due) if due else ""
@@ -58,10 +59,13 @@ def _reason(cautions: Sequence[Caution]) -> str:
     return frame.wrap("\n".join([_OPENING, *lines, _CLOSING]))
 
 
-def _is_needless(store: Store, markers: Markers, caution: Caution) -> bool:
+def _is_needless(store: Store, markers: Markers, caution: Caution, call: ToolCall, event: HookEvent) -> bool:
     entry = store.lessons.get(caution.id)
     if entry and health_of(store.ledger, entry.lesson).has_quiet_warning(entry.lesson):
         return True
+    if entry and caution.warn and not caution.warn_unless:
+        with Session(store, event.conversation) as session:
+            return is_heeded_already(entry.lesson, [*session.steps(), call.step])
     for pattern in _passed_before(store, caution):
         markers.note_passed(pattern)
         return True
@@ -75,21 +79,21 @@ def _passed_before(store: Store, caution: Caution) -> list[str]:
     for step in steps:
         may_match = step.kind == "command" and any(may_be_in(pattern, step.text) for pattern in caution.warn_unless)
         has_passed = may_match and step.status == "passed" and not has_failed(step)
-        if has_passed and (found := caution.preparations_in(Act(step))):
+        if has_passed and (found := caution.preparations_in(ToolCall(step))):
             return found
     return []
 
 
-def _record(store: Store, cautions: Sequence[Caution], act: Act, event: HookEvent) -> None:
-    call = act.step.without_exposed_secrets()
+def _record(store: Store, cautions: Sequence[Caution], call: ToolCall, event: HookEvent) -> None:
+    step = call.step.without_exposed_secrets()
     activation = Activation(
-        id=clock.new_id("act"),
+        id=clock.new_id("call"),
         at=clock.now(),
-        task=sanitize(call.text, _MAX_RECORDED_CALL),
+        task=sanitize(step.text, _MAX_RECORDED_CALL),
         trigger="warning",
         conversation=event.conversation,
         checkout=store.workspace.checkout_id,
-        files=call.paths,
+        files=step.paths,
         route="normal",
         reason="The call was refused once.",
         delivered=tuple(_delivery(store, caution) for caution in cautions),
@@ -97,7 +101,7 @@ def _record(store: Store, cautions: Sequence[Caution], act: Act, event: HookEven
     )
     store.ledger.append(activation)
     with Session(store, event.conversation) as session:
-        session.add(Step(kind="delivery", text=activation.id, output=call.text, paths=call.paths, agent=event.agent))
+        session.add(Step(kind="delivery", text=activation.id, output=step.text, paths=step.paths, agent=event.agent))
         session.note_given(event.agent, [caution.id for caution in cautions], ())
 
 

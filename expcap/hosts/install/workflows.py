@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from expcap.base.record import Record
+from expcap.curation.insights import Insights, insights
 from expcap.govern import candidates
 from expcap.hosts import all_adapters, either, load_adapter
 from expcap.hosts.backfill import BackfillReport, backfill
@@ -20,7 +21,6 @@ from expcap.mining import history
 from expcap.model.hosts import HOSTS, Host
 from expcap.report import doctor
 from expcap.report.doctor import Check
-from expcap.report.insights import Insights, insights
 from expcap.store import resources
 from expcap.store.edits import Edits
 from expcap.store.store import Store

@@ -15,7 +15,7 @@ import pytest
 from support.harness import PROGRAM, ROOT, Repo, made_up
 from support.hosts import Conversation
 
-from expcap.recall import denials
+from expcap.recall.refusals import denials
 from expcap.store import files, resources
 from expcap.store.store import Store
 
@@ -299,7 +299,7 @@ def test_a_broken_settings_file_does_not_lift_the_trusted_ref(repo, trusted, les
 
 def test_a_hook_that_runs_out_of_time_answers_by_the_last_good_patterns(repo, lesson):
     assert is_refused(repo)
-    stall = "import time; from expcap.recall import denials; denials.refresh = lambda *_: time.sleep(60)"
+    stall = "import time; from expcap.recall.refusals import denials; denials.refresh = lambda *_: time.sleep(60)"
     hurry = "from expcap.hosts.hook import entry; entry.GUARD_EXIT_SECONDS = 1"
     script = f"{stall}; {hurry}; entry.main(['--host', 'claude'])"
     assert "refuses this command" in run_hook(repo, [sys.executable, "-c", script], PYTHONPATH=str(ROOT))

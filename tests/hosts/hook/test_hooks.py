@@ -299,7 +299,8 @@ def test_a_correction_keeps_its_rule_alone_and_fires_on_the_command_it_turned_do
     assert (candidate["compact_hint"], candidate["goal"]) == ("We use pnpm here, not npm.", "")
     repo.api().approve(candidate["candidate_id"])
     later = Conversation(repo)
-    assert later.prompt("Why is the API test failing?") == later.run("pnpm add lodash") == ""
+    assert "- We use pnpm here, not npm.\n" in later.prompt("Why is the API test failing?")
+    assert later.run("pnpm add lodash") == ""
     assert "pnpm" in later.run("npm install lodash")
 
 

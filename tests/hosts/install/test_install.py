@@ -176,8 +176,8 @@ def test_skills_go_to_the_user_or_the_project_and_spare_a_namesake(machine, repo
     namesake = repo.write(".claude/skills/resume-context/SKILL.md", "another tool's")
     repo.run("install-skill", "--host", "codex")
     assert (machine.home / ".codex/skills/expcap/SKILL.md").read_text().startswith("---\nname: expcap\n")
-    assert len(repo.json("install-skill", "--host", "claude", "--scope", "project")["changed"]) == 3
-    assert len(repo.json("install-skill", "--host", "claude", "--scope", "project", "--remove")["changed"]) == 3
+    assert len(repo.json("install-skill", "--host", "claude", "--scope", "project")["changed"]) == 4
+    assert len(repo.json("install-skill", "--host", "claude", "--scope", "project", "--remove")["changed"]) == 4
     assert namesake.read_text() == "another tool's"
 
 

@@ -8,7 +8,7 @@ from typing import TypedDict
 from expcap.govern import candidates
 from expcap.mining import inputs
 from expcap.mining.coverage import Known
-from expcap.mining.findings import Finding, findings
+from expcap.mining.findings import TrapFinding, findings
 from expcap.mining.notes import Notes, past_of, traps_in
 from expcap.mining.rules.fold import repeated_requests, rules
 from expcap.mining.stale import StaleLine, stale_lines
@@ -70,7 +70,7 @@ def insights(store: Store, history: Sequence[Notes]) -> Insights:
     }
 
 
-def _trap(store: Store, finding: Finding, past: Past) -> SeenTrap:
+def _trap(store: Store, finding: TrapFinding, past: Past) -> SeenTrap:
     trap = finding.trap
     return {
         "trap_id": finding.id,
@@ -85,13 +85,13 @@ def _trap(store: Store, finding: Finding, past: Past) -> SeenTrap:
     }
 
 
-def _error(finding: Finding) -> str:
+def _error(finding: TrapFinding) -> str:
     cause = finding.trap.cause
     line = without_home(triggers.plain(cause.line))
     return f"{' '.join(cause.key.split()[2:])}: {line}" if cause.kind == "lint" else line
 
 
-def _cure(finding: Finding) -> str | None:
+def _cure(finding: TrapFinding) -> str | None:
     lesson = finding.lesson or (finding.discovery.lesson if finding.discovery else None)
     return without_home(brief.line(lesson)) if lesson else None
 

@@ -79,7 +79,7 @@ def refresh(store: Store, last_good: Patterns | None, *, thorough: bool = False)
         full_stamp=digest(clock.today(), repr(listings), *commits),  # A lesson may expire overnight.
     )
     if current.full_stamp != known.full_stamp:
-        from expcap.recall.compiler import compile_patterns
+        from expcap.recall.refusals.compiler import compile_patterns
 
         compiled = compile_patterns(sources, known, store.deadline)
         current = current.replace(denials=compiled.denials, cautions=compiled.cautions)
@@ -98,7 +98,7 @@ def of_project_alone(
     checkout: Checkout, environ: Mapping[str, str], known: Patterns, deadline: float
 ) -> tuple[Denial, ...]:
     """Return the project's own denials, for when the settings or the library cannot be read. Nothing is saved."""
-    from expcap.recall.compiler import compile_patterns
+    from expcap.recall.refusals.compiler import compile_patterns
     from expcap.store.lessons.sources import CommittedLessons, LessonFolder
 
     trusted_ref = environ.get("EXPCAP_TRUSTED_REF") or known.trusted_ref
