@@ -1,7 +1,8 @@
 """Time whole processes against the start-up floor: python tests/bench/speed.py DATA [LESSONS ...] [--against COPY]
 
 The floor is this interpreter importing json, sqlite3, re and hashlib. Hooks run as the installer wrote them, among
-filler lessons from DATA/recall. Each run looks for a planted lesson, and counts only if those come back. A figure is
+filler lessons from DATA/recall, 200 of which warn.
+Each run looks for a planted lesson, and counts only if those come back. A figure is
 the median of run/floor pairs. The 10,000-lesson store is timed again with `trusted_ref`, then with 100,000 events too.
 """
 
@@ -30,6 +31,8 @@ from expcap.model.events import Activation, Delivery, Feedback  # noqa: E402
 
 SERVICES = ["heron", "walrus", "bison", "gecko", "tapir", "lemur", "osprey", "marmot", "ibex", "puffin", "narwhal"]
 FLOOR = "import json, sqlite3, re, hashlib"
+WARNING = 200  # Of the lessons.
+PROGRAMS = ["git", "npm", "make", "cargo", "go", "docker", "gh", "python3", "pytest", "kubectl"]
 ROUNDS = 3
 LEAST_FOUND = 9
 EVENTS = 100_000
@@ -53,7 +56,8 @@ class Bench:
             zip(*(rows(data, name, "lessons.jsonl") for name in ("errors", "tasks")))
         )
         for number, lesson in zip(range(size - len(SERVICES)), itertools.cycle(filler)):
-            self.repo.lesson(f"l{number}", lesson["title"], lesson["content"])
+            keys = {"warn": [f"{PROGRAMS[number % len(PROGRAMS)]} task{number} --now"]} if number < WARNING else {}
+            self.repo.lesson(f"l{number}", lesson["title"], lesson["content"], **keys)
         for name in SERVICES:
             title, front = f"Renew the {name} lease before {name}d starts", {"paths": [f"services/{name}/**"]}
             self.repo.lesson(name, title, f"Run make wake-{name}.", errors=[f"{name}d: lease expired"], **front)
@@ -96,7 +100,8 @@ class Bench:
 
         return {
             "start": event("SessionStart"),
-            "before tool": event("PreToolUse-shell"),
+            "before tool": event("PreToolUse-shell", tool_input={"command": "git status && make test"}),
+            "warning": event("PreToolUse-shell", tool_input={"command": "git task0 --now"}),
             "passed tool": event("PostToolUse-shell-pass"),
             "prompt hook": event("UserPromptSubmit", prompted, prompt=prompt),
             "failed tool": event(
@@ -150,9 +155,9 @@ def measure(benches, label):
             seconds, output = bench.time(*runs[bench][kind])
             bench.wait_for_upkeep()
             ratios[bench][kind].append(seconds / bench.time(shlex.join([bench.python, "-c", FLOOR]))[0])
-            found[bench, kind] += f"wake-{name}" in output
+            found[bench, kind] += f"wake-{name}" in output or "was not run" in output
     for bench, first_run in zip(benches, first_runs):
-        for kind in ("prompt hook", "failed tool", "auto-start"):
+        for kind in ("prompt hook", "failed tool", "auto-start", "warning"):
             if found[bench, kind] < LEAST_FOUND * ROUNDS:
                 raise SystemExit(f"{kind} delivered {found[bench, kind]} of {len(SERVICES) * ROUNDS} planted lessons")
         figures = "  ".join(f"{kind} {statistics.median(values):.2f}x" for kind, values in ratios[bench].items())

@@ -134,7 +134,8 @@ def test_curate_uses_claude_code_as_a_text_model_with_no_tools_hooks_files_or_tr
     client = ROOT / ".tools/clients/node_modules/.bin"
     script = f'#!/bin/sh\nPATH="{client}:$PATH" exec "{PROGRAM[0]}" "{PROGRAM[1]}" curate --with claude\n'
     repo.write("../curate.sh", script).chmod(0o755)
-    (request,) = drive(repo, "claude", [{"prompt": "-"}, {"text": json.dumps(answer)}], machine.root / "curate.sh")
+    steps = [{"prompt": "-"}, {"text": json.dumps(answer), "side": True}]
+    (request,) = drive(repo, "claude", steps, machine.root / "curate.sh")
     assert "the dock is closed" in request
     assert not json.loads(request).get("tools")
     assert [text for text in ("launch is on Friday", "own instructions", "expcap-context") if text in request] == []

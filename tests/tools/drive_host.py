@@ -22,7 +22,8 @@ same session in a new client process); every other step is one model reply:
 "tool" takes the host's own tool name; its input is an object (or a string for
 Codex's free-form tools). When a turn has no steps left (a Stop hook asked for
 more, say) the mock answers with a fixed text. Subagent and compaction requests
-that offer tools use up steps too, in the order they arrive.
+that offer tools use up steps too, in the order they arrive. A step with
+"side": true also answers a request that offers none.
 
 FILE gets one JSON line per request received: {"turn", "path", "step", "body"}.
 "step" is the reply given, or null for side requests and unscripted ones.
@@ -343,7 +344,7 @@ class MockModel(ThreadingHTTPServer):
         """Record a request; return its events, or None if it is no model call."""
         is_model_call = self.host.is_model_call(path)
         with self.lock:
-            scripted = is_model_call and self.steps and self.host.is_agent_call(body)
+            scripted = is_model_call and self.steps and (self.host.is_agent_call(body) or self.steps[0].get("side"))
             step = self.steps.popleft() if scripted else None
             record = {"turn": self.turn, "path": path, "step": step, "body": body}
             print(json.dumps(record), file=self.log, flush=True)
