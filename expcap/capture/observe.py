@@ -31,13 +31,13 @@ class Observation(Record):
     warning: WarningOutcome = ""
 
 
-def judge_deliveries(store: Store, steps: list[Step]) -> None:
+def judge_deliveries(store: Store, steps: list[Step], *, only_warnings: bool = False) -> None:
     """Record feedback on each lesson that was delivered in these steps, unless it has an answer already."""
     for position, step in enumerate(steps):
         if step.kind != "delivery":
             continue
         activation = store.ledger.get(Activation, step.text)
-        if not activation:
+        if not activation or (only_warnings and activation.trigger != "warning"):
             continue
         before = [other for other in steps[:position] if other.agent == step.agent]
         after = [other for other in steps[position:] if other.agent == step.agent]

@@ -45,7 +45,7 @@ def trap_id(key: str) -> str:
 
 
 def findings(traps: Sequence[Trap], known: Known) -> Iterator[TrapFinding]:
-    """Yield those that recur, and those met once that an agent got past without an edit."""
+    """Yield those that recur, and of those met once, the lint rules and any that took no edit to get past."""
     for trap in traps:
         if trap.conversations < AGREEMENT and not _has_plain_cure(trap):
             continue
@@ -61,6 +61,8 @@ def findings(traps: Sequence[Trap], known: Known) -> Iterator[TrapFinding]:
 
 
 def _has_plain_cure(trap: Trap) -> bool:
+    if trap.cause.kind == "lint":  # Rules that are each broken once may together show one habit.
+        return True
     attempts = [attempt for meeting in trap.meetings for attempt in meeting.attempts]
     return any(attempt.outcome == "cured" and not (attempt.edited or attempt.reads_files) for attempt in attempts)
 

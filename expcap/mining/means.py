@@ -93,9 +93,14 @@ def _tripwires(traps: Sequence[Trap], attempts: Sequence[tuple[Meeting, Attempt]
         tells_them_apart = 2 * len(stopped) < len(retries) or (is_named and not retries)
         if tells_them_apart or (lacks_something and retries and any(exemptions)):
             yield tripwire
-        if retries and any(cure.kind == "before" for cure in cures):
+        if retries and any(cure.kind == "before" for cure in cures) and not _judges_edits(head):
             # A step that is needed each time is not settled by having passed once. The hook sees if it was just run.
             yield Tripwire(warn=(pattern,))
+
+
+def _judges_edits(head: str) -> bool:
+    """Whether a linter passes depends on the edits before it, which no pattern sees."""
+    return any(action.purpose in ("format", "lint", "types") for action in actions(head))
 
 
 def _call(line: str) -> ToolCall:

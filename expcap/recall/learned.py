@@ -85,9 +85,13 @@ def find(store: Store, query: Query) -> list[tuple[Entry, Match]]:
 
 
 def has_trusted_words(ledger: Ledger, candidate_id: str) -> bool:
-    """Return whether enough tasks proposed a candidate for its words alone to bring it up."""
+    """Return whether enough tasks proposed a candidate for its words alone to bring it up.
+
+    A mined trap is about its error, and shared words are no sign of that.
+    """
     proposals = [item for item in ledger.about(Proposal, candidate_id) if item.candidate_id == candidate_id]
-    return _count_tasks(proposals) >= _TASKS_TO_TRUST_WORDS
+    stated = [item for item in proposals if not (item.is_mined and item.origin == "fix_path")]
+    return _count_tasks(stated) >= _TASKS_TO_TRUST_WORDS
 
 
 def has_helped_with(ledger: Ledger, lesson: Lesson, task: str) -> bool:

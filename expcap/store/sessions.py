@@ -32,6 +32,7 @@ class SessionState(Record):
     greeted: tuple[str, ...] = ()  # The agents that have had the opening context. The main one is "".
     delivered: tuple[str, ...] = ()  # "AGENT ASSET_ID"
     reminded: tuple[str, ...] = ()  # The same, for lessons that got only a line.
+    steps_to_watch: int = 0  # After a warning, how many more commands may show what came of it.
     handled: tuple[str, ...] = ()  # Digests of the latest payloads.
 
 

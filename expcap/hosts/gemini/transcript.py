@@ -21,6 +21,7 @@ from expcap.hosts.reader import (
 from expcap.model.step import Step
 from expcap.store import files
 
+_BLOCKED = "Tool execution blocked"  # By a hook, so it never ran.
 _BOOKKEEPING = ("info", "error", "warning")
 _ENDED = ("success", "error", "cancelled")
 _MOST_BETWEEN_IDS = 1_000_000  # Characters. Without it, missing ids would make the search quadratic.
@@ -86,7 +87,7 @@ class GeminiReader(Reader):
         if not failed and is_unread(string(entry.get("name")), call):
             self.unread_calls += 1
             return []
-        if call.kind == "rejection" or (failed and call.kind != "command"):
+        if call.kind == "rejection" or (failed and (call.kind != "command" or _report(entry).startswith(_BLOCKED))):
             return []
         return [with_result(call, given, _report(entry), failed=failed)]
 

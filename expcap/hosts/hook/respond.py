@@ -61,7 +61,9 @@ class _Conversation:
         if event.kind == "prompt":
             return self._prompt(event.step)
         if event.step.kind == "command":
-            return [self._after_command(event.step)]
+            context = self._after_command(event.step)
+            self._judge_warnings()
+            return [context]
         return [self._after_file_tool(event.step)]
 
     def _is_repeat(self, payload: bytes) -> bool:
@@ -105,6 +107,14 @@ class _Conversation:
         if step.status == "passed" and self._store.index("lessons").has_triggers("warn_unless"):
             self._note_preparations(step)
         return context
+
+    def _judge_warnings(self) -> None:
+        """A false alarm counts at once, since a conversation may end with no stop hook."""
+        if left := self._session.state.steps_to_watch:
+            from expcap.capture.observe import judge_deliveries
+
+            self._session.update(steps_to_watch=left - 1)
+            judge_deliveries(self._store, self._session.steps(), only_warnings=True)
 
     def _note_preparations(self, step: Step) -> None:
         """Remember that a `warn_unless` command has passed in this checkout."""

@@ -23,8 +23,9 @@ from expcap.store.workspace import Checkout
 from expcap.text import frame
 from expcap.text.redact import sanitize
 
-_OPENING = "This call was not run. An approved lesson of this project warns of it:"
-_CLOSING = "If that does not apply here, make the same call again and it will go through."
+_OPENING = "This call was not run, because an approved lesson warns:"
+_CLOSING = "If that does not apply, make the same call again and it will run."
+_STEPS_WATCHED = 3
 _TRACES_SEARCHED = 200
 _MAX_RECORDED_CALL = 300
 
@@ -102,6 +103,7 @@ def _record(store: Store, cautions: Sequence[Caution], call: ToolCall, event: Ho
     store.ledger.append(activation)
     with Session(store, event.conversation) as session:
         session.add(Step(kind="delivery", text=activation.id, output=step.text, paths=step.paths, agent=event.agent))
+        session.update(steps_to_watch=_STEPS_WATCHED)
         session.note_given(event.agent, [caution.id for caution in cautions], ())
 
 

@@ -25,6 +25,7 @@ _BRIEF = 200  # An output this short may be all error, whatever its words.
 _QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)"""
 _PUNCTUATION = "'\"`‘’“”()[]<>,.:;"
 _RUNNERS_WORDS = r"(?i)^\[[\w:.-]+\] |^\S*sh(?::\w+){0,2}: |\b(?:task|check|step|job)s?\b|\(os error \d+\)"
+_EXCEPTION = r"[\w.]*(?:Error|Exception): "
 _TEST_VERDICT = r"(?i)\W*(?:FAIL(?:ED)?|not ok|\(fail\)|✗|✕|×)(?:[\s:]|$)|test \S+ \.\.\. "
 
 
@@ -70,6 +71,9 @@ def read(step: Step, *, well_known: bool) -> Run:
     unexplained = [line for line in complaints if clip(line, _MAX_LINE) not in recognized]
     if not (complaints or causes):
         causes = list(_likely_errors("\n".join(lines), step, found))
+    elif not causes and step.status == "failed":  # A complaint may only be the last of its troubles.
+        first = islice(_likely_errors("\n".join(lines), step, found), 1)
+        causes = [cause for cause in first if re.match(_EXCEPTION, cause.line)]
     causes += [_own(line, found) for line in unexplained[:_MOST_LINES] if not recognized]
     distinct = {cause.key: cause for cause in reversed(causes)}
     return Run(step=step, actions=found, causes=tuple(reversed(distinct.values())), has_passed=has_passed)

@@ -15,6 +15,7 @@ from expcap.mining.traps.meetings import Attempt, Meeting
 T = TypeVar("T")
 
 _FAILURES_PER_PASS = 4  # One passing test that prints an error does not clear a line that often comes with failure.
+_WORDS_THAT_TELL = 7  # "No such file or directory" has fewer, and any job may say it.
 _CURES_FOR_ANY_JOB = ("variable", "folder", "program", "before", "write")
 
 
@@ -90,7 +91,7 @@ def _errors(meetings: Sequence[Meeting], harmless: Mapping[str, int]) -> list[Me
 
 
 def _by_cause(meetings: Sequence[Meeting]) -> Iterator[Trap]:
-    """A message that recurs word for word is one trap. The rest are grouped by their shape, within one job."""
+    """A message that recurs word for word is one trap. The rest are grouped by their shape; a short one, within one job."""
     rare = []
     for key, alike in _split(meetings, lambda meeting: meeting.cause.key).items():
         if count_conversations(alike) >= AGREEMENT or not alike[0].cause.shape:
@@ -106,7 +107,8 @@ def _by_cause(meetings: Sequence[Meeting]) -> Iterator[Trap]:
 
 
 def _shape_key(meeting: Meeting) -> str:
-    jobs = [attempt.job for attempt in meeting.attempts]
+    is_telling = len(meeting.cause.shape.split()) >= _WORDS_THAT_TELL
+    jobs = [] if is_telling else [attempt.job for attempt in meeting.attempts]
     return f"shape {meeting.cause.shape} {jobs[-1] if jobs else ''}"
 
 

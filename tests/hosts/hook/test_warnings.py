@@ -26,7 +26,6 @@ def override(repo, command="pytest", output="3 passed", code=0):
     talk.prompt("Go")
     reason = talk.before(command)
     talk.run(command, output, code)
-    talk.stop()
     return bool(reason)
 
 
