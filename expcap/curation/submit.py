@@ -23,6 +23,7 @@ from expcap.mining.traps.meetings import read_runs
 from expcap.model.events import Mark, Proposal
 from expcap.model.lesson import Lesson, candidate_id_for
 from expcap.text.strings import clip, digest, one_line
+from expcap.text.words import content_words
 
 _MAX_TITLE_SHOWN = 120
 _MOST_ERRORS = 5
@@ -137,9 +138,15 @@ def _replaced(sources: Sources, submitted: Submitted, citation: Citation, twin: 
     said = {(place.trace_id, place.line) for remark in citation.remarks.values() for place in remark.places}
     for candidate in sources.candidates.values():
         is_its_rule = any(_is_mined_from(proposal, said) for proposal in candidate.proposals)
+        is_its_rule = is_its_rule and _is_within(candidate.lesson, submitted.lesson)  # One message may hold two.
         if candidate.status == "unreviewed" and (is_its_rule or candidate.id == twin):
             names.append(candidate.id)
     return list(dict.fromkeys(names))
+
+
+def _is_within(rule: Lesson, lesson: Lesson) -> bool:
+    words = set(content_words(rule.title))
+    return 3 * len(words & set(content_words(lesson.compact_hint))) >= len(words)
 
 
 def _is_mined_from(proposal: Proposal, said: set[tuple[str, int]]) -> bool:

@@ -91,7 +91,7 @@ def _errors(meetings: Sequence[Meeting], harmless: Mapping[str, int]) -> list[Me
 
 
 def _by_cause(meetings: Sequence[Meeting]) -> Iterator[Trap]:
-    """A message that recurs word for word is one trap. The rest are grouped by their shape; a short one, within one job."""
+    """A message that recurs word for word is one trap. The rest go by their shape, and if it is short, by job."""
     rare = []
     for key, alike in _split(meetings, lambda meeting: meeting.cause.key).items():
         if count_conversations(alike) >= AGREEMENT or not alike[0].cause.shape:
