@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import shutil
 from typing import TypedDict
@@ -63,18 +62,6 @@ def _copy_program(capsule: Capsule) -> None:
     """Copy expcap in, in a wheel's layout, and whole or not at all: a mix of two versions would not run."""
     staging = capsule.path("state/.vendoring.tmp")
     shutil.rmtree(staging, ignore_errors=True)
-    litter = shutil.ignore_patterns("__pycache__", "*.py[co]")
-    shutil.copytree(resources.PACKAGE, staging, ignore=litter, dirs_exist_ok=True)
-    for name in ("schema", "templates"):
-        shutil.copytree(resources.path(name), os.path.join(staging, name), ignore=litter, dirs_exist_ok=True)
-    licence = _licence()
-    if os.path.isfile(licence):
-        shutil.copyfile(licence, os.path.join(staging, "LICENSE"))
+    for name, path in resources.program_files().items():
+        files.write(os.path.join(staging, name), files.read_bytes(path), durable=False)
     os.replace(staging, capsule.path(VENDORED))
-
-
-def _licence() -> str:
-    """Return the path of expcap's licence: in an installed wheel's metadata, or else among the resources."""
-    beside = glob.escape(os.path.dirname(resources.PACKAGE))
-    installed = glob.glob(f"{beside}/expcap-*.dist-info/licenses/LICENSE")
-    return installed[0] if installed else resources.path("LICENSE")

@@ -23,10 +23,12 @@ SUMMARIES: dict[WarningOutcome, str] = {
 
 
 def is_heeded_already(lesson: Lesson, steps: Sequence[Step]) -> bool:
-    """Return whether these steps have run the command that a trap's lesson says to run first."""
+    """Return whether these steps have run the command that a trap's lesson says to run first, or left the sandbox."""
     tripwire = Tripwire.of(lesson)
     advice = [item for item in recommended(lesson) if not _trips(tripwire, Step(kind="command", text=item))]
     ran = [really_run(step) for step in steps if not has_failed(step)]
+    if steps[-1].escalated and "sandbox" in lesson.compact_hint.lower():
+        return bool(lesson.errors)
     return bool(lesson.errors) and any(is_run_by(item, commands) for item in advice for commands in ran)
 
 

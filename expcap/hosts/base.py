@@ -7,6 +7,10 @@ from expcap.base.types import Json, Literal
 from expcap.model.hosts import Host
 from expcap.model.step import Step
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 HookKind = Literal["start", "compacted", "prompt", "before_tool", "after_tool", "stop"]
 # Well above what is stored, so that a secret which this cut tears is in the part that storing drops.
 MAX_CHARACTERS = 30_000
@@ -39,6 +43,11 @@ class Adapter:
     shell_tool: str  # What its hooks call the tool that runs a command.
     settings_name = "settings.json"  # In the host's folder, the project's or the user's.
     local_settings_name = ""  # The project's uncommitted settings, where the host has them.
+    own_file = ""  # In the host's folder, if it takes hooks from a file that is all expcap's. See `own_text`.
+    allows_comments = False  # In its JSON settings.
+    reads_settings_above = True  # Started in a subfolder, it still finds the project's committed settings.
+    reads_main_checkout = False  # In a linked worktree, it takes the settings of the main checkout.
+    windows_key = ""  # The key, in a hook's entry, of a command for Windows alone.
     folder_variable = ""  # Replaces the user's settings folder.
     home_variable = ""  # Replaces the home folder, in which the settings folder lies.
     enter_project = ""  # Shell that moves a hook into its project.
@@ -55,6 +64,14 @@ class Adapter:
     def guarded_event(self) -> str:
         """The host's name for the event before a tool runs."""
         return {hook.kind: name for name, hook in self.events.items()}["before_tool"]
+
+    def speaker(self, payload: Json, environ: Mapping[str, str]) -> Adapter:
+        """Return the adapter of the client that sent the payload, since some run another host's hooks."""
+        return self
+
+    def own_text(self, posix: str, powershell: str) -> str:
+        """Return the text of `own_file`, given the command that runs expcap's hook in each shell."""
+        raise NotImplementedError
 
     def tool_call(self, tool: str, given: Json) -> Step | None:
         """Decode a call from a hook or a transcript, or return None for a tool that teaches nothing.

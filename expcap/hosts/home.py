@@ -8,16 +8,18 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 
+from expcap.base.errors import FormatError
 from expcap.hosts import history
-from expcap.hosts.base import Adapter
+from expcap.hosts.base import Adapter, mapping
 from expcap.store import files
 from expcap.store.store import Store
+from expcap.text import jsonedit
 
 
 class Home:
     """The behaviour of a host that has no `home.py` of its own."""
 
-    installed_names = frozenset({"hooks", "skills"})  # What only expcap may have put in the folder.
+    installed_names = frozenset({"hooks", "plugins", "skills"})  # What only expcap may have put in the folder.
     hides_distrust = False  # It skips untrusted hooks without telling the user.
 
     def __init__(self, store: Store, adapter: Adapter) -> None:
@@ -33,7 +35,7 @@ class Home:
 
     def log_folders(self) -> list[str]:
         """Return the folders among the host's private logs."""
-        names = [log.removeprefix(f"{self.host.folder}/") for log in self.host.private_logs]
+        names = [log.removeprefix(f"{self.host.home_folder}/") for log in self.host.private_logs]
         return [os.path.join(self.folder, name.removesuffix("/")) for name in names if name.endswith("/")]
 
     def transcript_folders(self, checkouts: Sequence[str]) -> list[str]:
@@ -51,9 +53,31 @@ class Home:
                 if self.belongs(transcript, checkouts):
                     yield transcript
 
+    def switched_off(self, settings_path: str) -> tuple[str, str] | None:
+        """Return the setting that keeps the host from running the hooks in `settings_path`, and its cure."""
+        return None
+
+    def hides_instructions(self) -> tuple[str, str] | None:
+        """Return the setting that keeps the host from reading the file with expcap's block, and its cure."""
+        return None
+
     def trust_step(self, settings_path: str, *, local: bool) -> str:
         """Return what the user must still do before the host runs the hooks in `settings_path`, or ""."""
         return ""
+
+
+def first_setting(paths: Sequence[str], *keys: str) -> tuple[object, str]:
+    """Return a nested key's value in the first of these JSON files that sets it, and that file; or None and ""."""
+    for path in paths:
+        try:
+            value = jsonedit.load(files.read_text(path), comments=True)
+        except (FormatError, OSError):
+            continue
+        for key in keys:
+            value = mapping(value).get(key)
+        if value is not None:
+            return value, path
+    return None, ""
 
 
 def user_folder(store: Store, adapter: Adapter) -> str:
@@ -61,7 +85,7 @@ def user_folder(store: Store, adapter: Adapter) -> str:
     if moved := store.environ.get(adapter.folder_variable):
         return moved
     user_home = store.environ.get(adapter.home_variable) or store.caller.user_home
-    return os.path.join(user_home, adapter.host.folder)
+    return os.path.join(user_home, *adapter.host.home_folder.split("/"))
 
 
 def load_home(store: Store, adapter: Adapter) -> Home:

@@ -19,10 +19,10 @@ from expcap.model.step import Step
 from expcap.shell.actions import Action, actions
 from expcap.shell.tripwire import ToolCall, Tripwire
 
-_MOST_HEADS = 3
+_MOST_HEADS = 4
 _MOST_WORDS = 4
 _MOST_PATTERNS = 3
-_ADDITIONS = ("before", "folder", "variable", "add")  # Cures that leave the failing words in place.
+_OUTSIDE_THE_LINE = ("before", "sandbox", "quote")  # Cures that no pattern can see.
 _PLAIN_WORD = r"[\w./:@+-]{2,60}"
 
 
@@ -51,23 +51,22 @@ def _sources(meetings: Sequence[Meeting]) -> tuple[str, ...]:
 
 
 def _best_warning(traps: Sequence[Trap], past: Past) -> tuple[Tripwire, Rehearsal]:
-    """Take the best pattern for each command that meets the trap, as long as it adds to what is prevented."""
+    """Add the best pattern, one after another, for as long as each is right at least as often as it is wrong."""
     meetings = [meeting for trap in traps for meeting in trap.meetings]
-    attempts = [(meeting, attempt) for meeting in meetings for attempt in meeting.attempts]
+    tripwires = list(_tripwires([(meeting, attempt) for meeting in meetings for attempt in meeting.attempts]))
     best, result = Tripwire(), Rehearsal()
     for _ in range(_MOST_PATTERNS):
-        trials = [_joined(best, tripwire) for tripwire in _tripwires(traps, attempts)]
-        rehearsed = [(tripwire, past.rehearse(tripwire, meetings)) for tripwire in trials]
+        rehearsed = [(trial, past.rehearse(trial, meetings)) for trial in (_joined(best, item) for item in tripwires)]
         better = [trial for trial in rehearsed if _improves(trial[1], result)]
         if not better:
             break
         best, result = max(better, key=lambda trial: 2 * trial[1].conversations - trial[1].other_calls)
-    return best, result
+    return (best, result) if result.conversations >= AGREEMENT else (Tripwire(), Rehearsal())
 
 
 def _improves(new: Rehearsal, old: Rehearsal) -> bool:
     gained = new.conversations - old.conversations
-    return gained >= AGREEMENT and gained >= new.other_calls - old.other_calls
+    return gained > 0 and gained >= new.other_calls - old.other_calls
 
 
 def _joined(first: Tripwire, second: Tripwire) -> Tripwire:
@@ -77,25 +76,31 @@ def _joined(first: Tripwire, second: Tripwire) -> Tripwire:
     )
 
 
-def _tripwires(traps: Sequence[Trap], attempts: Sequence[tuple[Meeting, Attempt]]) -> Iterator[Tripwire]:
-    """Yield the patterns worth trying, the narrowest first. None stops the form that got past the trap."""
-    cures = [trap.cure.change for trap in traps if trap.cure]
-    lacks_something = any(cure.kind in _ADDITIONS for cure in cures)
-    for head, pattern in _patterns(attempts, any_word=lacks_something):
-        retries = [item.retry for _, item in attempts if item.outcome == "cured" and _head(item.command) == head]
-        exemptions = [_exemption(cure, head) for cure in cures]
-        other_name = commonest(map(_head, retries))
-        if other_name != head and _call(other_name).running(head):  # As `uv run pytest` and `python3` do.
-            exemptions.append(other_name)
-        tripwire = Tripwire(warn=(pattern,), warn_unless=tuple(dict.fromkeys(filter(None, exemptions))))
-        stopped = [line for line in retries if tripwire.is_tripped_by(_call(line), lambda pattern: False)]
-        is_named = any(pattern.split()[-1].strip("*") in meeting.cause.named for meeting, _ in attempts)
-        tells_them_apart = 2 * len(stopped) < len(retries) or (is_named and not retries)
-        if tells_them_apart or (lacks_something and retries and any(exemptions)):
+def _tripwires(attempts: Sequence[tuple[Meeting, Attempt]]) -> Iterator[Tripwire]:
+    """Yield the patterns worth trying, the narrowest first, each excusing what got agents past the trap."""
+    cured = [attempt for _, attempt in attempts if attempt.outcome == "cured"]
+    for head, pattern in _patterns(attempts):
+        own = [attempt for attempt in cured if f"{_head(attempt.command)} ".startswith(f"{head} ")]
+        changes = [change for attempt in own for change in attempt.changes]
+        passing = _exemptions([change for change in changes if change.kind != "before"], own, head)
+        steps = _exemptions([change for change in changes if change.kind == "before"], (), head)
+        tripwire = Tripwire(warn=(pattern,), warn_unless=passing)
+        is_stopped = [tripwire.is_tripped_by(_call(attempt.retry), lambda pattern: False) for attempt in own]
+        is_blamed = any(pattern.split()[-1].strip("*") in meeting.cause.named for meeting, _ in attempts)
+        if 2 * sum(is_stopped) < len(own) or passing or is_blamed:
             yield tripwire
-        if retries and any(cure.kind == "before" for cure in cures) and not _judges_edits(head):
-            # A step that is needed each time is not settled by having passed once. The hook sees if it was just run.
-            yield Tripwire(warn=(pattern,))
+        elif not _judges_edits(head) and any(change.kind in _OUTSIDE_THE_LINE for change in changes):
+            yield tripwire.replace(warn_unless=steps)
+            yield tripwire  # A step that is needed each time is not settled by one pass. The hook sees if it just ran.
+
+
+def _exemptions(changes: Sequence[Difference], cured: Sequence[Attempt], head: str) -> tuple[str, ...]:
+    """Return the `warn_unless` patterns that show the commonest cure to be in place."""
+    found = [commonest(filter(None, (_exemption(change, head) for change in changes)))]
+    other_name = commonest(_head(attempt.retry) for attempt in cured)
+    if not f"{other_name} ".startswith(f"{head} ") and _call(other_name).running(head):
+        found.append(other_name)  # As `uv run pytest` and `python3` are.
+    return tuple(filter(None, found))
 
 
 def _judges_edits(head: str) -> bool:
@@ -107,29 +112,33 @@ def _call(line: str) -> ToolCall:
     return read_call(Step(kind="command", text=line))
 
 
-def _patterns(attempts: Sequence[tuple[Meeting, Attempt]], *, any_word: bool) -> Iterator[tuple[str, str]]:
-    """Yield each usual failing command and a pattern for it: with a word that it often had, and then alone.
-
-    Unless `any_word`, the word must be to blame: the error names it, or it is an option that the cure left out.
-    """
+def _patterns(attempts: Sequence[tuple[Meeting, Attempt]]) -> Iterator[tuple[str, str]]:
+    """Yield each usual failing command and a pattern for it: with a word that may be to blame, and then alone."""
     seen: dict[str, dict[str, set[str]]] = {}  # The conversations of each head and word.
     for meeting, attempt in attempts:
-        kept = attempt.retry.replace("=", " ").split() if attempt.outcome == "cured" else None
-        for action in actions(attempt.command)[:1]:
-            words = [
-                word
-                for word in _words(action)
-                if any_word or word in meeting.cause.named or (kept and word.startswith("-") and word not in kept)
-            ]
-            listed = [word for word in meeting.cause.named if _is_plain(word) and _is_in_a_list(word, action)]
-            for word in ("", *words, *(f"*{word}*" for word in listed)):
-                seen.setdefault(_head(attempt.command), {}).setdefault(word, set()).add(meeting.place.conversation)
-    heads = [head for head in seen if head and len(seen[head][""]) >= AGREEMENT]
-    for head in sorted(heads, key=lambda head: (-len(seen[head][""]), head))[:_MOST_HEADS]:
-        counts = {word: len(names) for word, names in seen[head].items() if word and len(names) >= AGREEMENT}
-        for word in sorted(counts, key=lambda word: (-counts[word], -len(word), word))[:_MOST_WORDS]:
+        head = _head(attempt.command)
+        for word in ("", *_suspect_words(meeting, attempt)):
+            seen.setdefault(head, {}).setdefault(word, set()).add(meeting.place.conversation)
+        if head.partition(" ")[0] in meeting.cause.named:  # The program itself, whatever it was asked to do.
+            seen.setdefault(head.partition(" ")[0], {}).setdefault("", set()).add(meeting.place.conversation)
+    for head in sorted(filter(None, seen), key=lambda head: (-len(seen[head][""]), head))[:_MOST_HEADS]:
+        counts = {word: len(names) for word, names in seen[head].items() if word}
+        usual = [word for word in counts if counts[word] >= AGREEMENT or word.startswith("-")]
+        for word in sorted(usual, key=lambda word: (-counts[word], -len(word), word))[:_MOST_WORDS]:
             yield head, f"{head} {word}*" if "/" in word else f"{head} {word}"
         yield head, head
+
+
+def _suspect_words(meeting: Meeting, attempt: Attempt) -> Iterator[str]:
+    """Yield those that the error names, the options that the cure left out, and any operand that needs an addition."""
+    kept = attempt.retry.replace("=", " ").split() if attempt.outcome == "cured" else None
+    lacks_an_option = any(change.kind == "add" for change in attempt.changes)
+    for action in actions(attempt.command)[:1]:
+        for word in _words(action):
+            was_left_out = kept is not None and word.startswith("-") and word not in kept
+            if word in meeting.cause.named or was_left_out or (lacks_an_option and not word.startswith("-")):
+                yield word
+        yield from (f"*{word}*" for word in meeting.cause.named if _is_plain(word) and _is_in_a_list(word, action))
 
 
 def _head(line: str) -> str:

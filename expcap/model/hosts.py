@@ -16,11 +16,18 @@ class Host(Record):
     project_variable: str = ""  # Holds the project's folder.
     instruction_files: tuple[str, ...]  # What it reads at the start, from the project's root. The main one is first.
     private_logs: tuple[str, ...]  # Files and folders (ending in a slash) that hold what the user said to it.
+    in_project: str = ""  # Its settings folder, where that is not a dot and its name.
+    in_home: str = ""
 
     @property
     def folder(self) -> str:
-        """Its settings folder, in a project and in the user's home."""
-        return f".{self.name}"
+        """Its settings folder in a project."""
+        return self.in_project or f".{self.name}"
+
+    @property
+    def home_folder(self) -> str:
+        """Its settings folder in the user's home."""
+        return self.in_home or f".{self.name}"
 
 
 HOSTS = {
@@ -49,5 +56,24 @@ HOSTS = {
         project_variable="GEMINI_PROJECT_DIR",
         instruction_files=("GEMINI.md",),
         private_logs=(".gemini/tmp/",),
+    ),
+    "copilot": Host(
+        name="copilot",
+        title="Copilot CLI",
+        agent_variables=("COPILOT_CLI", "COPILOT_AGENT", "COPILOT_AGENT_SESSION_ID"),
+        conversation_variable="COPILOT_AGENT_SESSION_ID",
+        project_variable="COPILOT_PROJECT_DIR",
+        instruction_files=("AGENTS.md", ".github/copilot-instructions.md"),
+        private_logs=(".copilot/session-state/",),
+        in_project=".github",
+    ),
+    "opencode": Host(
+        name="opencode",
+        title="OpenCode",
+        agent_variables=("OPENCODE", "OPENCODE_PID"),
+        conversation_variable="OPENCODE_SESSION_ID",
+        instruction_files=("AGENTS.md",),
+        private_logs=(".local/share/opencode/",),
+        in_home=".config/opencode",
     ),
 }

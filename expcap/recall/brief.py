@@ -26,6 +26,8 @@ _MOST_CONSIDERED = 500
 _MOST_MISFITS = 10
 _FULL_LINE = 170  # Characters. Beyond them, only a title and its first advice are kept.
 _MAX_LINE = 360
+_MAX_READ = 2000
+_CHECKED_HERE = ("os:", "exists:", "branch:")
 _QUOTES_THE_ERROR = r'(?i)(?:\b(?:fail|error|stop|abort|say|give|report|refus|print)\w*\b[^"`]*|: |\()"[^`]*$'
 _IN_THE_BRIEF = Match(by="brief", evidence="it is in the brief")
 
@@ -46,25 +48,41 @@ def by_value(store: Store, choices: Iterable[Choice]) -> list[Choice]:
 
 
 def fitted(choices: Iterable[Choice], most_bytes: int) -> list[Reminder]:
-    """Return a line for as many as fit. A line is never cut to make room."""
+    """Return a line for as many as fit, and whole hints as far as room is left. A line is never cut to make room."""
     room = most_bytes - len(frame.wrap(BRIEF_HEADING).encode())
-    reminders = []
+    lines: list[tuple[Choice, str]] = []
     misfits = 0
     for choice in choices:
-        caution = f" Caution: {', '.join(risk.reason for risk in choice.risks)}." if choice.risks else ""
-        text = frame.quote(line(choice.lesson) + caution)
-        size = len(f"\n- {text}".encode())
-        if size <= room:
-            reminders.append(Reminder(asset_id=choice.lesson.id, text=text))
-            room -= size
+        text = _quoted(choice, line(choice.lesson))
+        if _size(text) <= room:
+            lines.append((choice, text))
+            room -= _size(text)
         elif (misfits := misfits + 1) == _MOST_MISFITS:
             break
+    reminders = []
+    for choice, text in lines:
+        whole = _quoted(choice, one_line(choice.lesson.compact_hint[:_MAX_READ]))
+        if 0 < _size(whole) - _size(text) <= room:
+            room -= _size(whole) - _size(text)
+            text = whole
+        reminders.append(Reminder(asset_id=choice.lesson.id, text=text))
     return reminders
+
+
+def _quoted(choice: Choice, advice: str) -> str:
+    conditions = [text for text in choice.lesson.applies_when if not text.lower().startswith(_CHECKED_HERE)]
+    scope = f" Only when: {'; '.join(conditions)}." if conditions else ""
+    caution = f" Caution: {', '.join(risk.reason for risk in choice.risks)}." if choice.risks else ""
+    return frame.quote(advice + scope + caution)
+
+
+def _size(text: str) -> int:
+    return len(f"\n- {text}".encode())
 
 
 def line(lesson: Lesson) -> str:
     """Return the lesson's advice without what only describes the error, which has not happened yet."""
-    title, *rest = sentences(one_line(lesson.compact_hint[:2000]))
+    title, *rest = sentences(one_line(lesson.compact_hint[:_MAX_READ]))
     advice = [sentence for sentence in rest if not re.search(_QUOTES_THE_ERROR, sentence)]
     if not advice and "`" not in title:  # Then the error's own words may be what says what to do.
         advice = rest
@@ -72,9 +90,7 @@ def line(lesson: Lesson) -> str:
         advice = [sentence for sentence in advice if "`" in sentence][:1] or advice[:1]
     if len(" ".join([title, *advice])) > _MAX_LINE:
         advice = [f"`expcap inspect {lesson.id}` has the rest."]
-    conditions = [text for text in lesson.applies_when if not text.lower().startswith(("os:", "exists:", "branch:"))]
-    scope = [f"Only when: {'; '.join(conditions)}."] if conditions else []
-    return " ".join([title, *advice, *scope])
+    return " ".join([title, *advice])
 
 
 def _rank(store: Store, lesson: Lesson) -> tuple[bool, bool, int, int]:

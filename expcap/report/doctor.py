@@ -55,7 +55,7 @@ def check_up(
     fix: bool,
     unpin: bool,
     examine_hooks: Examiner,
-    repoint_hooks: Callable[[Store], None],
+    repair_hooks: Callable[[Store], list[str]],
 ) -> Checkup:
     """Make the repairs that were asked for, then run every check. The caller supplies the steps for hooks."""
     try:
@@ -63,6 +63,7 @@ def check_up(
     except ExpcapError as error:
         return Checkup([_redacted(from_error("settings", error))], fixed=[])
     fixed = []
+    failed = []
     if unpin:
         require_person(store, "unpin trusted_ref")
         if ref := store.workspace.unpin():
@@ -71,9 +72,11 @@ def check_up(
     if fix:
         fixed += repair(store)
         if store.workspace.is_installed:
-            repoint_hooks(store)
-            fixed.append("pointed the hooks at this copy of expcap")
-    return Checkup([_redacted(check) for check in examine(store, examine_hooks)], fixed)
+            try:
+                fixed += repair_hooks(store)
+            except ExpcapError as error:
+                failed.append(from_error("repair", error))
+    return Checkup([_redacted(check) for check in (*failed, *examine(store, examine_hooks))], fixed)
 
 
 def examine(store: Store, *more: Examiner) -> list[Check]:

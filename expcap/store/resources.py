@@ -19,6 +19,21 @@ def text(relative: str) -> str:
     return files.read_text(path(relative))
 
 
+def program_files() -> dict[str, str]:
+    """Return the path of each file of this expcap, by its name within the package in a wheel's layout."""
+    import glob
+
+    found = {}
+    for prefix, folder in (("", PACKAGE), ("schema/", path("schema")), ("templates/", path("templates"))):
+        for parent, folders, names in os.walk(folder):
+            folders[:] = [name for name in folders if name != "__pycache__"]
+            for file in (os.path.join(parent, name) for name in names if not name.startswith(".")):
+                found[prefix + os.path.relpath(file, folder).replace(os.sep, "/")] = file
+    installed = glob.glob(f"{glob.escape(os.path.dirname(PACKAGE))}/expcap-*.dist-info/licenses/LICENSE")
+    licences = list(filter(os.path.isfile, [*installed, path("LICENSE")]))
+    return {**found, "LICENSE": licences[0]} if licences else found
+
+
 def command(*arguments: str) -> list[str]:
     """Return the argv that runs this very copy of expcap, whatever the working folder and Python's variables hold."""
     start = "import sys; sys.path.append(sys.argv.pop(1)); from expcap.cli import run; run()"

@@ -135,6 +135,15 @@ def idle_times(store: Store) -> dict[str, float]:
     return {name.removesuffix(".json"): files.age(os.path.join(folder, name)) for name in files.names(folder, ".json")}
 
 
+def idle_time_of(store: Store, host: str) -> float:
+    """Return the seconds since a hook of this host last ran, or infinity."""
+    for name, seconds in sorted(idle_times(store).items(), key=lambda item: item[1]):
+        with Session(store, "", name) as session:
+            if session.state.host == host:
+                return seconds
+    return float("inf")
+
+
 def _of_agent(items: tuple[str, ...], agent: str) -> tuple[str, ...]:
     return tuple(item.removeprefix(f"{agent} ") for item in items if item.startswith(f"{agent} "))
 

@@ -17,7 +17,15 @@ if TYPE_CHECKING:
     from expcap.base.types import Json
 
 # The first is set by many agents, and the last by one that expcap has no hooks for.
-AGENT_VARIABLES = ("AI_AGENT", *(name for host in HOSTS.values() for name in host.agent_variables), "CURSOR_AGENT")
+_OF_OTHER_AGENTS = (
+    "CURSOR_AGENT",
+    "AMP_CURRENT_THREAD_ID",
+    "CLINE_ACTIVE",
+    "GOOSE_TERMINAL",
+    "QWEN_CODE",
+    "AUGMENT_AGENT",
+)
+AGENT_VARIABLES = ("AI_AGENT", *(name for host in HOSTS.values() for name in host.agent_variables), *_OF_OTHER_AGENTS)
 _CONVERSATION_VARIABLES = [host.conversation_variable for host in HOSTS.values()]
 CHOICES = {
     "storage_profile": ("user-cache", "local", "shared", "hybrid"),

@@ -24,6 +24,7 @@ LESSONS = f"{CONTROL}/lessons"
 PROPOSALS = ".expcap/state/candidates"
 TASKS = ".expcap/state/tasks"
 PROJECT_PROMPT = "PROJECT_PROMPT.md"
+VENDORED = ".expcap/vendor"
 GUIDE = "AGENTS.expcap.md"  # Present exactly when expcap is installed.
 LOCAL_RUNTIME = ".agent-memory"
 CHECKOUT_NOTE = "expcap.json"

@@ -1,4 +1,4 @@
-"""Edit JSON text in place, so that key order, spacing and line endings survive, and a removal undoes an addition."""
+"""Edit JSON text in place. Key order, spacing, comments and line endings survive, and a removal undoes an addition."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Union
 from expcap.base.versions import parse_json
 
 Path = tuple[Union[str, int], ...]
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(?P<comment>//[^\r\n]*|/\*[\s\S]*?\*/)')
 _SPACE = re.compile(r"\s*")
 
 
@@ -19,8 +20,9 @@ class _Member(NamedTuple):
     end: int
 
 
-def load(text: str) -> Any:
+def load(text: str, *, comments: bool = False) -> Any:
     """Parse the text, where an empty file counts as an empty object. Raise FormatError."""
+    text = _without_comments(text) if comments else text
     return parse_json(text) if text.strip(" \t\r\n") else {}
 
 
@@ -59,9 +61,18 @@ def remove(text: str, path: Path) -> str:
     opening, _ = _span(text, path[:-1])
     members = _members(text, opening)
     index = _index_of(members, path[-1])
-    if index == 0:
-        return text[: members[0].start] + text[members[1].start :]
-    return text[: members[index - 1].end] + text[members[index].end :]
+    member = members[index]
+    start, end = (member.start, members[1].start) if index == 0 else (members[index - 1].end, member.end)
+    between = text[member.end : end] if index == 0 else text[start : member.start]
+    if _without_comments(between) == between:
+        return text[:start] + text[end:]
+    comma = _without_comments(between).index(",")
+    return text[:start] + between[:comma] + between[comma + 1 :] + text[end:]
+
+
+def _without_comments(text: str) -> str:
+    """Blank out each comment, so that every position stays."""
+    return _STRING_OR_COMMENT.sub(lambda found: re.sub(r"\S", " ", found[0]) if found["comment"] else found[0], text)
 
 
 def _render(text: str, value: object, margin: str) -> str:
@@ -72,6 +83,7 @@ def _render(text: str, value: object, margin: str) -> str:
 
 def _span(text: str, path: Path) -> tuple[int, int]:
     """Return the start and end of the value at a path."""
+    text = _without_comments(text)
     start = _skip_space(text, 0)
     end = max(start, len(text.rstrip()))
     for key in path:
@@ -87,6 +99,7 @@ def _index_of(members: list[_Member], key: str | int) -> int:
 
 
 def _members(text: str, opening: int) -> list[_Member]:
+    text = _without_comments(text)
     decode = json.JSONDecoder().raw_decode
     members: list[_Member] = []
     position = _skip_space(text, opening + 1)

@@ -18,8 +18,8 @@ def read(text: str, markers: tuple[str, str] = MARKDOWN) -> str | None:
     return text[span].removeprefix(begin).removesuffix(end).replace("\r\n", "\n").strip()
 
 
-def write(text: str, content: str, markers: tuple[str, str] = MARKDOWN) -> str:
-    """Replace the block where it stands, or append it."""
+def write(text: str, content: str, markers: tuple[str, str] = MARKDOWN, *, at_top: bool = False) -> str:
+    """Replace the block where it stands. A new one is appended, or with `at_top`, put first."""
     begin, end = markers
     newline = _newline(text)
     block = f"{begin}\n{content}\n{end}".replace("\n", newline)
@@ -27,6 +27,8 @@ def write(text: str, content: str, markers: tuple[str, str] = MARKDOWN) -> str:
         return text[: span.start] + block + text[span.stop :]
     if not text:
         return block + newline
+    if at_top:
+        return block + newline * 2 + text
     if text.endswith("\n"):
         return text + newline + block + newline
     # A file that lacks a final newline still lacks one afterwards, which is how `remove` knows.
@@ -42,6 +44,8 @@ def remove(text: str, markers: tuple[str, str] = MARKDOWN) -> str:
     after = text[span.stop :]
     if not after:
         return before.removesuffix(newline * 2)
+    if not before and after.startswith(newline * 2):
+        return after.removeprefix(newline * 2)
     if before.endswith("\n" + newline):
         before = before.removesuffix(newline)
     return before + after.removeprefix(newline)

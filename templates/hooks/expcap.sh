@@ -9,5 +9,9 @@ for note in @NOTES@; do
   "$python" -I -S -X lazy_site -c 'import sys; sys.path.append(sys.argv.pop(1)); from expcap.cli import run; run()' "$library" hook @ARGUMENTS@
   exit 0
 done
-command -v expcap >/dev/null 2>&1 && expcap hook @ARGUMENTS@
+if command -v expcap >/dev/null 2>&1; then
+  expcap hook @ARGUMENTS@
+  exit 0
+fi
+@VENDORED@
 exit 0

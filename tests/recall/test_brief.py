@@ -7,7 +7,7 @@ from support.conversations import claude, edit, fail, ok, save, user
 from support.harness import AGENT
 from support.hosts import HOSTS, Conversation
 
-LINE = "- Use `uv run pytest`, not `pytest`.\n"
+LINE = '- Use `uv run pytest`, not `pytest`. Otherwise it fails with "pytest: command not found".\n'
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_all_of_it_takes_800_bytes_with_the_most_needed_first_and_no_line_cut(re
     text = Conversation(repo).start()
     lines = [line for line in text.split("\n") if line.startswith("- ")]
     assert 700 < len(text.encode()) <= 800
-    assert "uv run mypy" in lines[0]
+    assert lines[0] == "- Use `uv run mypy`, not `mypy`."
     assert all(line.endswith("project") for line in lines[1:])
 
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run a real coding-agent client, headless and offline, against a scripted model.
 
-    drive_host.py {claude|codex|gemini} --bin PATH --repo DIR \\
+    drive_host.py {claude|codex|gemini|copilot|opencode} --bin PATH --repo DIR \\
         --script steps.json --requests-out FILE
 
 The client runs in new network and PID namespaces (loopback only; nothing it
@@ -24,6 +24,9 @@ Codex's free-form tools). When a turn has no steps left (a Stop hook asked for
 more, say) the mock answers with a fixed text. Subagent and compaction requests
 that offer tools use up steps too, in the order they arrive. A step with
 "side": true also answers a request that offers none.
+
+Given a GPT model name, Copilot and OpenCode offer only apply_patch for writing:
+use a "tool" step. OpenCode wraps a prompt that has spaces in double quotes.
 
 FILE gets one JSON line per request received: {"turn", "path", "step", "body"}.
 "step" is the reply given, or null for side requests and unscripted ones.
@@ -326,7 +329,107 @@ class Gemini(Host):
         }
 
 
-HOSTS: dict[str, type[Host]] = {"claude": Claude, "codex": Codex, "gemini": Gemini}
+class ChatHost(Host):
+    """A client that speaks the OpenAI Chat Completions API."""
+
+    def is_model_call(self, path: str) -> bool:
+        return path.endswith("/chat/completions")
+
+    @abstractmethod
+    def tool_call(self, step: Json) -> tuple[str, Json]:
+        """Return the tool's name and arguments for one step."""
+
+    def events(self, step: Json, body: Json) -> Iterator[Json]:
+        delta: Json = {"role": "assistant"}
+        if "text" in step:
+            delta["content"] = step["text"]
+        else:
+            name, arguments = self.tool_call(step)
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
+            delta["tool_calls"] = [call]
+        chunk = {"id": new_id("chat"), "object": "chat.completion.chunk", "model": body["model"]}
+        reason = "stop" if "text" in step else "tool_calls"
+        stop = {"index": 0, "delta": {}, "finish_reason": reason}
+        usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+        yield {**chunk, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+        yield {**chunk, "choices": [stop], "usage": usage}
+
+
+class Copilot(ChatHost):
+    """GitHub Copilot CLI, in its offline mode with a provider of our own."""
+
+    def prepare(self, url: str) -> dict[str, str]:
+        config = {"trustedFolders": [str(self.repo)] if self.trusted else []}
+        seed_file(self.home / ".copilot" / "config.json", json.dumps(config))
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_PROVIDER_API_KEY": API_KEY,
+            "COPILOT_MODEL": "mock-model",
+        }
+
+    def arguments(self, prompt: str, resume: bool, extra: Sequence[str]) -> list[str]:
+        session = ["--continue"] if resume else []
+        return ["--allow-all-tools", *session, *extra, f"--prompt={prompt}"]
+
+    def tool_call(self, step: Json) -> tuple[str, Json]:
+        if "shell" in step:
+            return "bash", {"command": step["shell"], "description": "Run it."}
+        if "write" in step:
+            return "create", {"path": str(self.repo / step["write"]), "file_text": step["content"]}
+        if "edit" in step:
+            path = str(self.repo / step["edit"])
+            return "edit", {"path": path, "old_str": step["old"], "new_str": step["new"]}
+        return step["tool"], step["input"]
+
+
+class OpenCode(ChatHost):
+    """OpenCode, through its bundled OpenAI-compatible provider. It has no trust step."""
+
+    def prepare(self, url: str) -> dict[str, str]:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": API_KEY},
+            "models": {"mock-model": {}},
+        }
+        config = {
+            "provider": {"mock": provider},
+            "enabled_providers": ["mock"],  # By default it would use its maker's hosted models.
+            "model": "mock/mock-model",
+            "share": "disabled",
+        }
+        return {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_offline": "true",  # It installs its plugin library at start-up.
+        }
+
+    def arguments(self, prompt: str, resume: bool, extra: Sequence[str]) -> list[str]:
+        return ["run", *(["--continue"] if resume else []), *extra, "--", prompt]
+
+    def tool_call(self, step: Json) -> tuple[str, Json]:
+        if "shell" in step:
+            return "bash", {"command": step["shell"], "description": "Run it."}
+        if "write" in step:
+            return "write", {"filePath": str(self.repo / step["write"]), "content": step["content"]}
+        if "edit" in step:
+            path = str(self.repo / step["edit"])
+            return "edit", {"filePath": path, "oldString": step["old"], "newString": step["new"]}
+        return step["tool"], step["input"]
+
+
+HOSTS: dict[str, type[Host]] = {
+    "claude": Claude,
+    "codex": Codex,
+    "gemini": Gemini,
+    "copilot": Copilot,
+    "opencode": OpenCode,
+}
 
 
 class MockModel(ThreadingHTTPServer):

@@ -27,7 +27,7 @@ _CURES: dict[LeakRule, str] = {
     "vendor-term": "uses a configured vendor term; use a neutral word",
     "cache": "is bytecode or a cache; have git ignore it",
 }
-_HOST_FOLDERS = "|".join(re.escape(host.folder) for host in HOSTS.values())
+_HOST_FOLDERS = "|".join(re.escape(host.home_folder) for host in HOSTS.values())
 _HOST_LOGS = [log for host in HOSTS.values() for log in host.private_logs]
 _HOST_INSTRUCTIONS = [file for host in HOSTS.values() for file in host.instruction_files]
 _PERSONAL_INSTRUCTIONS = [file for file in _HOST_INSTRUCTIONS if ".local." in file]

@@ -10,7 +10,7 @@ from typing import TypedDict
 from expcap.base.errors import FormatError
 from expcap.capsule.audit import evidence, leaks
 from expcap.capsule.audit.published import Published, PublishedScope
-from expcap.capsule.audit.rules import Rules, read_rules, rules_file
+from expcap.capsule.audit.rules import PROJECT_RULES, Allowance, Rules, read_rules, rules_file
 from expcap.capsule.folder import MANIFEST, Finding, Verdict, reported, shown
 from expcap.store.lessons.notes import MEMORY
 
@@ -36,7 +36,7 @@ def audit_public(root: str, environ: Mapping[str, str], private_terms: Sequence[
     published = Published(root, environ)
     rules = read_rules(root)
     found = scan(published, published.files, rules, private_terms)
-    findings = unreviewed(found, rules)
+    findings = unreviewed(found, rules.replace(allow=(*rules.allow, *_of_copies(published))))
     unused = [allowance for allowance in rules.allow if not any(map(allowance.covers, found))]
     return {
         "ok": not findings,
@@ -47,6 +47,14 @@ def audit_public(root: str, environ: Mapping[str, str], private_terms: Sequence[
         "unused_allowances": [UnusedAllowance(path=item.path, rule=item.rule, reason=item.reason) for item in unused],
         "rules_file": rules_file(root),
     }
+
+
+def _of_copies(published: Published) -> Iterator[Allowance]:
+    """A project copied into this one, as expcap may be, brings its own reviewed exceptions for its own files."""
+    for file in published.files:
+        if folder := file.removesuffix(f"/{PROJECT_RULES}") if file.endswith(f"/{PROJECT_RULES}") else "":
+            for allowance in read_rules(os.path.join(published.root, folder)).allow:
+                yield allowance.replace(path=f"{folder}/{allowance.path}")
 
 
 def unreviewed(findings: Iterable[Finding], rules: Rules) -> list[Finding]:

@@ -7,13 +7,14 @@ from expcap.cli.command import Call, Result, command, count, repeated
 from expcap.cli.views import terminal
 from expcap.cli.views.terminal import dim, green, red
 from expcap.govern.verify import CheckOutcome, run_checks
-from expcap.hosts.install import bridges
+from expcap.hosts.install import bridges, diagnosis
 from expcap.report.lint import Problem, lint
 from expcap.store.settings import read_settings
 from expcap.store.workspace import GUIDE, Workspace
 from expcap.text.strings import plural
 
 _LINES_OF_FAILURE = 5
+_OLD_HOOKS = "has the hooks of an earlier expcap; run `expcap doctor --fix`, and commit the change"
 
 
 @command()
@@ -22,6 +23,7 @@ def check(call: Call) -> Result:
     workspace = Workspace(call.start, read_settings(call.environ), call.environ)
     problems, lessons = lint(workspace)
     problems += _outdated_bridges(workspace)
+    problems += [Problem(file=file, message=_OLD_HOOKS) for file in diagnosis.outdated(workspace)]
     if not call.as_text:
         for problem in problems:
             terminal.notice(str(problem))  # A CI log is a pipe, and should still be readable.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from expcap.cli.command import Call, Result, command, flag
 from expcap.cli.views.terminal import dim, green, red, yellow
-from expcap.hosts.install import diagnosis, launchers
+from expcap.hosts.install import diagnosis
 from expcap.report.doctor import Check, check_up
 
 _MARKS = {"ok": green("ok  "), "warn": yellow("warn"), "fail": red("FAIL")}
@@ -24,7 +24,7 @@ def doctor(call: Call) -> Result:
         fix=call.args.fix,
         unpin=call.args.unpin,
         examine_hooks=diagnosis.examine,
-        repoint_hooks=launchers.note_program,
+        repair_hooks=diagnosis.repair,
     )
     lines = [f"Fixed: {repair}" for repair in checkup.fixed] + describe(checkup.checks)
     return Result(data=checkup.to_json(), text="\n".join(lines), exit_code=0 if checkup.is_healthy else 1)

@@ -19,6 +19,7 @@ _HOSTS = repeated("--host", "default: those found on this machine", choices=tupl
     repeated("--integration-mode", "default: docs-only", choices=_MODES),
     flag("--include-claude", "also point CLAUDE.md at expcap, creating it if need be"),
     option("--project-status", "a label for reports", choices=("active", "inactive")),
+    flag("--vendor", "put a copy of expcap in the project, so that a teammate or an agent needs only Python"),
     _LOCAL,
     _DRY_RUN,
 )
@@ -28,7 +29,13 @@ def install_project(call: Call) -> Result:
     hosts = [name for name in HOSTS if f"{name}-hooks" in args.integration_mode]
     bridged = ["claude"] if args.include_claude else []
     result = workflows.install_project(
-        call.store, hosts, local=args.local, bridged=bridged, status=args.project_status, dry_run=args.dry_run
+        call.store,
+        hosts,
+        local=args.local,
+        bridged=bridged,
+        status=args.project_status,
+        vendored=args.vendor,
+        dry_run=args.dry_run,
     )
     return Result(data=result, text=view.changes(result, result["next_steps"]))
 

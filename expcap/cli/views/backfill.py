@@ -54,7 +54,7 @@ def summary(report: BackfillReport, *, paths_given: bool) -> str:
 
 
 def _no_transcripts(*, paths_given: bool) -> str:
-    folders = either([f"~/{host.folder}" for host in HOSTS.values()])
+    folders = either([f"~/{host.home_folder}" for host in HOSTS.values()])
     where = "there" if paths_given else f"of this project in {folders}"
     return f"Found no transcripts {where}. Name the .jsonl files or their folder: `expcap backfill PATH`."
 

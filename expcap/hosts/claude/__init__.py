@@ -27,6 +27,7 @@ class Claude(Adapter):
     enter_project = f'cd "${{{host.project_variable}:-.}}" || exit 0; '  # Its hooks follow the agent's `cd`.
     deny_rules = ("Edit(/.expcap/control/**)", "Edit(/PROJECT_PROMPT.md)")
     falls_back_to_agents_md = True
+    reads_settings_above = False
 
     def tool_call(self, tool: str, given: Json) -> Step | None:
         if tool in (self.shell_tool, "PowerShell"):

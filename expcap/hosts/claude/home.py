@@ -6,10 +6,14 @@ import os
 import re
 from collections.abc import Sequence
 
-from expcap.hosts.home import Home
+from expcap.hosts.home import Home, first_setting
 from expcap.store import files
 
 _MAX_FOLDER_NAME = 200  # Claude Code cuts a longer name here, and adds a hash.
+_MANAGED_SETTINGS = [
+    f"{folder}/managed-settings.json"
+    for folder in ("/etc/claude-code", "/Library/Application Support/ClaudeCode", "C:/Program Files/ClaudeCode")
+]
 
 
 class ClaudeHome(Home):
@@ -18,6 +22,20 @@ class ClaudeHome(Home):
         stems = tuple(_dashed(checkout)[:_MAX_FOLDER_NAME] for checkout in checkouts)
         (projects,) = self.log_folders()
         return [os.path.join(projects, name) for name in files.names(projects) if _dashed(name).startswith(stems)]
+
+    def switched_off(self, settings_path: str) -> tuple[str, str] | None:
+        project = os.path.join(self.store.workspace.root, self.host.folder)
+        strongest_first = [
+            *_MANAGED_SETTINGS,
+            os.path.join(project, "settings.local.json"),
+            os.path.join(project, "settings.json"),
+            os.path.join(self.folder, "settings.json"),
+        ]
+        value, path = first_setting(strongest_first, "disableAllHooks")
+        if value is True:
+            return f'{path} sets "disableAllHooks"', "remove that line"
+        value, path = first_setting(_MANAGED_SETTINGS, "allowManagedHooksOnly")
+        return (f'{path} sets "allowManagedHooksOnly"', "ask whoever manages this machine") if value is True else None
 
 
 def _dashed(path: str) -> str:

@@ -32,6 +32,8 @@ class Codex(Adapter):
     shell_tool = "Bash"
     settings_name = "hooks.json"
     folder_variable = "CODEX_HOME"
+    reads_main_checkout = True
+    windows_key = "commandWindows"
 
     def tool_call(self, tool: str, given: Json) -> Step | None:
         text = call_text(given)

@@ -9,16 +9,43 @@ from expcap.hosts.codex import ADAPTER
 from expcap.hosts.home import Home
 from expcap.hosts.install import settings
 from expcap.hosts.install.settings import Handler
+from expcap.text.markdown import END
 
 
 class CodexHome(Home):
     installed_names = Home.installed_names | {ADAPTER.settings_name}
     hides_distrust = True
 
+    @property
+    def _config(self) -> str:
+        return os.path.join(self.folder, "config.toml")
+
+    def switched_off(self, settings_path: str) -> tuple[str, str] | None:
+        for path in (os.path.join(self.store.workspace.root, self.host.folder, "config.toml"), self._config):
+            text = settings.read(path)
+            features = _tables(text).get("features", "") + "\n".join(re.findall(r"(?m)^features\.(.*)", text))
+            if value := re.search(r"(?m)^\s*(?:codex_)?hooks\s*=\s*(true|false)", features):
+                if value[1] == "false":
+                    return f"{path} sets hooks = false under [features]", "remove that line"
+                break
+        tables = _tables(settings.read(self._config))
+        for handler in settings.handlers(settings.read(settings_path)):
+            if re.search(r"(?m)^\s*enabled\s*=\s*false", tables.get(_state_name(settings_path, handler), "")):
+                return f"{self._config} disables the {handler.event} hook", "enable it under `/hooks` in Codex"
+        return None
+
+    def hides_instructions(self) -> tuple[str, str] | None:
+        limit = re.search(r"(?m)^\s*project_doc_max_bytes\s*=\s*([\d_]+)", settings.read(self._config))
+        text = self.store.workspace.read(self.host.instruction_files[0])
+        if not limit or len(text.partition(END)[0].encode()) < int(limit[1].replace("_", "") or 0):
+            return None
+        return f"{self._config} sets project_doc_max_bytes below where expcap's block ends", "raise it, or remove it"
+
     def trust_step(self, settings_path: str, *, local: bool) -> str:
         handlers = settings.handlers(settings.read(settings_path))
-        tables = _tables(settings.read(os.path.join(self.folder, "config.toml")))
-        project = tables.get(f'projects."{self.store.workspace.root}"', "")
+        tables = _tables(settings.read(self._config))
+        roots = (self.store.workspace.root, self.store.workspace.main_root)  # A worktree has its main checkout's trust.
+        project = next(filter(None, (tables.get(f'projects."{root}"') for root in roots)), "")
         trusts_project = local or re.search(r'trust_level\s*=\s*"trusted"', project)
         states = [tables.get(_state_name(settings_path, handler), "") for handler in handlers]
         if trusts_project and states and all("trusted_hash" in state for state in states):

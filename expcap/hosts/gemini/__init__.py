@@ -24,6 +24,8 @@ class Gemini(Adapter):
     }
     shell_tool = "run_shell_command"
     home_variable = "GEMINI_CLI_HOME"
+    allows_comments = True
+    reads_settings_above = False
     timeout = 5000  # Milliseconds.
     speaks_at_start = False  # Context given at the start makes a resumed conversation lose its first prompt.
 

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 from expcap.base.errors import FormatError
 from expcap.hosts import history
-from expcap.hosts.home import Home
+from expcap.hosts.home import Home, first_setting
+from expcap.hosts.install import launchers
 from expcap.store import files
 
 
@@ -27,6 +28,28 @@ class GeminiHome(Home):
         if local or self._trusts_project():
             return ""
         return "start `gemini` here and trust the folder"
+
+    def switched_off(self, settings_path: str) -> tuple[str, str] | None:
+        value, path = first_setting(self._settings_files(), "hooksConfig", "enabled")
+        if value is False:
+            return f"{path} sets hooksConfig.enabled to false", "remove that line"
+        for path in self._settings_files():
+            if launchers.NAME in str(first_setting([path], "hooksConfig", "disabled")[0]):
+                return f"{path} lists expcap's hook in hooksConfig.disabled", "run `/hooks enable-all` in Gemini CLI"
+        return None
+
+    def hides_instructions(self) -> tuple[str, str] | None:
+        value, path = first_setting(self._settings_files(), "context", "fileName")
+        names = value if isinstance(value, list) else [value]
+        if value is None or "GEMINI.md" in names or "AGENTS.md" in names:
+            return None
+        return f"context.fileName in {path} names neither GEMINI.md nor AGENTS.md", 'add "AGENTS.md" to it'
+
+    def _settings_files(self) -> list[str]:
+        """The strongest first."""
+        system = self.store.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or "/etc/gemini-cli/settings.json"
+        project = os.path.join(self.store.workspace.root, self.host.folder)
+        return [system, os.path.join(project, "settings.json"), os.path.join(self.folder, "settings.json")]
 
     def _listed_names(self, checkouts: Sequence[str]) -> list[str]:
         try:

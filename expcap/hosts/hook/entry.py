@@ -69,13 +69,15 @@ class _Run:
             self._refuse_unread(adapter)
             raise ExpcapError(f"the payload is over the limit of {MAX_PAYLOAD:,} bytes, so it was not read")
         self._seconds_allowed = GUARD_EXIT_SECONDS  # Until it is known that this is not a call to guard.
-        event = adapter.event(_parse(payload))
+        document = _parse(payload)
+        adapter = adapter.speaker(document, os.environ)
+        event = adapter.event(document)
         if not event:
             return
         self._root = self._project_root(event.cwd)
         if not self._root:
             return
-        self._where = f"{host} {event.name}"
+        self._where = f"{adapter.name} {event.name}"
         event = event.replace(cwd=event.cwd or self._root)
         if event.kind == "before_tool":
             self._guard(adapter, event)

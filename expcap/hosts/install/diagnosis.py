@@ -1,140 +1,203 @@
-"""`doctor` for hosts: really run each installed hook, and check that the host will."""
+"""`doctor` for hosts: will this host, started here, run the hooks and show the model the rules?"""
 
 from __future__ import annotations
 
-import json
 import os
-import subprocess
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from expcap.base import clock
 from expcap.base.errors import ExpcapError, FormatError
-from expcap.base.types import Json
-from expcap.hosts import all_adapters
+from expcap.base.types import Literal
+from expcap.hosts import all_adapters, history
 from expcap.hosts.base import Adapter
 from expcap.hosts.home import load_home
-from expcap.hosts.install import launchers, settings
-from expcap.hosts.install.installer import HookFiles, hook_files
-from expcap.hosts.install.settings import Handler
+from expcap.hosts.install import generated, instructions, launchers, probe, settings
+from expcap.hosts.install.installer import HookFiles, Installer, committed_hook_files, hook_files
 from expcap.report.doctor import Check, fail, ok, warn
-from expcap.store import files
+from expcap.store import files, sessions
 from expcap.store.store import Store
-from expcap.store.workspace import LESSONS
+from expcap.store.workspace import GUIDE, Workspace
+
+# `outdated` is as an earlier expcap wrote it, and `edited` is as no expcap did.
+HookState = Literal["absent", "current", "outdated", "incomplete", "edited"]
 
 TRUST_CHECK = " trust"  # Ends the name of each check that a host trusts the hooks.
-_SLOW_SECONDS = 1.0
-_TIMEOUT_SECONDS = 10
-_PROBE_FILE = "probe.md"
+_FIX = "run `expcap doctor --fix`"
+_RECENT_SECONDS = 7 * clock.DAY  # Hooks' own records of older conversations may have been pruned.
+_SLACK_SECONDS = 3600
 
 
 def examine(store: Store) -> Iterator[Check]:
-    """Check the project's and the user's hooks for every host."""
-    found = False
+    """Check the project's and the user's hooks for every host, and its instructions."""
+    hooked = []
     for adapter in all_adapters():
-        for local in (False, True):
-            for check in _examine_host(store, adapter, local=local):
-                found = True
-                yield check
+        checks = [check for local in (False, True) for check in _examine_hooks(store, adapter, local=local)]
+        if checks:
+            hooked.append(adapter)
+            yield from checks
+            yield from _examine_place(store, adapter)
+        if store.workspace.is_installed:
+            yield from _examine_conversations(store, adapter, has_hooks=bool(checks))
     if not store.workspace.is_installed:
         yield warn("install", "expcap is not installed in this project", "run `expcap quickstart`")
-    elif not found:
+        return
+    if not hooked:
         yield ok("hooks", "none are installed, so agents call expcap themselves")
+    yield from instructions.examine(store, hooked)
+
+
+def repair(store: Store) -> list[str]:
+    """Renew what expcap wrote, and add the local hooks that this folder needs. A person's edits stay."""
+    installer = Installer(store)
+    hooked = []
+    for adapter in all_adapters():
+        try:
+            states = {local: state(store, adapter, local=local) for local in (False, True)}
+        except ExpcapError:
+            continue  # Only a person can mend the file, and `examine` says so.
+        renewed = [local for local, found in states.items() if found in ("outdated", "incomplete")]
+        if states[False] != "absent" and states[True] == "absent" and _why_unseen(store, adapter):
+            renewed.append(True)
+        for local in renewed:
+            installer.add_hooks(adapter, local=local)
+        hooked += [adapter] if set(states.values()) != {"absent"} else []
+    installer.refresh_instructions(hooked)
+    changed = installer.finish()
+    launchers.note_program(store)
+    return [*(f"wrote {path}" for path in changed), "pointed the hooks at this copy of expcap"]
+
+
+def outdated(workspace: Workspace) -> list[str]:
+    """Return the project's hook files that are as an earlier expcap wrote them."""
+    found = []
+    for adapter in all_adapters():
+        try:
+            paths = committed_hook_files(workspace, adapter)
+            if _state_of(paths, adapter, local=False) == "outdated":
+                found.append(workspace.relative(paths.settings))
+        except ExpcapError:
+            continue
+    return found
 
 
 def trust_step(store: Store, adapter: Adapter, *, local: bool) -> str:
     """Return what the user must still do before the host runs the hooks, or ""."""
-    return load_home(store, adapter).trust_step(hook_files(store, adapter, local=local).settings, local=local)
+    return load_home(store, adapter).trust_step(_as_the_host_finds(store, adapter, local=local), local=local)
 
 
-def _examine_host(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Check]:
+def state(store: Store, adapter: Adapter, *, local: bool) -> HookState:
+    """Raise FormatError if the host's settings name expcap and cannot be read."""
+    if local and not adapter.local_settings_name and not store.workspace.is_installed:
+        return "absent"  # The user's own hooks are there for other projects.
+    return _state_of(hook_files(store, adapter, local=local), adapter, local=local)
+
+
+def _state_of(paths: HookFiles, adapter: Adapter, *, local: bool) -> HookState:
+    text = settings.read(paths.settings)
+    if launchers.NAME not in text or not (adapter.own_file or settings.handlers(text)):
+        return "absent"
+    present = {path: _exact_text(path) for path in paths.generated if os.path.exists(path)}
+    if any(generated.is_edited(found, paths.generated[path]) for path, found in present.items()):
+        return "edited"
+    if not adapter.own_file and settings.has_edited_commands(text, adapter, local=local):
+        return "edited"
+    if next(iter(paths.generated)) not in present:
+        return "incomplete"
+    return "current" if _is_current(adapter, paths, present, local=local) else "outdated"
+
+
+def _exact_text(path: str) -> str:
+    text = files.read_bytes(path).decode(errors="replace")
+    return text if path.endswith(".sh") else text.replace("\r\n", "\n")  # Only sh minds what git does to line ends.
+
+
+def _is_current(adapter: Adapter, paths: HookFiles, present: dict[str, str], *, local: bool) -> bool:
+    if present != paths.generated:
+        return False
+    return bool(adapter.own_file) or settings.is_current(settings.read(paths.settings), adapter, local=local)
+
+
+def _examine_hooks(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Check]:
     name = f"{adapter.name} hooks (local)" if local else f"{adapter.name} hooks"
     try:
         paths = hook_files(store, adapter, local=local)
-        handlers = _handlers(paths.settings)
+    except ExpcapError as error:
+        if not adapter.host.in_project:  # A folder such as .github is there for other reasons.
+            yield warn(name, str(error), "use `expcap install-project --local` instead")
+        return
+    try:
+        found = state(store, adapter, local=local)
+        if found != "absent" and not adapter.own_file:
+            settings.require_readable(settings.read(paths.settings), adapter)
     except FormatError as error:
         yield fail(name, str(files.located(paths.settings, error)), "correct the file; the host cannot read it either")
         return
-    except ExpcapError as error:
-        yield warn(name, str(error), "use `expcap install-project --local` instead")
-        return
-    is_user_level = local and not adapter.local_settings_name
-    if not handlers or (is_user_level and not store.workspace.is_installed):
+    if found == "absent":
         return
     options = f"{adapter.name}-hooks --local" if local else f"{adapter.name}-hooks"
-    reinstall = f"run `expcap install-project --integration-mode {options}`"
-    if defect := _defect(adapter, paths, handlers, local=local):
-        yield fail(name, defect, reinstall)
+    # A cloned repository chooses what these files say, so only what this expcap itself writes is ever run.
+    if found == "edited":
+        detail = f"{paths.settings} or its launcher is not as expcap writes it, so it was not run"
+        yield fail(name, detail, f"run `expcap install-project --integration-mode {options}`")
+    elif found == "incomplete":
+        yield fail(name, f"the hook program {next(iter(paths.generated))} is missing", _FIX)
+    elif found == "outdated":
+        yield warn(name, "they are not as this expcap writes them, and may miss some events", _FIX)
     else:
-        yield _run(store, adapter, name, launchers.command(adapter, local=local))
-        if launchers.is_outdated(files.read_bytes(paths.launcher), adapter, local=local):
-            detail = "it is from an earlier expcap, and a setting such as PYTHONHOME can stop it"
-            yield warn(f"{adapter.name} launcher", detail, reinstall)
-    yield from _examine_trust(store, adapter, local=local)
+        yield probe.run(store, adapter, name, local=local)
+    yield from _examine_consent(store, adapter, local=local)
 
 
-def _handlers(settings_path: str) -> list[Handler]:
-    """Return expcap's hooks in a settings file. One that never names them is not expcap's to parse."""
-    text = settings.read(settings_path)
-    return settings.handlers(text) if launchers.NAME in text else []
-
-
-def _defect(adapter: Adapter, paths: HookFiles, handlers: Sequence[Handler], *, local: bool) -> str:
-    """Return how the installed hooks differ from what expcap writes, or ""."""
-    if not os.path.exists(paths.launcher):
-        return f"the hook program {paths.launcher} is missing"
-    # A cloned repository chooses what these files say, so only what expcap itself writes is ever run.
-    is_same_command = {handler.command for handler in handlers} == {launchers.command(adapter, local=local)}
-    launcher = files.read_bytes(paths.launcher)
-    is_current = launcher == launchers.script(adapter, local=local).encode()
-    if not (is_same_command and (is_current or launchers.is_outdated(launcher, adapter, local=local))):
-        return f"{paths.settings} or {paths.launcher} is not as this expcap writes it, so it was not run"
-    if missing := adapter.events.keys() - {handler.event for handler in handlers}:
-        return f"there is no hook for {', '.join(sorted(missing))}"
-    return ""
-
-
-def _examine_trust(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Check]:
+def _examine_consent(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Check]:
+    home = load_home(store, adapter)
+    if setting := home.switched_off(_as_the_host_finds(store, adapter, local=local)):
+        yield fail(f"{adapter.name} settings", f"{setting[0]}, so {adapter.host.title} skips the hooks", setting[1])
     if step := trust_step(store, adapter, local=local):
-        home = load_home(store, adapter)
         verdict = fail if home.hides_distrust and home.is_in_use() else warn
         yield verdict(adapter.name + TRUST_CHECK, f"the hooks are untrusted, so {adapter.host.title} skips them", step)
 
 
-def _run(store: Store, adapter: Adapter, name: str, command: str) -> Check:
-    """Ask about a write that must be refused. Only a working hook answers, and nothing is recorded."""
-    root = store.workspace.root
-    environ = dict(store.environ)
-    if adapter.host.project_variable:
-        environ[adapter.host.project_variable] = root
-    started = time.monotonic()
+def _as_the_host_finds(store: Store, adapter: Adapter, *, local: bool) -> str:
+    path = hook_files(store, adapter, local=local).settings
+    workspace = store.workspace
+    if adapter.reads_main_checkout and not local:
+        return os.path.join(workspace.main_root, os.path.relpath(path, workspace.root))
+    return path
+
+
+def _why_unseen(store: Store, adapter: Adapter) -> str:
+    """Return why the host, started where `doctor` was, would not find the project's committed hooks, or ""."""
+    workspace = store.workspace
+    if not adapter.reads_settings_above and os.path.realpath(store.start) != workspace.root:
+        return f"started in {workspace.relative(store.start)}, it reads no hooks from the project's root"
+    if launchers.NAME not in settings.read(_as_the_host_finds(store, adapter, local=False)):
+        return f"in a worktree it reads the hooks of the main checkout, {workspace.main_root}, which has none"
+    return ""
+
+
+def _examine_place(store: Store, adapter: Adapter) -> Iterator[Check]:
     try:
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=root,
-            env=environ,
-            input=json.dumps(_probe(adapter, root)).encode(),
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        detail = f"the hook gave no answer in {_TIMEOUT_SECONDS} seconds"
-        return fail(name, detail, "check the Python that `expcap` runs under")
-    seconds = time.monotonic() - started
-    if done.returncode or _PROBE_FILE.encode() not in done.stdout:  # Any host's form of refusal names the file.
-        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        cause = last_line or "the hook program, expcap, was not found"
-        return fail(name, f"the hook did not answer: {cause}", "run `expcap doctor --fix`, or put `expcap` on PATH")
-    detail = f"ran in {seconds * 1000:.0f} ms"
-    return ok(name, detail) if seconds < _SLOW_SECONDS else warn(name, detail, "check this machine's load and disk")
+        is_covered = state(store, adapter, local=True) != "absent" or state(store, adapter, local=False) == "absent"
+    except ExpcapError:
+        return
+    if not is_covered and (reason := _why_unseen(store, adapter)):
+        cure = f"{_FIX} here, which adds your own hooks as `install-project --local` does"
+        yield fail(f"{adapter.name} folder", f"{adapter.host.title} will run no hook: {reason}", cure)
 
 
-def _probe(adapter: Adapter, root: str) -> Json:
-    return {
-        "hook_event_name": adapter.guarded_event,
-        "session_id": "expcap-doctor",
-        "cwd": root,
-        "tool_name": adapter.shell_tool,
-        "tool_input": {"command": f"touch {LESSONS}/{_PROBE_FILE}"},
-    }
+def _examine_conversations(store: Store, adapter: Adapter, *, has_hooks: bool) -> Iterator[Check]:
+    """Whatever the reason, a host that has written a transcript here since the install should have run a hook."""
+    paths = [hook_files(store, adapter, local=True).settings, os.path.join(store.workspace.root, GUIDE)]
+    if has_hooks and store.workspace.holds(adapter.host.folder):
+        paths.append(hook_files(store, adapter, local=False).settings)
+    installed = min(files.age(path) for path in paths if path.endswith(".md") or launchers.NAME in settings.read(path))
+    transcripts = load_home(store, adapter).transcripts(history.checkouts(store.workspace))
+    latest = min(map(files.age, transcripts), default=float("inf"))
+    if latest > min(installed, _RECENT_SECONDS) or sessions.idle_time_of(store, adapter.name) < latest + _SLACK_SECONDS:
+        return
+    detail = f"{adapter.host.title} has had a conversation here since the install, and no hook fired"
+    if not has_hooks:
+        cure = f"run `expcap install-project --integration-mode {adapter.name}-hooks`"
+    else:
+        cure = "start it again, and trust the folder; if you start it in a subfolder, run `expcap doctor --fix` there"
+    yield warn(f"{adapter.name} conversations", detail, cure)

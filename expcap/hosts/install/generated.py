@@ -29,9 +29,14 @@ def is_edited(text: str, current: str) -> bool:
     return bool(text.strip()) and fingerprint(text) not in {fingerprint(current), *_RELEASED}
 
 
-def refresh(edits: Edits, path: str, current: str) -> None:
-    """Plan to bring a page up to date, unless a person has edited it."""
-    if is_edited(edits.read(path) or "", current):
+def is_released(text: str, current: str) -> bool:
+    """Return whether `text` is what a release wrote, and no longer what expcap writes."""
+    return text != current and fingerprint(text) in _RELEASED
+
+
+def refresh(edits: Edits, path: str, current: str, plain: Callable[[str], str] = str) -> None:
+    """Plan to bring a page up to date, unless a person has edited it. `plain` takes out what expcap filled in."""
+    if is_edited(plain(edits.read(path) or ""), plain(current)):
         edits.warnings.append(f"{path} was edited by hand, so it was left alone; delete it to get expcap's own")
     else:
         edits.generate(path, current)

@@ -13,12 +13,12 @@ from expcap.govern.authority import require_person
 from expcap.hosts import all_adapters
 from expcap.hosts.base import Adapter
 from expcap.hosts.home import user_folder
-from expcap.hosts.install import bridges, generated, launchers, settings, skills
+from expcap.hosts.install import bridges, generated, launchers, settings, skills, vendor
 from expcap.hosts.install.receipt import WHOLE_FILE, InstallReceipt
 from expcap.store import files, resources
 from expcap.store.edits import Edits
 from expcap.store.store import Store
-from expcap.store.workspace import CONFIG, GUIDE, LESSONS, LOCAL_RUNTIME, PROJECT_PROMPT
+from expcap.store.workspace import CONFIG, GUIDE, LESSONS, LOCAL_RUNTIME, PROJECT_PROMPT, Workspace
 from expcap.text import jsonedit, managed
 
 _IGNORE = ".gitignore"
@@ -30,8 +30,8 @@ _DEFAULT_STATUS = "active"
 
 
 class HookFiles(NamedTuple):
-    settings: str
-    launcher: str
+    settings: str  # The file from which the host takes its hooks.
+    generated: dict[str, str]  # The text of each file that is all expcap's, by its path.
 
 
 class Installer:
@@ -45,18 +45,29 @@ class Installer:
         self._has_hooks = False
 
     def install(
-        self, adapters: Sequence[Adapter], *, local: bool = False, bridged: Sequence[Adapter] = (), status: str = ""
+        self,
+        adapters: Sequence[Adapter],
+        *,
+        local: bool = False,
+        bridged: Sequence[Adapter] = (),
+        status: str = "",
+        vendored: bool = False,
     ) -> None:
         """Plan hooks for `adapters`. The hosts in `bridged` get an instruction file whether or not they need one."""
         self._configure(status or self._store.settings.project_status)
         self._add_starter_files()
+        if vendored:
+            vendor.add(self._workspace, self.edits)
+        self.refresh_instructions(adapters, bridged)
+        self._ignore(f"{LOCAL_RUNTIME}/")
+        for adapter in adapters:
+            self.add_hooks(adapter, local=local)
+
+    def refresh_instructions(self, adapters: Sequence[Adapter], bridged: Sequence[Adapter] = ()) -> None:
         for name in filter(self._workspace.holds, (*bridges.INSTRUCTION_FILES, _IGNORE)):
             self._note_if_empty(self._workspace.path(name))
         in_need = [adapter for adapter in adapters if bridges.is_needed(self._workspace, self.edits, adapter)]
         bridges.refresh(self._workspace, self.edits, [*in_need, *bridged])
-        self._ignore(f"{LOCAL_RUNTIME}/")
-        for adapter in adapters:
-            self._add_hooks(adapter, local=local)
 
     def uninstall(self) -> None:
         """Plan to remove all but the lessons, the evidence and any rule that a person wrote."""
@@ -69,7 +80,8 @@ class Installer:
             self._remove_block(workspace.path(name), managed.MARKDOWN, partial(bridges.with_edits_moved_out, workspace))
         if workspace.holds(_IGNORE):
             self._remove_block(workspace.path(_IGNORE), managed.COMMENT, _with_edits_moved_out)
-        self._remove_generated(workspace.path(GUIDE), bridges.guide())
+        self._remove_generated(workspace.path(GUIDE), bridges.guide(workspace, self.edits))
+        vendor.remove(workspace, self.edits)
         if workspace.read(PROJECT_PROMPT) == resources.text(_PROMPT_TEMPLATE):
             self.edits.write(workspace.path(PROJECT_PROMPT), None)
         self._remove_generated(workspace.path(_KEEPS_FOLDER), "")
@@ -86,6 +98,7 @@ class Installer:
             return self.edits.changed()
         self._receipt.save()
         self.edits.apply()
+        vendor.drop_caches(self._workspace)
         if self._has_hooks:
             launchers.note_program(self._store)
         elif not self._workspace.is_installed:
@@ -120,17 +133,19 @@ class Installer:
     def _ignore(self, pattern: str) -> None:
         self.edits.change(self._workspace.path(_IGNORE), partial(_with_pattern, pattern))
 
-    def _add_hooks(self, adapter: Adapter, *, local: bool) -> None:
+    def add_hooks(self, adapter: Adapter, *, local: bool) -> None:
         self._has_hooks = True
         paths = hook_files(self._store, adapter, local=local)
-        self._note_if_empty(paths.settings)
-        originals = self._receipt.originals(paths.settings)
-        self._change_hooks(
-            paths.settings, adapter, lambda text: settings.with_hooks(text, adapter, originals, local=local)
-        )
-        script = launchers.script(adapter, local=local)
-        generated.keep_edits(self.edits, paths.launcher, script)
-        self.edits.overwrite(paths.launcher, script)
+        if not adapter.own_file:
+            self._note_if_empty(paths.settings)
+            originals = self._receipt.originals(paths.settings)
+            self._change_hooks(
+                paths.settings, adapter, lambda text: settings.with_hooks(text, adapter, originals, local=local)
+            )
+        for path, text in paths.generated.items():
+            generated.keep_edits(self.edits, path, text)
+            write = self.edits.overwrite if path.endswith(".sh") else self.edits.generate
+            write(path, text)
         if not local:
             attributes = self._workspace.path(_attributes(adapter))
             self.edits.change(attributes, partial(_with_pattern, _LINE_ENDINGS))
@@ -141,19 +156,19 @@ class Installer:
 
     def _remove_hooks(self, adapter: Adapter) -> None:
         workspace = self._workspace
-        names = [
-            f"{adapter.host.folder}/{name}" for name in (adapter.settings_name, adapter.local_settings_name) if name
-        ]
-        settings_paths = [workspace.path(name) for name in names if workspace.holds(name)]
-        if workspace.holds(launchers.relative_path(adapter)):
-            self._remove_generated(
-                workspace.path(launchers.relative_path(adapter)), launchers.script(adapter, local=False)
-            )
+        names = [] if adapter.own_file else filter(None, (adapter.settings_name, adapter.local_settings_name))
+        shared = [f"{adapter.host.folder}/{name}" for name in names]
+        settings_paths = [workspace.path(name) for name in shared if workspace.holds(name)]
+        removed: dict[str, str] = {}
+        if any(map(workspace.holds, launchers.paths(adapter, local=False))):
+            removed |= hook_files(self._store, adapter, local=False).generated
             self._remove_block(workspace.path(_attributes(adapter)), managed.COMMENT, _with_edits_moved_out)
         if self._receipt.release(adapter.name, workspace.root):
             user_level = hook_files(self._store, adapter, local=True)
-            self._remove_generated(user_level.launcher, launchers.script(adapter, local=True))
-            settings_paths.append(user_level.settings)
+            removed |= user_level.generated
+            settings_paths += [] if adapter.own_file else [user_level.settings]
+        for path, text in removed.items():
+            self._remove_generated(path, text)
         for path in settings_paths:
             self._remove_settings(path, adapter)
 
@@ -186,16 +201,31 @@ class Installer:
 
 def hook_files(store: Store, adapter: Adapter, *, local: bool) -> HookFiles:
     """Return where a host's hooks are installed."""
-    folder = adapter.host.folder
-    launcher = launchers.relative_path(adapter)
     if not local:
-        return HookFiles(store.workspace.path(f"{folder}/{adapter.settings_name}"), store.workspace.path(launcher))
+        return committed_hook_files(store.workspace, adapter)
     if adapter.local_settings_name:
-        settings_path = store.workspace.path(f"{folder}/{adapter.local_settings_name}")
+        settings_path = store.workspace.path(_local_settings(adapter))
     else:
-        settings_path = os.path.join(user_folder(store, adapter), adapter.settings_name)
-    # The hook's command finds the launcher from `~`, wherever a variable has moved the settings.
-    return HookFiles(settings_path, os.path.join(store.caller.user_home, *launcher.split("/")))
+        settings_path = os.path.join(
+            user_folder(store, adapter), *(adapter.own_file or adapter.settings_name).split("/")
+        )
+    # The hook's command finds a local launcher from `~`, wherever a variable has moved the settings.
+    places = [os.path.join(store.caller.user_home, *path.split("/")) for path in launchers.paths(adapter, local=True)]
+    return _with_texts(adapter, settings_path, places, local=True)
+
+
+def committed_hook_files(workspace: Workspace, adapter: Adapter) -> HookFiles:
+    settings_path = workspace.path(f"{adapter.host.folder}/{adapter.own_file or adapter.settings_name}")
+    places = [workspace.path(path) for path in launchers.paths(adapter, local=False)]
+    return _with_texts(adapter, settings_path, places, local=False)
+
+
+def _with_texts(adapter: Adapter, settings_path: str, launcher_paths: list[str], *, local: bool) -> HookFiles:
+    texts = dict(zip(launcher_paths, launchers.scripts(adapter, local=local)))
+    if adapter.own_file:
+        commands = launchers.posix_command(adapter, local=local), launchers.powershell_command(adapter, local=local)
+        texts[settings_path] = adapter.own_text(*commands)
+    return HookFiles(settings_path, texts)
 
 
 def _attributes(adapter: Adapter) -> str:

@@ -2,55 +2,70 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import sys
 
 from expcap.hosts.base import Adapter
 from expcap.store import files, resources
 from expcap.store.store import Store
+from expcap.store.workspace import VENDORED
 
-NAME = "hooks/expcap.sh"
+NAME = "hooks/expcap."  # Every command that starts a launcher holds this.
 _HOME_NOTE = ".expcap/program"
 _GIT_NOTE = ".git/expcap-program"
-_EARLIER_TEMPLATE_SHA256 = "670759ebb31b8deeaffc213230c8cccd6e62d22c3b4408ec83116bb1c3f589b6"
 
 
-def relative_path(adapter: Adapter) -> str:
-    return f"{adapter.host.folder}/{NAME}"
+def paths(adapter: Adapter, *, local: bool) -> list[str]:
+    """Return the launchers for sh and for PowerShell: from the project's root or, if `local`, from the user's home."""
+    folder = adapter.host.home_folder if local else adapter.host.folder
+    return [f"{folder}/{NAME}sh", f"{folder}/{NAME}ps1"]
 
 
-def command(adapter: Adapter, *, local: bool) -> str:
-    """Return the hook's command, for whatever shell the host uses. It adds no `$`, which a host may expand itself."""
-    path = relative_path(adapter)
+def posix_command(adapter: Adapter, *, local: bool) -> str:
+    """It adds no `$`, which a host may expand itself, and it suits any login shell."""
+    path, _ = paths(adapter, local=local)
     if local:  # User-level settings skip the host's trust step, so they never run a repository's file.
         return f"sh -c '{adapter.enter_project}[ ! -f ~/{path} ] || . ~/{path}'"
     climb = f"until [ -f {path} ]; do [ . -ef .. ] && exit 0; cd .. || exit 0; done"
     return f"sh -c '{adapter.enter_project}{climb}; . ./{path}'"
 
 
-def script(adapter: Adapter, *, local: bool) -> str:
-    """Return the launcher's text."""
-    text = resources.text("templates/hooks/expcap.sh")
-    for blank, value in _blanks(adapter, local=local).items():
-        text = text.replace(blank, value)
-    return text
-
-
-def is_outdated(launcher: bytes, adapter: Adapter, *, local: bool) -> bool:
-    """Return whether this is exactly the launcher that an earlier expcap wrote."""
-    for blank, value in _blanks(adapter, local=local).items():
-        if blank.encode() in launcher:
-            return False
-        launcher = launcher.replace(value.encode(), blank.encode())
-    return hashlib.sha256(launcher).hexdigest() == _EARLIER_TEMPLATE_SHA256
-
-
-def _blanks(adapter: Adapter, *, local: bool) -> dict[str, str]:
-    home_note = f'"$HOME/{_HOME_NOTE}"'
+def powershell_command(adapter: Adapter, *, local: bool) -> str:
+    """The launcher is read as text, since Windows refuses to run script files by default."""
+    _, path = paths(adapter, local=local)
     if local:
-        return {"@NOTES@": home_note, "@ARGUMENTS@": f"--host {adapter.name} --installed-only"}
-    return {"@NOTES@": f"{_GIT_NOTE} {home_note}", "@ARGUMENTS@": f"--host {adapter.name}"}
+        return f"if (Test-Path ~/{path}) {{ iex (gc -Raw ~/{path}) }}; exit 0"
+    variable = f"Env:{adapter.host.project_variable}"
+    enter = f"if (Test-Path {variable}) {{ cd -LiteralPath (gc {variable}) }}; " if adapter.enter_project else ""
+    climb = f"while (-not (Test-Path {path}) -and (gi -Force -LiteralPath .).Parent) {{ cd .. }}"
+    return f"{enter}{climb}; if (Test-Path {path}) {{ iex (gc -Raw {path}) }}; exit 0"
+
+
+def command(adapter: Adapter, *, local: bool) -> str:
+    """Return the hook's command in a shared settings file, which a host gives to sh or, on Windows, to PowerShell."""
+    posix = posix_command(adapter, local=local)
+    if adapter.windows_key:
+        return posix
+    # To sh, the backticks hold a comment and `#>` starts one. To PowerShell, `<#` to `#>` is one.
+    return f"echo `# <#` >/dev/null; {posix}; exit 0 #> | Out-Null; {powershell_command(adapter, local=local)}"
+
+
+def scripts(adapter: Adapter, *, local: bool) -> list[str]:
+    """Return the text of each launcher in `paths`."""
+    arguments = f"--host {adapter.name} --installed-only" if local else f"--host {adapter.name}"
+    notes = [f'"$HOME/{_HOME_NOTE}"'] if local else [f'"{_GIT_NOTE}"', f'"$HOME/{_HOME_NOTE}"']
+    run = f"-I -S -X lazy_site -c {{}} {VENDORED} hook {arguments}"
+    start = "'import sys; sys.path.append(sys.argv.pop(1)); from expcap.cli import run; run()'"
+    vendored = {
+        "sh": f"[ -f {VENDORED}/expcap.py ] && command -v python3 >/dev/null 2>&1 && python3 {run.format(start)}",
+        "ps1": f"if (Test-Path {VENDORED}/expcap.py) {{ python {run.format('$start')} }}",
+    }
+    texts = []
+    for suffix, separator in (("sh", " "), ("ps1", ", ")):
+        text = resources.text(f"templates/hooks/expcap.{suffix}").replace("@NOTES@", separator.join(notes))
+        text = text.replace("@VENDORED@\n", "" if local else f"{vendored[suffix]}\n")  # The user's never runs it.
+        texts.append(text.replace("@ARGUMENTS@", arguments))
+    return texts
 
 
 def note_program(store: Store) -> None:

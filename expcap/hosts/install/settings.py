@@ -44,11 +44,12 @@ def read(path: str) -> str:
 
 def with_hooks(text: str, adapter: Adapter, originals: Originals, *, local: bool) -> str:
     """Return the text with expcap's hooks and deny rules, and add to `originals` what removing them will need."""
+    require_readable(text, adapter)
     is_first_install = not handlers(text)
     for rule in adapter.deny_rules:
         if is_first_install and rule in _deny_rules(text):
             originals[rule] = rule
-    entry = _entry(adapter, local=local)
+    entry = entry_for(adapter, local=local)
     for event, hook in adapter.events.items():
         text = _with_hook(text, event, hook.matcher, entry, originals)
     for rule in adapter.deny_rules:
@@ -69,6 +70,37 @@ def without_hooks(text: str, adapter: Adapter, originals: Originals) -> str | No
     return text if text or WHOLE_FILE in originals else None
 
 
+def require_readable(text: str, adapter: Adapter) -> None:
+    """Raise FormatError if the host could not read its settings."""
+    jsonedit.load(text, comments=adapter.allows_comments)
+
+
+def is_current(text: str, adapter: Adapter, *, local: bool) -> bool:
+    """Return whether every event has today's command, on today's tools. Timeouts and deny rules are the user's."""
+    command = entry_for(adapter, local=local)
+    current = set()
+    for handler in handlers(text):
+        group = _at(text, ("hooks", handler.event, handler.group))
+        hook = adapter.events.get(handler.event)
+        has_old_matcher = (
+            hook and handler.is_alone and generated.is_released(str(group.get("matcher") or ""), hook.matcher)
+        )
+        if {**group["hooks"][handler.position], "timeout": adapter.timeout} == command and not has_old_matcher:
+            current.add(handler.event)
+    return current >= adapter.events.keys()
+
+
+def has_edited_commands(text: str, adapter: Adapter, *, local: bool) -> bool:
+    """Return whether a hook of expcap's runs something that no release wrote. A changed timeout is no such edit."""
+    current = entry_for(adapter, local=local)
+    for handler in handlers(text):
+        entry = _at(text, ("hooks", handler.event, handler.group, "hooks", handler.position))
+        as_written = json.dumps({**entry, "timeout": adapter.timeout}, sort_keys=True)
+        if generated.is_edited(as_written, json.dumps(current, sort_keys=True)):
+            return True
+    return False
+
+
 def handlers(text: str) -> list[Handler]:
     """Return expcap's hooks, in the file's order."""
     found = []
@@ -86,7 +118,7 @@ def handlers(text: str) -> list[Handler]:
 
 def edited_hooks(text: str, adapter: Adapter) -> str:
     """Return, as JSON, those of expcap's hooks that a person has changed, or "" if there are none."""
-    written = [json.dumps(_entry(adapter, local=local), sort_keys=True) for local in (False, True)]
+    written = [json.dumps(entry_for(adapter, local=local), sort_keys=True) for local in (False, True)]
     edited: dict[str, list[object]] = {}
     for handler in handlers(text):
         group = _at(text, ("hooks", handler.event, handler.group))
@@ -101,8 +133,13 @@ def edited_hooks(text: str, adapter: Adapter) -> str:
     return json.dumps({"hooks": edited}, indent=2) + "\n" if edited else ""
 
 
-def _entry(adapter: Adapter, *, local: bool) -> Json:
-    return {"type": "command", "command": launchers.command(adapter, local=local), "timeout": adapter.timeout}
+def entry_for(adapter: Adapter, *, local: bool) -> Json:
+    entry = {"type": "command", "command": launchers.command(adapter, local=local), "timeout": adapter.timeout}
+    if adapter.windows_key:  # The host may give it to cmd.exe or to PowerShell.
+        entry[adapter.windows_key] = (
+            f'powershell -NoProfile -Command "{launchers.powershell_command(adapter, local=local)}"'
+        )
+    return entry
 
 
 def _with_hook(text: str, event: str, matcher: str, entry: Json, originals: Originals) -> str:
@@ -125,7 +162,7 @@ def _items(value: object) -> list[object]:
 
 def _at(text: str, path: Path) -> Any:
     """Return the value at `path`, or None if a key on the way is missing."""
-    value = jsonedit.load(text)
+    value = jsonedit.load(text, comments=True)
     for depth, key in enumerate(path):
         if isinstance(key, int):
             value = value[key]

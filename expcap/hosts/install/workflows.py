@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Sequence
 from typing import TypedDict
 
+from expcap.base.errors import ExpcapError
 from expcap.base.record import Record
 from expcap.curation.insights import Insights, insights
 from expcap.govern import candidates
@@ -14,7 +15,7 @@ from expcap.hosts import all_adapters, either, load_adapter
 from expcap.hosts.backfill import BackfillReport, backfill
 from expcap.hosts.base import Adapter
 from expcap.hosts.home import load_home
-from expcap.hosts.install import diagnosis, skills
+from expcap.hosts.install import diagnosis, skills, vendor
 from expcap.hosts.install.installer import Installer
 from expcap.hosts.reading import ShowProgress
 from expcap.mining import history
@@ -74,12 +75,19 @@ class Quickstart(Record):
 
 
 def install_project(
-    store: Store, hosts: Sequence[str], *, local: bool, bridged: Sequence[str], status: str, dry_run: bool
+    store: Store,
+    hosts: Sequence[str],
+    *,
+    local: bool,
+    bridged: Sequence[str],
+    status: str,
+    vendored: bool,
+    dry_run: bool,
 ) -> Installation:
     """Install with hooks for `hosts`, and an instruction file for each host in `bridged`."""
     adapters = _adapters(hosts)
     installer = Installer(store)
-    installer.install(adapters, local=local, bridged=_adapters(bridged), status=status)
+    installer.install(adapters, local=local, bridged=_adapters(bridged), status=status, vendored=vendored)
     changed = installer.finish(dry_run=dry_run)
     steps = [] if dry_run else _next_steps(store, adapters, changed, local=local)
     return {"changed": changed, "dry_run": dry_run, "next_steps": steps}
@@ -108,7 +116,7 @@ def install_skills(
 
 def quickstart(store: Store, hosts: Sequence[str], *, local: bool, progress: ShowProgress) -> Quickstart:
     """Install hooks and skills for `hosts`, or else for the hosts that are found. Then backfill, and run the checks."""
-    adapters = _adapters(hosts) or _detect(store)
+    adapters = _adapters(hosts) or [adapter for adapter in _detect(store) if _can_take_hooks(store, adapter, local)]
     installer = Installer(store)
     installer.install(adapters, local=local)
     for adapter in adapters:
@@ -150,10 +158,23 @@ def _detect(store: Store) -> list[Adapter]:
     """Return the hosts that this user or this project shows signs of."""
     found = []
     for adapter in all_adapters():
-        is_in_project = os.path.isdir(os.path.join(store.workspace.root, adapter.host.folder))
+        # A folder such as .github is no sign of its host.
+        is_in_project = not adapter.host.in_project and os.path.isdir(
+            os.path.join(store.workspace.root, adapter.host.folder)
+        )
         if is_in_project or load_home(store, adapter).is_in_use():
             found.append(adapter)
     return found
+
+
+def _can_take_hooks(store: Store, adapter: Adapter, local: bool) -> bool:
+    """One host's broken settings are no reason to leave the others without hooks."""
+    try:
+        Installer(store).add_hooks(adapter, local=local)
+    except ExpcapError as error:
+        store.warn(f"{adapter.host.title} got no hooks: {error}")
+        return False
+    return True
 
 
 def _is_trouble(check: Check) -> bool:
@@ -166,7 +187,8 @@ def _next_steps(store: Store, adapters: Sequence[Adapter], changed: Sequence[str
     for adapter in adapters:
         if step := diagnosis.trust_step(store, adapter, local=local):
             steps.append(f"{adapter.host.title} skips the hooks until you {step}.")
-    if not shutil.which("expcap", path=store.environ.get("PATH", "")):
+    has_own_copy = vendor.program(store.workspace, Edits(store.workspace.root))
+    if not (has_own_copy or shutil.which("expcap", path=store.environ.get("PATH", ""))):
         steps.append(f"Put `expcap` on PATH, so that you and the agent can call it: {resources.link_command()}")
     if changed and store.workspace.repository:
         steps.append("Commit the new files, so that the team gets them too.")
