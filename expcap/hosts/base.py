@@ -5,7 +5,7 @@ from __future__ import annotations
 from expcap.base.record import Record
 from expcap.base.types import Json, Literal
 from expcap.model.hosts import Host
-from expcap.model.step import Step
+from expcap.model.step import Step, StepStatus
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ class Hook(Record):
 
     kind: HookKind
     matcher: str = ""  # Narrows the event, as to some tools.
+    reaches_model: bool = True  # If the client drops context given here, nothing is delivered or counted as such.
 
 
 class HookEvent(Record):
@@ -146,6 +147,12 @@ def mappings(value: object) -> list[Json]:
     if not isinstance(value, list):
         return []
     return [item for item in value if isinstance(item, dict)]
+
+
+def status_of(exit_code: object) -> StepStatus:
+    if not isinstance(exit_code, int):
+        return "unknown"
+    return "failed" if exit_code else "passed"
 
 
 def diff_of(old: str, new: str) -> str:

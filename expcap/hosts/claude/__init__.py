@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from expcap.base.types import Json
+from expcap.hosts import load_adapter
 from expcap.hosts.base import Adapter, Hook, diff_of, mapping, mappings, string
 from expcap.model.hosts import HOSTS
 from expcap.model.step import Step, StepStatus
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 _EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
@@ -29,6 +34,11 @@ class Claude(Adapter):
     falls_back_to_agents_md = True
     reads_settings_above = False
 
+    def speaker(self, payload: Json, environ: Mapping[str, str]) -> Adapter:
+        if "cursor_version" in payload or "workspace_roots" in payload:
+            return load_adapter("cursor")
+        return load_adapter("copilot") if _is_from_copilot(payload, environ) else self
+
     def tool_call(self, tool: str, given: Json) -> Step | None:
         if tool in (self.shell_tool, "PowerShell"):
             escalated = bool(given.get("dangerouslyDisableSandbox"))
@@ -48,6 +58,13 @@ class Claude(Adapter):
         details = mapping(payload.get("tool_response"))
         output = "\n".join(filter(None, (string(details.get("stdout")), string(details.get("stderr")))))
         return call.replace(status=status_without_error(output, details), output=output)
+
+
+def _is_from_copilot(payload: Json, environ: Mapping[str, str]) -> bool:
+    """Its variables alone prove nothing, since a Claude Code that was started in its shell inherits them."""
+    if "timestamp" not in payload or "prompt_id" in payload:
+        return False
+    return "transcript_path" not in payload or "COPILOT_CLI" in environ  # Claude Code always names its transcript.
 
 
 def without_exit_code(error: str) -> str:

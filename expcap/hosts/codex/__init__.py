@@ -5,9 +5,9 @@ from __future__ import annotations
 from expcap.base.errors import FormatError
 from expcap.base.types import Json
 from expcap.base.versions import parse_json
-from expcap.hosts.base import MAX_CHARACTERS, Adapter, Hook, string
+from expcap.hosts.base import MAX_CHARACTERS, Adapter, Hook, status_of, string
 from expcap.model.hosts import HOSTS
-from expcap.model.step import Step, StepStatus
+from expcap.model.step import Step
 from expcap.store import files
 
 PATCH_TOOL = "apply_patch"
@@ -77,12 +77,6 @@ def changed_lines(patch: str) -> str:
     """Return the lines that a patch adds or removes, without its file headers."""
     lines = patch[:MAX_CHARACTERS].split("\n")
     return "\n".join(line for line in lines if line.startswith(("+", "-")) and not line.startswith(("+++ ", "--- ")))
-
-
-def status_of(exit_code: object) -> StepStatus:
-    if not isinstance(exit_code, int):
-        return "unknown"
-    return "failed" if exit_code else "passed"
 
 
 def _recorded_exit_code(transcript: str, call_id: str) -> object:

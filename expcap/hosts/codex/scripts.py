@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from expcap.hosts.base import mappings, string
-from expcap.hosts.codex import ADAPTER, PATCH_TOOL, POLL_TOOL, status_of
+from expcap.hosts.base import mappings, status_of, string
+from expcap.hosts.codex import ADAPTER, PATCH_TOOL, POLL_TOOL
 from expcap.hosts.codex.javascript import GAP, tool_calls
 from expcap.hosts.codex.printed import Printed, merged, results
 from expcap.hosts.reader import is_unread, rejection, remember, trim, trim_call

@@ -6,7 +6,7 @@ import json
 import re
 
 from expcap.base.types import Json
-from expcap.hosts.base import diff_of, mapping, string
+from expcap.hosts.base import diff_of, mapping, status_of, string
 from expcap.hosts.codex import (
     ADAPTER,
     ESCALATED_FLAG,
@@ -16,7 +16,6 @@ from expcap.hosts.codex import (
     call_text,
     changed_lines,
     command_line,
-    status_of,
 )
 from expcap.hosts.reader import (
     Reader,

@@ -36,7 +36,12 @@ def respond(store: Store, adapter: Adapter, event: HookEvent, payload: bytes) ->
     with Session(store, event.conversation) as session:
         parts = _Conversation(store, session, adapter, event).answer(payload)
     content = "\n".join(filter(None, parts))
-    return adapter.context(event, content) if content else None
+    return adapter.context(event, content) if content and _reaches_model(adapter, event) else None
+
+
+def _reaches_model(adapter: Adapter, event: HookEvent) -> bool:
+    hook = adapter.events.get(event.name)
+    return not hook or hook.reaches_model
 
 
 class _Conversation:
@@ -143,7 +148,7 @@ class _Conversation:
     def _constraints(self) -> str:
         """Return the task's constraints, once for each agent."""
         greeted, agent = self._session.state.greeted, self._event.agent
-        if agent in greeted:
+        if agent in greeted or not _reaches_model(self._adapter, self._event):
             return ""
         self._session.update(greeted=(*greeted, agent))
         if not os.path.isdir(os.path.join(self._store.workspace.root, TASKS)):
@@ -156,6 +161,8 @@ class _Conversation:
         return frame.wrap("\n".join(["Constraints noted earlier in this task (unreviewed):", *lines]))
 
     def _recall(self, query: Query, moment: Moment) -> str:
+        if not _reaches_model(self._adapter, self._event):
+            return ""
         try:
             return self._deliver(query, moment)
         except Busy as error:
