@@ -1,4 +1,4 @@
-"""Write the files that follow from the code: docs/commands.md, and the schemas of the typed records.
+"""Write the files that follow from the code: docs/commands.md, the schemas of the typed records, and the plugin.
 
 Run it as `make generated`. A test fails while any of them is out of date.
 """
@@ -10,11 +10,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 
+from expcap import __version__  # noqa: E402
 from expcap.base.record import element_type  # noqa: E402
 from expcap.base.versions import VERSION  # noqa: E402
 from expcap.cli.main import load  # noqa: E402
 from expcap.cli.table import GROUPS  # noqa: E402
 from expcap.curation.progress import CurationProgress  # noqa: E402
+from expcap.hosts import load_adapter  # noqa: E402
+from expcap.hosts.install import launchers, skills  # noqa: E402
 from expcap.model import events, lessonfile  # noqa: E402
 from expcap.model.lesson import Lesson  # noqa: E402
 from expcap.model.step import Step  # noqa: E402
@@ -49,6 +52,19 @@ INTRODUCTION = """# Commands
 - `--workspace PATH` names any folder of the project, and defaults to the current one.
 - An id may be shortened to a unique prefix.
 - Exit codes: 0 done, 1 failed, 2 bad usage, 3 a person must decide. `hook` always exits 0.
+"""
+PLUGIN = {
+    "name": "expcap",
+    "version": __version__,
+    "description": "Small, reviewed, evidence-backed lessons for coding agents",
+}
+# Gemini CLI takes an extension's hooks from this one path. The other hosts' manifests name their own.
+PLUGIN_HOOKS = {"claude": "hooks/claude.json", "codex": "hooks/codex.json", "gemini": "hooks/hooks.json"}
+PLUGIN_SKILL_NOTE = f"""
+## From the plugin
+
+Use this skill only in a project whose root has `{workspace.GUIDE}`. A person opts in with `expcap install-project`.
+If `expcap` is not on PATH, run `python3 PLUGIN/expcap.py` in its place, where PLUGIN is two folders above this file's.
 """
 
 
@@ -104,8 +120,47 @@ def reference():
     return "\n".join(parts)
 
 
+def plugin_hook(adapter):
+    if adapter.name == "gemini":  # It writes the folder into the command. The others set a variable.
+        in_sh, in_powershell = '"${extensionPath}"', '"${extensionPath}"'
+    else:
+        in_sh, in_powershell = '"${CLAUDE_PLUGIN_ROOT}"', "(gc Env:CLAUDE_PLUGIN_ROOT)"
+    posix = f"{adapter.enter_project}sh {in_sh}/hooks/plugin.sh {in_sh} {adapter.name}"
+    script = f"[scriptblock]::Create((gc -Raw -LiteralPath (Join-Path {in_powershell} hooks/plugin.ps1)))"
+    powershell = f"{launchers.powershell_entry(adapter)}& ({script}) {in_powershell} {adapter.name}; exit 0"
+    hook = {"type": "command", "command": launchers.for_both_shells(posix, powershell), "timeout": adapter.timeout}
+    if adapter.windows_key:
+        hook |= {"command": f"{posix}; exit 0", adapter.windows_key: f'powershell -NoProfile -Command "{powershell}"'}
+    return hook
+
+
+def plugin_hooks(adapter):
+    events = {}
+    for name, hook in adapter.events.items():
+        matcher = {"matcher": hook.matcher} if hook.matcher else {}
+        events[name] = [{**matcher, "hooks": [plugin_hook(adapter)]}]
+    return {"hooks": events}
+
+
+def plugin():
+    """The repository's root is the plugin, since a host copies no other folder and the hooks need the package."""
+    listing = {"name": PLUGIN["name"], "source": "./", "description": PLUGIN["description"]}
+    documents = {
+        ".claude-plugin/marketplace.json": {"name": "expcap", "owner": {"name": "expcap"}, "plugins": [listing]},
+        ".claude-plugin/plugin.json": {**PLUGIN, "hooks": f"./{PLUGIN_HOOKS['claude']}"},
+        ".codex-plugin/plugin.json": {**PLUGIN, "hooks": f"./{PLUGIN_HOOKS['codex']}"},
+        "gemini-extension.json": PLUGIN,
+        **{path: plugin_hooks(load_adapter(host)) for host, path in PLUGIN_HOOKS.items()},
+    }
+    for path, document in documents.items():
+        yield path, json.dumps(document, indent=2) + "\n"
+    for name in skills.NAMES:
+        path = f"skills/{name}/SKILL.md"
+        yield path, (ROOT / "templates" / path).read_text("utf-8") + PLUGIN_SKILL_NOTE
+
+
 def generated():
-    files = {ROOT / "docs/commands.md": reference()}
+    files = {ROOT / "docs/commands.md": reference(), **{ROOT / path: text for path, text in plugin()}}
     for name, description, schema in schemas():
         head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": name, "description": description}
         files[ROOT / f"schema/{name}.schema.json"] = json.dumps({**head, **schema}, indent=2) + "\n"
@@ -114,4 +169,5 @@ def generated():
 
 if __name__ == "__main__":
     for path, text in generated().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")

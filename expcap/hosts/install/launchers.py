@@ -35,10 +35,14 @@ def powershell_command(adapter: Adapter, *, local: bool) -> str:
     _, path = paths(adapter, local=local)
     if local:
         return f"if (Test-Path ~/{path}) {{ iex (gc -Raw ~/{path}) }}; exit 0"
-    variable = f"Env:{adapter.host.project_variable}"
-    enter = f"if (Test-Path {variable}) {{ cd -LiteralPath (gc {variable}) }}; " if adapter.enter_project else ""
     climb = f"while (-not (Test-Path {path}) -and (gi -Force -LiteralPath .).Parent) {{ cd .. }}"
-    return f"{enter}{climb}; if (Test-Path {path}) {{ iex (gc -Raw {path}) }}; exit 0"
+    return f"{powershell_entry(adapter)}{climb}; if (Test-Path {path}) {{ iex (gc -Raw {path}) }}; exit 0"
+
+
+def powershell_entry(adapter: Adapter) -> str:
+    """Return the adapter's `enter_project`, for PowerShell."""
+    variable = f"Env:{adapter.host.project_variable}"
+    return f"if (Test-Path {variable}) {{ cd -LiteralPath (gc {variable}) }}; " if adapter.enter_project else ""
 
 
 def command(adapter: Adapter, *, local: bool) -> str:
@@ -46,8 +50,13 @@ def command(adapter: Adapter, *, local: bool) -> str:
     posix = posix_command(adapter, local=local)
     if adapter.windows_key:
         return posix
+    return for_both_shells(posix, powershell_command(adapter, local=local))
+
+
+def for_both_shells(posix: str, powershell: str) -> str:
+    """Return one line of which sh runs only the first command, and PowerShell only the second."""
     # To sh, the backticks hold a comment and `#>` starts one. To PowerShell, `<#` to `#>` is one.
-    return f"echo `# <#` >/dev/null; {posix}; exit 0 #> | Out-Null; {powershell_command(adapter, local=local)}"
+    return f"echo `# <#` >/dev/null; {posix}; exit 0 #> | Out-Null; {powershell}"
 
 
 def scripts(adapter: Adapter, *, local: bool) -> list[str]:
