@@ -144,10 +144,11 @@ def plugin_hooks(adapter):
 
 def plugin():
     """The repository's root is the plugin, since a host copies no other folder and the hooks need the package."""
-    listing = {"name": PLUGIN["name"], "source": "./", "description": PLUGIN["description"]}
+    named = {"name": PLUGIN["name"], "description": PLUGIN["description"]}
+    maker = {"name": "The expcap contributors"}
     documents = {
-        ".claude-plugin/marketplace.json": {"name": "expcap", "owner": {"name": "expcap"}, "plugins": [listing]},
-        ".claude-plugin/plugin.json": {**PLUGIN, "hooks": f"./{PLUGIN_HOOKS['claude']}"},
+        ".claude-plugin/marketplace.json": {**named, "owner": maker, "plugins": [{**named, "source": "./"}]},
+        ".claude-plugin/plugin.json": {**PLUGIN, "author": maker, "hooks": f"./{PLUGIN_HOOKS['claude']}"},
         ".codex-plugin/plugin.json": {**PLUGIN, "hooks": f"./{PLUGIN_HOOKS['codex']}"},
         "gemini-extension.json": PLUGIN,
         **{path: plugin_hooks(load_adapter(host)) for host, path in PLUGIN_HOOKS.items()},

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from expcap.base.errors import ExpcapError
+from expcap.base.errors import Busy, ExpcapError
 from expcap.base.types import Json
 from expcap.base.versions import parse_json
 from expcap.hosts import load_adapter
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from expcap.hosts.base import Adapter, HookEvent
+    from expcap.store.store import Store
 
 MAX_PAYLOAD = 32_000_000
 GIVE_UP_SECONDS = 1.2  # Locks, indexing and back ends stop here.
@@ -95,7 +96,8 @@ class _Run:
                     "expcap delivers no lessons until its settings are mended. Run `expcap doctor`."
                 )
             raise
-        self._reply = respond(store, adapter, event, payload)
+        if event.kind != "stop" or _is_first_to_stop(store, event):
+            self._reply = respond(store, adapter, event, payload)
 
     def watch(self) -> None:
         """End the process on time, whatever the main thread is waiting for."""
@@ -175,6 +177,20 @@ class _Run:
         if os.path.lexists(os.path.join(root, CONTROL)):
             return root
         return nearest_project(here, os.environ, CONTROL) or root
+
+
+def _is_first_to_stop(store: Store, event: HookEvent) -> bool:
+    """Return False while another hook, such as the plugin's, closes this turn. The lock ends with the process."""
+    from expcap.store import files, sessions
+    from expcap.text.strings import digest
+
+    try:
+        files.Lock(store.output_path(sessions.FOLDER, f"{digest(event.conversation)}.stop.lock"), 0).__enter__()
+    except Busy:
+        return False
+    except OSError:
+        pass  # The session reports a folder that cannot be written.
+    return True
 
 
 def _parse(payload: bytes) -> Json:
