@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from expcap.base.record import Record
 from expcap.base.types import Json, Literal
 from expcap.model.hosts import Host
-from expcap.model.step import Step, StepStatus
+from expcap.model.step import MAX_TEXT, Step, StepStatus
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +18,8 @@ HookKind = Literal["start", "compacted", "prompt", "before_tool", "after_tool", 
 MAX_CHARACTERS = 30_000
 _MAX_ID = 120
 _MAX_AGENT_ID = 80
+# Hosts keep adding notices, and write each as an element whose name has a dash or an underscore.
+_NOTICES = r"(?s)(?:<(?!pasted)([a-z]+[_-][\w-]+)[ >\n](?:(?!</\1>).)*</\1>\s*)+"
 
 
 class Hook(Record):
@@ -56,6 +60,8 @@ class Adapter:
     deny_rules: tuple[str, ...] = ()
     speaks_at_start = True
     falls_back_to_agents_md = False  # It reads AGENTS.md, but only when none of its own instruction files is there.
+    added_to_words: tuple[str, ...] = ()  # The elements that it puts beside a person's words.
+    not_a_person: tuple[str, ...] = ()  # How the prompts begin that it, a hook or another agent wrote.
 
     @property
     def name(self) -> str:
@@ -73,6 +79,17 @@ class Adapter:
     def own_text(self, posix: str, powershell: str) -> str:
         """Return the text of `own_file`, given the command that runs expcap's hook in each shell."""
         raise NotImplementedError
+
+    def typed(self, prompt: str) -> str:
+        """Return the person's own words in a prompt from a hook or a transcript, or "" if it has none."""
+        words = without_tags(prompt, *self.added_to_words)
+        if words.startswith(self.not_a_person) or (words.startswith("<") and re.fullmatch(_NOTICES, words)):
+            return ""
+        return words
+
+    def is_automatic(self, payload: Json) -> bool:
+        """Return whether a prompt's payload says, outside its text, that no person sent it."""
+        return False
 
     def tool_call(self, tool: str, given: Json) -> Step | None:
         """Decode a call from a hook or a transcript, or return None for a tool that teaches nothing.
@@ -125,13 +142,14 @@ class Adapter:
         if kind in ("start", "compacted"):
             return None
         if kind == "prompt":
-            return Step(kind="prompt", text=string(payload.get("prompt")))
+            words = "" if self.is_automatic(payload) else self.typed(string(payload.get("prompt")))
+            return Step(kind="prompt", text=words) if words else None
         if kind == "stop":
             said = string(payload.get("last_assistant_message")) or string(payload.get("prompt_response"))
             return Step(kind="reply", text=said)
         call = self.tool_call(string(payload.get("tool_name")), mapping(payload.get("tool_input")))
         if call and kind == "after_tool":
-            return self.result(payload, call)
+            return with_error_in_sight(self.result(payload, call))
         return call
 
 
@@ -153,6 +171,29 @@ def status_of(exit_code: object) -> StepStatus:
     if not isinstance(exit_code, int):
         return "unknown"
     return "failed" if exit_code else "passed"
+
+
+def with_error_in_sight(step: Step) -> Step:
+    """Only the ends of a long output are kept, so bring a failed command's error out of the middle."""
+    if step.status != "failed" or len(step.output) <= MAX_TEXT:
+        return step
+    from expcap.hosts.long_output import with_buried_errors
+
+    return with_buried_errors(step)
+
+
+def inside(text: str, tag: str) -> str:
+    """Return what the first such element holds, or ""."""
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
+
+
+def without_tags(text: str, *tags: str) -> str:
+    """Drop the elements that a host adds to a person's words or a tool's output."""
+    for tag in tags:
+        if f"<{tag}" in text:
+            first, *rest = re.split(f"<{tag}[ >]", text)
+            text = first + "".join(part.partition(f"</{tag}>")[2] for part in rest)
+    return text.strip()
 
 
 def diff_of(old: str, new: str) -> str:

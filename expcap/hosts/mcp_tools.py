@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 
 from expcap.base.errors import UsageError
@@ -15,6 +16,7 @@ from expcap.model.events import HELP_SIGNALS
 from expcap.model.journal import TYPES
 from expcap.recall import request
 from expcap.store.store import Store
+from expcap.store.workspace import CONTROL, LOCAL_RUNTIME, is_too_wide, nearest_project
 
 _MOST_WARNINGS = 3
 
@@ -24,6 +26,20 @@ class Client(Record):
 
     start: str
     environ: Mapping[str, str]
+
+    def project(self) -> str:
+        """Return the folder to work from. Clients start servers anywhere, so a bare folder counts only if named."""
+        start = os.path.realpath(self.start)
+        is_named = start != os.path.realpath(".")
+        is_in_repository = nearest_project(start, self.environ, ".git", LOCAL_RUNTIME) and not is_too_wide(
+            start, self.environ
+        )
+        if is_named or is_in_repository or nearest_project(start, self.environ, CONTROL):
+            return self.start
+        raise UsageError(
+            f"the server was started in {start}, which is in no project; in the client's MCP settings, "
+            "start it in the project's folder, or as `expcap mcp --workspace FOLDER`"
+        )
 
 
 class Tool(Record):
@@ -45,7 +61,7 @@ class Tool(Record):
 
     def call(self, client: Client, arguments: object) -> Mapping[str, object]:
         given = self._checked(arguments)
-        with Store(client.start, client.environ) as store:
+        with Store(client.project(), client.environ) as store:
             result = self.run(store=store, **given)
         return {**result, "warnings": store.warnings[:_MOST_WARNINGS]} if store.warnings else result
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from expcap.base.types import Json, Literal
-from expcap.hosts.base import MAX_CHARACTERS, mappings, string
+from expcap.hosts.base import MAX_CHARACTERS, mappings, string, with_error_in_sight
 from expcap.model.hosts import Host
-from expcap.model.step import Step
+from expcap.model.step import Step, StepStatus
 from expcap.text import frame
 from expcap.text.redact import without_private
 from expcap.text.strings import clip_middle
@@ -108,13 +108,10 @@ def trim_call(call: Step, **fields: object) -> Step:
     return call.replace(text=trim(call.text), diff=trim(call.diff), **fields)
 
 
-def without_tags(text: str, *tags: str) -> str:
-    """Drop the elements that a host adds to a person's words or a tool's output."""
-    for tag in tags:
-        if f"<{tag}>" in text:
-            first, *rest = text.split(f"<{tag}>")
-            text = first + "".join(part.partition(f"</{tag}>")[2] for part in rest)
-    return text.strip()
+def finished(call: Step, output: str, status: StepStatus, line: int) -> Step:
+    """Return a call with its result, trimmed."""
+    step = with_error_in_sight(call.replace(output=output, status=status, line=line))
+    return step.replace(output=trim(step.output))
 
 
 def speech(kind: Speech, text: str, line: int, step_id: str = "", agent: str = "") -> list[Step]:

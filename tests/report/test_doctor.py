@@ -51,7 +51,7 @@ def test_untrusted_codex_hooks_are_named_until_both_gates_are_open(machine, inst
     config = machine.home / ".codex/config.toml"
     config.parent.mkdir()
     project = f'[projects.{json.dumps(str(installed.path))}]\ntrust_level = "trusted"\n'
-    events = ("session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop")
+    events = ("session_start", "subagent_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop")
     assert len(events) == len(load_adapter("codex").events)
     hooks = "".join(
         f'[hooks.state."{installed.path}/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "x"\n' for event in events

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from expcap.base.types import Json
-from expcap.hosts.base import mapping, mappings, string
-from expcap.hosts.claude import ADAPTER, status_without_error, without_exit_code
+from expcap.hosts.base import mapping, mappings, string, without_tags
+from expcap.hosts.claude import ADAPTER, status_without_error, whole_output, without_exit_code
 from expcap.hosts.reader import (
     Reader,
     UnknownRecord,
+    finished,
     is_unread,
     rejection,
     remember,
     speech,
     text_of,
-    trim,
     trim_call,
-    without_tags,
 )
 from expcap.model.step import Step
 
@@ -29,20 +28,6 @@ _BOOKKEEPING = (
     "queue-",
     "summary",
     "system",
-)
-_ADDED_TO_WORDS = ("system-reminder", "system_instruction", "system-instruction", "ide_opened_file", "ide_selection")
-_NOT_A_PERSON = (
-    "<bash-",
-    "<ci-monitor-event",
-    "<command-",
-    "<local-command-",
-    "<task-notification",
-    "<teammate-message",
-    "<user-prompt-submit-hook",
-    "Caveat: The messages below",
-    "Operation stopped by hook",
-    "Stop hook feedback",
-    "This session is being continued",
 )
 _INTERRUPTED = "[Request interrupted"
 _REFUSED = "The user doesn't want to"
@@ -69,7 +54,7 @@ class ClaudeReader(Reader):
         kind = string(record.get("type"))
         attachment = mapping(record.get("attachment"))
         if attachment.get("type") == "queued_command":  # Typed while the agent was working.
-            return _prompt(record, text_of(attachment.get("prompt")), line)
+            return [] if _is_automatic(attachment) else _prompt(record, text_of(attachment.get("prompt")), line)
         if kind.startswith(_BOOKKEEPING):
             return []
         if kind not in ("user", "assistant"):
@@ -92,7 +77,7 @@ class ClaudeReader(Reader):
             if is_unread(call.text, call) and not block.get("is_error"):
                 self.unread_calls += 1
             else:
-                steps += _result(call, block, mapping(record.get("toolUseResult")), line)
+                steps += _result(call, block, record, line)
         return steps
 
     def _words(self, record: Json, text: str, line: int) -> list[Step]:
@@ -111,13 +96,19 @@ def _agent(record: Json) -> str:
     return string(record.get("agentId")) or "subagent"
 
 
+def _is_automatic(entry: Json) -> bool:
+    """Return whether a record, or a queued prompt, is marked as the work of the host or of an agent."""
+    if any(map(entry.get, ("isMeta", "isSidechain", "isCompactSummary", "planContent"))):
+        return True
+    sender = string(mapping(entry.get("origin")).get("kind"))
+    return sender not in ("", "human") or string(entry.get("commandMode")) not in ("", "prompt")
+
+
 def _prompt(record: Json, text: str, line: int) -> list[Step]:
-    if record.get("isMeta") or record.get("isSidechain") or record.get("isCompactSummary"):
+    if _is_automatic(record):
         return []
-    text = without_tags(text, *_ADDED_TO_WORDS)
+    text = ADAPTER.typed(text)
     uuid = string(record.get("uuid"))
-    if text.startswith(_NOT_A_PERSON):
-        return []
     if not text.startswith(_INTERRUPTED):
         return speech("prompt", text, line, uuid)
     said = speech("prompt", text.partition("]")[2], line, uuid)
@@ -133,7 +124,7 @@ def _call(record: Json, block: Json) -> Step:
     return trim_call(call, id=string(block.get("id")), agent=_agent(record), cwd=string(record.get("cwd")))
 
 
-def _result(call: Step, block: Json, details: Json, line: int) -> list[Step]:
+def _result(call: Step, block: Json, record: Json, line: int) -> list[Step]:
     failed = bool(block.get("is_error"))
     output = ""
     if failed or call.kind == "command":
@@ -144,8 +135,9 @@ def _result(call: Step, block: Json, details: Json, line: int) -> list[Step]:
     if never_ran or call.kind == "rejection":
         return []
     output = without_exit_code(output)
+    details = mapping(record.get("toolUseResult"))
     status = "failed" if failed else status_without_error(output, details)
-    return [call.replace(output=trim(output), status=status, line=line)]
+    return [finished(call, whole_output(output, details, string(record.get("sessionId"))), status, line)]
 
 
 def _reason(refusal: str) -> str:

@@ -6,7 +6,7 @@ import json
 import re
 
 from expcap.base.types import Json
-from expcap.hosts.base import diff_of, mapping, status_of, string
+from expcap.hosts.base import diff_of, inside, mapping, status_of, string
 from expcap.hosts.codex import (
     ADAPTER,
     ESCALATED_FLAG,
@@ -16,11 +16,13 @@ from expcap.hosts.codex import (
     call_text,
     changed_lines,
     command_line,
+    exit_code_of,
 )
 from expcap.hosts.reader import (
     Reader,
     Speech,
     UnknownRecord,
+    finished,
     is_unread,
     rejection,
     remember,
@@ -37,16 +39,6 @@ if TYPE_CHECKING:
 
 _BOOKKEEPING = ("compacted", "token_usage_record", "world_state")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")  # Any other kind is its tool's name.
-_IDE_REQUEST = "## My request for Codex:"
-_NOT_A_PERSON = (
-    "<environment_context",
-    "<user_instructions",
-    "<subagent_",
-    "<turn_aborted",
-    "<hook_",
-    "<heartbeat",
-    "# AGENTS.md",
-)
 _REFUSAL_WITHIN = 200  # Characters from the start of an output.
 _SUCCESS_WITHIN = 20
 _MOST_HELD = 500
@@ -169,7 +161,7 @@ class CodexReader(Reader):
         if item.get("status") == "declined":
             return self._emit(rejection(call, "", line))
         output = string(item.get("aggregated_output")) or string(item.get("stdout")) + string(item.get("stderr"))
-        return self._emit(_finished(call, output, item.get("exit_code"), line))
+        return self._emit(finished(call, output, status_of(exit_code_of(item)), line))
 
     def _patch_ended(self, item: Json, line: int) -> list[Step]:
         edit = self._item_step("edit", item)
@@ -180,21 +172,21 @@ class CodexReader(Reader):
         return self._emit(edit.replace(paths=tuple(changes), diff=diff, status="passed", line=line))
 
     def _said(self, kind: Speech, text: str, line: int) -> list[Step]:
-        if kind == "prompt" and text.lstrip().startswith(_NOT_A_PERSON):
+        if kind == "prompt" and text and not ADAPTER.typed(text):
             return []
         if self._last_said == (kind, text):  # Some versions write both an event and an item.
             return []
         self._last_said = (kind, text)
         if kind == "reply":
             return speech(kind, text, line, agent=self._agent)
-        return self._abandoned() + speech(kind, text.rpartition(_IDE_REQUEST)[2], line, agent=self._agent)
+        return self._abandoned() + speech(kind, ADAPTER.typed(text), line, agent=self._agent)
 
     def _model_item(self, item: Json, line: int) -> list[Step]:
         kind = string(item.get("type"))
         call_id = string(item.get("call_id"))
         if kind == "message" and self._is_bare:
             text = text_of(item.get("content"))
-            self.root = self._cwd = self._cwd or text.partition("<cwd>")[2].partition("</cwd>")[0]
+            self.root = self._cwd = self._cwd or inside(text, "cwd")
             return self._said("prompt" if item.get("role") == "user" else "reply", text, line)
         if kind.endswith("_call") and not string(item.get("namespace")).startswith("mcp"):
             self._last_said = None
@@ -267,7 +259,7 @@ class CodexReader(Reader):
 
     def _call_ended(self, call: Step, output: str, exit_code: object, line: int) -> list[Step]:
         if call.kind == "command":
-            return self._emit(_finished(call, call.output + output, exit_code, line))
+            return self._emit(finished(call, call.output + output, status_of(exit_code), line))
         if "Success" in output[:_SUCCESS_WITHIN]:
             return self._emit(call.replace(status="passed", line=line))
         return []
@@ -287,10 +279,6 @@ class CodexReader(Reader):
         if step.kind == "edit":  # A command that is still running belongs before the edits that its output led to.
             self._held.update({command.id: command for command in self._still_running() if command.id})
         return [step]
-
-
-def _finished(call: Step, output: str, exit_code: object, line: int) -> Step:
-    return call.replace(output=trim(output), status=status_of(exit_code), line=line)
 
 
 def _exit_code(header: str) -> int | None:

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from expcap.base.types import Json
-from expcap.hosts.base import Adapter, Hook, HookEvent, diff_of, mapping, string
+from expcap.hosts.base import Adapter, Hook, HookEvent, diff_of, inside, mapping, string
 from expcap.model.hosts import HOSTS
-from expcap.model.step import Step
+from expcap.model.step import Step, StepStatus
 
+_FILES_FOLLOW = "--- Content from referenced files ---"  # After the words of a prompt that names a file with @.
+_STEERING = ("User steering update:", "User hints:")  # Typed while the agent was working.
+_TIMED_OUT = "Command was automatically cancelled"
+_CANCELLED = "Command was cancelled"
 # What the shell tool writes around a command's output.
 _WRAPPING = ("<untrusted_context>", "</untrusted_context>", "Error: (none)")
 _TRAILER = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ")
@@ -28,6 +32,18 @@ class Gemini(Adapter):
     reads_settings_above = False
     timeout = 5000  # Milliseconds.
     speaks_at_start = False  # Context given at the start makes a resumed conversation lose its first prompt.
+    added_to_words = ("session_context", "hook_context", "loaded_context", "system_note")
+    not_a_person = (
+        *("System: Potential loop", "System: Please continue", "[System: ", "Background execution update:"),
+        "I ran the following shell command:",
+        "Here is the user's editor context",
+        "Here is a summary of changes in the user's editor context",
+        "You are an AI agent that brings the power of Gemini",
+    )
+
+    def typed(self, prompt: str) -> str:
+        words = super().typed(prompt.partition(_FILES_FOLLOW)[0])
+        return inside(words, "user_input").strip() if words.startswith(_STEERING) else words
 
     def event(self, payload: Json) -> HookEvent | None:
         # The automatic PreCompress fires before every model request, whether or not anything is compressed.
@@ -59,17 +75,24 @@ def with_result(call: Step, given: Json, report: str, *, failed: bool) -> Step:
         return call.replace(status="failed" if failed else "passed")
     lines = report.strip().split("\n")
     output = _output(lines)
-    if failed or _ended_badly(lines):
-        return call.replace(status="failed", output=output)
-    return call.replace(status="unknown" if given.get("is_background") else "passed", output=output)
+    status = "failed" if failed else _status(lines)
+    return call.replace(
+        status="unknown" if status == "passed" and given.get("is_background") else status, output=output
+    )
 
 
-def _ended_badly(lines: list[str]) -> bool:
+def _status(lines: list[str]) -> StepStatus:
+    """A pass has no line of its own, so only a report in the form that the tool gives an ended command can be one."""
+    opening = next((line for line in lines if line not in _WRAPPING), "")
+    if opening.startswith((_TIMED_OUT, _CANCELLED)):
+        return "failed" if opening.startswith(_TIMED_OUT) else "unknown"
     trailer = {}
     for line in lines[-_TRAILER_LINES:]:
         label, _, value = line.partition(": ")
         trailer[label] = value.strip()
-    return any(trailer.get(label, "") not in ("", "0", "(none)") for label in ("Exit Code", "Signal"))
+    if any(trailer.get(label, "") not in ("", "0", "(none)") for label in ("Exit Code", "Signal")):
+        return "failed"
+    return "passed" if opening.startswith("Output:") or trailer.get("Exit Code") == "0" else "unknown"
 
 
 def _output(lines: list[str]) -> str:

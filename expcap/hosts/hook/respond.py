@@ -96,7 +96,7 @@ class _Conversation:
             self._look_for_edited_denials()
         text = frame.strip(step.text)
         self._session.add(step.replace(text=text))
-        hint = frame.wrap(_CORRECTION_HINT) if looks_like_correction(text) else ""
+        hint = frame.wrap(_CORRECTION_HINT) if not step.agent and looks_like_correction(text) else ""
         return [self._constraints(), self._recall(Query(task=text, with_brief=is_first), "prompt"), hint]
 
     def _after_command(self, step: Step) -> str:
@@ -112,6 +112,19 @@ class _Conversation:
         if step.status == "passed" and self._store.index("lessons").has_triggers("warn_unless"):
             self._note_preparations(step)
         return context
+
+    def _edited_by(self, step: Step) -> tuple[str, ...]:
+        """Return the files that a command wrote. The line is read only if some lesson has `paths`."""
+        if not self._store.index("lessons").has_triggers("path"):
+            return ()
+        from expcap.shell.tripwire import ToolCall
+
+        workspace = self._store.workspace
+        call = ToolCall(step.replace(cwd=workspace.relative(step.cwd, self._event.cwd)), workspace.root)
+        if "cd" in call.programs and not any(os.path.lexists(workspace.path(path)) for path in call.edited()):
+            # Claude Code names the folder in which the line ended, and most lines begin in the root.
+            call = ToolCall(step, workspace.root)
+        return tuple(call.edited())
 
     def _judge_warnings(self) -> None:
         """A false alarm counts at once, since a conversation may end with no stop hook."""
@@ -164,6 +177,8 @@ class _Conversation:
         if not _reaches_model(self._adapter, self._event):
             return ""
         try:
+            if (step := self._event.step) and step.kind == "command":
+                query = query.replace(files=self._edited_by(step))
             return self._deliver(query, moment)
         except Busy as error:
             from expcap.store import background
