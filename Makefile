@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest
 BENCH := PYTHONPATH=.:tests $(BIN)/python tests/bench
 CLIENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+# These two run from their packages' binaries, so their install scripts are left out.
+MORE_CLIENTS := @github/copilot@1.0.102 opencode-ai@1.19.5
 # DATA names a folder of public data sets (docs/benchmarks.md). Tests that need it skip without it.
 export DATA
 
@@ -67,6 +69,7 @@ $(VENV)/backends.installed: $(VENV)/dev.installed
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[milvus,postgres,s3]'
 	touch $@
 
-.tools/clients/installed:
+.tools/clients/installed: Makefile
 	npm install --silent --no-audit --no-fund --prefix .tools/clients $(CLIENTS)
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/clients $(MORE_CLIENTS)
 	touch $@

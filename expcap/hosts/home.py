@@ -9,11 +9,16 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 from expcap.base.errors import FormatError
+from expcap.base.types import Json
 from expcap.hosts import history
 from expcap.hosts.base import Adapter, mapping
+from expcap.hosts.history import Origin
+from expcap.hosts.transcript import Transcript
 from expcap.store import files
 from expcap.store.store import Store
 from expcap.text import jsonedit
+
+_CONFIG = ".config/"
 
 
 class Home:
@@ -26,6 +31,7 @@ class Home:
         self.store = store
         self.host = adapter.host
         self.folder = user_folder(store, adapter)
+        self._origins: dict[str, Origin] = {}
 
     def is_in_use(self) -> bool:
         """Return whether this user has the host. A folder that holds only what expcap put there is no sign."""
@@ -44,14 +50,29 @@ class Home:
 
     def belongs(self, transcript: str, checkouts: Sequence[str]) -> bool:
         """Return whether a transcript in one of those folders is the project's."""
-        return history.began_in(transcript, checkouts)
+        return bool(history.checkout_of(self.origin(transcript).folder, checkouts))
+
+    def git_state(self, record: Json) -> Origin:
+        """Return what the record that names a conversation's folder says about git."""
+        return Origin()
+
+    def origin(self, transcript: str) -> Origin:
+        if transcript not in self._origins:
+            try:
+                folder, record = Transcript(transcript).beginning()
+            except (FormatError, OSError):
+                folder, record = "", {}
+            self._origins[transcript] = self.git_state(record).replace(folder=folder)
+        return self._origins[transcript]
+
+    def candidates(self, checkouts: Sequence[str]) -> Iterator[str]:
+        """Yield the transcripts that may be the project's."""
+        for folder in self.transcript_folders(checkouts):
+            yield from history.transcripts_in(folder)
 
     def transcripts(self, checkouts: Sequence[str]) -> Iterator[str]:
         """Yield the transcripts that the host has kept about the project."""
-        for folder in self.transcript_folders(checkouts):
-            for transcript in history.transcripts_in(folder):
-                if self.belongs(transcript, checkouts):
-                    yield transcript
+        return (transcript for transcript in self.candidates(checkouts) if self.belongs(transcript, checkouts))
 
     def switched_off(self, settings_path: str) -> tuple[str, str] | None:
         """Return the setting that keeps the host from running the hooks in `settings_path`, and its cure."""
@@ -84,6 +105,8 @@ def user_folder(store: Store, adapter: Adapter) -> str:
     """Return the folder of the user's own settings for a host, wherever the host's variable has moved it."""
     if moved := store.environ.get(adapter.folder_variable):
         return moved
+    if adapter.host.home_folder.startswith(_CONFIG) and (moved := store.environ.get("XDG_CONFIG_HOME")):
+        return os.path.join(moved, adapter.host.home_folder.removeprefix(_CONFIG))
     user_home = store.environ.get(adapter.home_variable) or store.caller.user_home
     return os.path.join(user_home, *adapter.host.home_folder.split("/"))
 

@@ -33,7 +33,7 @@ def look(store: Store, paths: Sequence[str], *, all_projects: bool, progress: Sh
     if all_projects:
         for project_id, reason in projects.visit_others(store, reader.read_project).items():
             store.warn(f"skipped the stored evidence of {project_id}: {reason}")
-        if folders := list(filter(os.path.isdir, searched)):
+        if folders := list(filter(os.path.exists, searched)):
             reader.read(store, folders, only_new=True)
     found = insights(store, reader.history)
     command = next_command(store, found, paths)

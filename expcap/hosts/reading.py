@@ -10,7 +10,7 @@ from expcap.base.errors import FormatError
 from expcap.capture.traces import Provenance, TraceWriter
 from expcap.hosts import all_adapters, either, history
 from expcap.hosts.home import load_home
-from expcap.hosts.transcript import SkippedLines, Transcript
+from expcap.hosts.transcript import COMPRESSED, UNPACK, SkippedLines, Transcript, can_unpack, in_database
 from expcap.mining import ahead
 from expcap.model.events import Trace
 from expcap.model.hosts import HOSTS
@@ -23,6 +23,7 @@ ShowProgress = Callable[[int, int], None]  # Takes the bytes read and the bytes 
 # A batch ends with a turn, unless the turn is as long again.
 _BATCH_CHARACTERS = 4_000_000
 _STEP_CHARACTERS = 2000  # What a step costs besides its text.
+_SESSION_BYTES = 500_000  # What a conversation in a database counts for in the progress shown.
 _MOST_NAMED = 3
 _MANY_TRANSCRIPTS = 30
 
@@ -37,14 +38,14 @@ class Reading:
         self._store = store
         self._dry_run = dry_run
         self._progress = progress or (lambda done, total: None)
-        self._checkouts = history.checkouts(store.workspace)
-        self.paths = history.named(paths) if paths else _kept_by_hosts(store, self._checkouts)
+        self._checkouts = history.checkouts(store.workspace) + history.former_checkouts(store)
+        self.paths = _without_packed(store, history.named(paths) if paths else _kept_by_hosts(store, self._checkouts))
         self._named = set(map(os.path.abspath, paths))
         self._partly_read: list[str] = []  # Each transcript with unread calls, and how many.
 
     def batches(self) -> Iterator[list[Trace]]:
         """Store the traces, unless this is a dry run, and yield them. A batch holds turns of one transcript."""
-        sizes = [os.path.getsize(path) for path in self.paths]
+        sizes = [_SESSION_BYTES if in_database(path)[1] else os.path.getsize(path) for path in self.paths]
         total = sum(sizes)
         done = 0
         is_long = len(sizes) >= _MANY_TRANSCRIPTS and not self._dry_run
@@ -53,7 +54,7 @@ class Reading:
                 transcript = Transcript(path)
                 grown = set()
                 for traces in self._read(transcript):
-                    self._progress(done + transcript.offset, total)
+                    self._progress(done + min(transcript.offset, size), total)
                     grown |= {trace.conversation for trace in traces if trace.id in self.writer.new_ids}
                     yield traces
                 done += size
@@ -99,16 +100,51 @@ class Reading:
 
 def _kept_by_hosts(store: Store, checkouts: Sequence[str]) -> list[str]:
     found: set[str] = set()
+    doubtful = []
+    kinship = history.Kinship(store.workspace)
     for adapter in all_adapters():
-        found.update(load_home(store, adapter).transcripts(checkouts))
+        home = load_home(store, adapter)
+        for transcript in home.candidates(checkouts):
+            if _is_packed(transcript) or home.belongs(transcript, checkouts):
+                found.add(transcript)
+                continue
+            origin = home.origin(transcript)
+            if not os.path.isabs(origin.folder) or os.path.exists(origin.folder):
+                continue
+            if kinship.is_tied(origin):
+                found.add(transcript)
+            elif kinship.is_named_alike(origin):
+                doubtful.append(f"{transcript} (in {origin.folder})")
+    if doubtful:
+        store.warn(
+            f"skipped {plural(len(doubtful), 'conversation')} whose folder is gone and may have been a worktree of "
+            f"this repository: {_first_few(sorted(doubtful))}; if so, run `expcap backfill` with the transcript's path"
+        )
     return history.oldest_first(found)
 
 
+def _is_packed(transcript: str) -> bool:
+    return transcript.endswith(COMPRESSED) and not can_unpack()
+
+
+def _without_packed(store: Store, transcripts: list[str]) -> list[str]:
+    """Leave out what this Python cannot unpack, in one warning, since nothing tells whose those are."""
+    packed = set(filter(_is_packed, transcripts))
+    if packed:
+        folders = sorted({os.path.dirname(path) for path in packed})
+        count = plural(len(packed), "compressed transcript")
+        store.warn(f"skipped {count} (*.jsonl{COMPRESSED}) in {_first_few(folders)}; {UNPACK}")
+    return [path for path in transcripts if path not in packed]
+
+
+def _first_few(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
 def _unread_calls(count: int, transcripts: list[str]) -> str:
-    more = len(transcripts) - _MOST_NAMED
-    where = ", ".join(transcripts[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
     return (
-        f"could not read the command or edit in {plural(count, 'tool call')}, in {where}; "
+        f"could not read the command or edit in {plural(count, 'tool call')}, in {_first_few(transcripts)}; "
         "upgrade expcap and run this again, or report the host's version if the warning stays"
     )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 import stat
 
 from expcap.base import clock
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import BinaryIO
 
+COMPRESSED = ".zst"
+UNPACK = "run expcap with Python 3.14 or later, or unpack with `zstd -d`"
 MAX_LINE_BYTES = 16_000_000
 _HEAD_LINES = 200
 _HEAD_BYTES = 500
@@ -37,9 +40,27 @@ def read_steps(path: str, offset: int = 0, line: int = 0) -> tuple[list[Step], i
     """Return the steps from byte `offset`, which follows `line` lines, and the offset and line to resume from."""
     transcript = Transcript(path, offset, line)
     try:
-        return list(transcript.steps()), transcript.offset, transcript.line
+        steps = list(transcript.steps())
     except FileNotFoundError:  # Hosts name a transcript before they write it.
         return [], offset, line
+    if getattr(transcript.reader, "holds_subagents", False):  # A stop hook adds its own record of their steps.
+        steps = [step for step in steps if not step.agent]
+    return steps, transcript.offset, transcript.line
+
+
+def in_database(path: str) -> tuple[str, str]:
+    """Split the name of a conversation in OpenCode's database, `FILE#SESSION`. For a file, the session is ""."""
+    parts = re.fullmatch(r"(?s)(.+)#(ses_[\w-]+)", path)
+    return (parts[1], parts[2]) if parts else (path, "")
+
+
+def can_unpack() -> bool:
+    """Return whether this Python reads the transcripts that Codex has compressed."""
+    try:
+        __import__("compression.zstd")
+    except ImportError:
+        return False
+    return True
 
 
 class Transcript:
@@ -60,15 +81,15 @@ class Transcript:
             yield from self.reader.unfinished()
             self.skipped["calls"] = self.reader.unread_calls
 
-    def folder(self) -> str:
-        """Return the folder in which the conversation began, or "" if its first lines do not say."""
+    def beginning(self) -> tuple[str, Json]:
+        """Return the folder in which the conversation began and the record that says so, if its first lines do."""
         for record in self._records():
             self._read(record)
             if self.reader and self.reader.root:
-                return self.reader.root
+                return self.reader.root, record
             if self.line > _HEAD_LINES:
                 break
-        return ""
+        return "", {}
 
     def _read(self, record: Json) -> list[Step]:
         self.reader = self.reader or _reader_for(record)
@@ -81,6 +102,14 @@ class Transcript:
             return []
 
     def _records(self) -> Iterator[Json]:
+        database, session = in_database(self.path)
+        if session:
+            from expcap.store.foreign import opencode
+
+            for record in opencode.records(database, session):
+                self.line += 1
+                yield record
+            return
         status = os.stat(self.path)
         if not stat.S_ISREG(status.st_mode):
             raise FormatError("not a regular file; name a transcript or a folder of them")
@@ -91,7 +120,20 @@ class Transcript:
             self.offset = status.st_size
             return
         with open(self.path, "rb") as file:
-            yield from self._records_by_line(_as_utf_8(file))
+            if self.path.endswith(COMPRESSED):
+                yield from self._unpacked_records(file)
+            else:
+                yield from self._records_by_line(_as_utf_8(file))
+
+    def _unpacked_records(self, file: BinaryIO) -> Iterator[Json]:
+        if not can_unpack():
+            raise FormatError(f"it is compressed; {UNPACK}")
+        zstd = __import__("compression.zstd").zstd
+        try:
+            with zstd.open(file) as unpacked:
+                yield from self._records_by_line(unpacked)
+        except (EOFError, zstd.ZstdError) as error:
+            raise FormatError(f"it cannot be unpacked ({error}); restore it or remove it") from None
 
     def _records_by_line(self, file: BinaryIO) -> Iterator[Json]:
         self._resume(file)
@@ -108,7 +150,7 @@ class Transcript:
 
     def _resume(self, file: BinaryIO) -> None:
         """Move to the first line that has not been read."""
-        if file.seek(0, os.SEEK_END) < self.offset:  # The host has written it anew.
+        if self.offset and file.seek(0, os.SEEK_END) < self.offset:  # The host has written it anew.
             self.offset = self.line = 0
         if self.offset:
             # A whole record may have lacked its newline. If that has come since, it starts no new line.
@@ -138,14 +180,16 @@ def _reader_for(record: Json) -> Reader | None:
 def _split_document(path: str) -> list[tuple[int, Json]]:
     if path.lower().endswith(".json"):
         for reader in _readers():
-            if records := reader.split_document(path):
+            records = reader.split_document(path)
+            owner = _reader_for(records[0][1]) if records else None  # Two hosts' documents look much alike.
+            if records and (not owner or isinstance(owner, reader)):
                 return records
     return []
 
 
 def _with_time(step: Step, record: Json) -> Step:
     """Date a prompt. Every host writes UTC, with or without a fraction of a second."""
-    if step.kind != "prompt":
+    if step.kind != "prompt" or step.at:
         return step
     seconds, _, fraction = string(record.get("timestamp")).removesuffix("Z").partition(".")
     moment = f"{seconds}.{fraction:0<6}Z"

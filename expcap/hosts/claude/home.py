@@ -6,6 +6,9 @@ import os
 import re
 from collections.abc import Sequence
 
+from expcap.base.types import Json
+from expcap.hosts.base import string
+from expcap.hosts.history import Origin, repository_name
 from expcap.hosts.home import Home, first_setting
 from expcap.store import files
 
@@ -21,7 +24,12 @@ class ClaudeHome(Home):
         # A folder's name only narrows the search: /a/b-c and /a/b/c share one.
         stems = tuple(_dashed(checkout)[:_MAX_FOLDER_NAME] for checkout in checkouts)
         (projects,) = self.log_folders()
-        return [os.path.join(projects, name) for name in files.names(projects) if _dashed(name).startswith(stems)]
+        alike = f"-{_dashed(repository_name(self.store.workspace))}-"  # A removed worktree may have been anywhere.
+        names = {name: f"{_dashed(name)}-" for name in files.names(projects)}
+        return [os.path.join(projects, name) for name, key in names.items() if key.startswith(stems) or alike in key]
+
+    def git_state(self, record: Json) -> Origin:
+        return Origin(branch=string(record.get("gitBranch")))
 
     def switched_off(self, settings_path: str) -> tuple[str, str] | None:
         project = os.path.join(self.store.workspace.root, self.host.folder)

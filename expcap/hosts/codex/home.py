@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import re
 
+from expcap.base.types import Json
+from expcap.hosts.base import mapping, string
 from expcap.hosts.codex import ADAPTER
+from expcap.hosts.history import Origin
 from expcap.hosts.home import Home
 from expcap.hosts.install import settings
 from expcap.hosts.install.settings import Handler
@@ -19,6 +22,11 @@ class CodexHome(Home):
     @property
     def _config(self) -> str:
         return os.path.join(self.folder, "config.toml")
+
+    def git_state(self, record: Json) -> Origin:
+        git = mapping(mapping(record.get("payload")).get("git"))
+        commit, remote, branch = (string(git.get(key)) for key in ("commit_hash", "repository_url", "branch"))
+        return Origin(commit=commit, remote=remote, branch=branch)
 
     def switched_off(self, settings_path: str) -> tuple[str, str] | None:
         for path in (os.path.join(self.store.workspace.root, self.host.folder, "config.toml"), self._config):
