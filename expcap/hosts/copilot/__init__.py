@@ -15,6 +15,10 @@ from expcap.model.hosts import HOSTS
 from expcap.model.step import Step
 from expcap.store import files
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # Hooks get Claude Code's names for the tools, and transcripts have Copilot's own.
 _SHELL_TOOLS = ("Bash", "bash", "powershell")
 _EDIT_TOOLS = ("Write", "Edit", "create", "edit", "apply_patch", "str_replace_editor")
@@ -22,6 +26,7 @@ _READ_TOOLS = ("Read", "view")
 _NOTICES = ("<system_notification", "<system_reminder")  # Copilot sends these as prompts.
 _ENDING = r"<(?:\w+ with )?shellId: (\S+) (?:completed with exit code (-?\d{1,12})|[^<>]*)>\s*\Z"
 _ENDING_CHARACTERS = 1000
+_STOP_HOOK = b'"hookType":"agentStop"'
 _TAIL_BYTES = 200_000
 _FLUSH_SECONDS = 0.3  # It writes its transcript a moment late.
 _POLL_SECONDS = 0.02
@@ -55,11 +60,11 @@ class Copilot(Adapter):
         conversation = string(payload.get("parent_agent_id")) or payload.get("session_id")
         given = arguments(payload.get("tool_input"))
         event = super().event({**payload, "session_id": conversation, "tool_input": given})
+        if event and event.kind == "prompt" and event.agent:  # Its task was written by the main agent.
+            return event.replace(kind="start", step=None)
         if not (event and event.step):
             return event
         if event.kind == "prompt":
-            if event.agent:  # Its task was written by the main agent.
-                return event.replace(kind="start", step=None)
             return event if self._is_typed(event.step.text, event.conversation) else None
         if event.kind == "stop":
             return None if event.agent else event.replace(step=event.step.replace(text=_last_reply(event.transcript)))
@@ -95,9 +100,10 @@ class Copilot(Adapter):
     def _is_typed(self, prompt: str, conversation: str) -> bool:
         """What another stop hook tells the agent arrives as a prompt. Only the transcript shows the difference."""
         folder = os.environ.get(self.folder_variable) or os.path.expanduser(f"~/{self.host.home_folder}")
-        tail = _tail(os.path.join(folder, "session-state", os.path.basename(conversation), "events.jsonl"))
+        transcript = os.path.join(folder, "session-state", os.path.basename(conversation), "events.jsonl")
+        tail = _tail(transcript, _stop_hooks_have_ended)
         since_last_prompt = tail[max(0, tail.rfind(b'{"type":"user.message"')) :]
-        return is_typed(prompt, stop_feedback(_last(since_last_prompt, "hook.end", b'"hookType":"agentStop"')))
+        return is_typed(prompt, stop_feedback(_last(since_last_prompt, "hook.end", _STOP_HOOK)))
 
 
 def arguments(given: object) -> Json:
@@ -133,22 +139,27 @@ def with_result(call: Step, report: str) -> Step:
 
 
 def _last_reply(transcript: str) -> str:
-    """Wait until the transcript has reached this stop, and return the agent's last words in it."""
+    tail = _tail(transcript, lambda tail: tail.rfind(_STOP_HOOK) > tail.rfind(b'{"type":"assistant.turn_start"'))
+    return string(_last(tail, "assistant.message").get("content"))
+
+
+def _stop_hooks_have_ended(tail: bytes) -> bool:
+    started, ended = (_last(tail, kind, _STOP_HOOK).get("hookInvocationId") for kind in ("hook.start", "hook.end"))
+    return started in (None, ended)
+
+
+def _tail(transcript: str, is_complete: Callable[[bytes], bool]) -> bytes:
+    """Return the end of the transcript as soon as it is complete, or nothing if that takes more than a moment."""
     deadline = time.monotonic() + _FLUSH_SECONDS
-    while tail := _tail(transcript):
-        if tail.rfind(b'"hookType":"agentStop"') > tail.rfind(b'{"type":"assistant.turn_start"'):
-            return string(_last(tail, "assistant.message").get("content"))
-        if time.monotonic() > deadline:
+    while time.monotonic() < deadline:
+        try:
+            tail = files.read_tail(transcript, _TAIL_BYTES)
+        except (FormatError, OSError, ValueError):
             break
+        if is_complete(tail):
+            return tail
         time.sleep(_POLL_SECONDS)
-    return ""
-
-
-def _tail(transcript: str) -> bytes:
-    try:
-        return files.read_tail(transcript, _TAIL_BYTES)
-    except (FormatError, OSError, ValueError):
-        return b""
+    return b""
 
 
 def _last(tail: bytes, kind: str, mark: bytes = b"") -> Json:
