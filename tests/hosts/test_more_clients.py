@@ -62,7 +62,8 @@ def test_the_projects_and_the_users_hooks_together_do_everything_once(machine, s
     assert stored(shop, "prompt") == ['Is the "suite" green?']
     assert stored(shop, "command", "status") == ["failed", "passed", "passed", "passed", "passed"]
     assert stored(shop, "command", "status", by_subagent=True) == ["failed"]
-    assert (stored(shop, "edit", "paths"), stored(shop, "reply")) == ([["NOTES.md"]], ["It is."])
+    assert stored(shop, "edit", "paths") == [["NOTES.md"]]
+    assert host == "copilot" or stored(shop, "reply") == ["It is."]  # Copilot's is checked below.
     checks = shop.json("doctor", code=None)["checks"]
     assert [check for check in checks if check["check"].startswith((host, "hook")) and check["status"] == "fail"] == []
 
@@ -92,3 +93,4 @@ def test_copilot_is_served_once_when_it_runs_the_claude_hooks(shop, modes):
     assert "always run the linter" in last and "If the user is correcting" not in last
     assert (shop.path / "runs.txt").read_text() == "ran\n"
     assert (stored(shop, "prompt"), stored(shop, "command", "status")) == (["Hello"], ["failed", "passed"])
+    assert "Done." in stored(shop, "reply")

@@ -139,7 +139,8 @@ def with_result(call: Step, report: str) -> Step:
 
 
 def _last_reply(transcript: str) -> str:
-    tail = _tail(transcript, lambda tail: tail.rfind(_STOP_HOOK) > tail.rfind(b'{"type":"assistant.turn_start"'))
+    """The transcript has the reply once it shows that this stop hook is running."""
+    tail = _tail(transcript, lambda tail: not _stop_hooks_have_ended(tail))
     return string(_last(tail, "assistant.message").get("content"))
 
 
