@@ -10,18 +10,17 @@ from support.harness import ROOT
 from support.hosts import sample
 
 from expcap.hosts import load_adapter
-from expcap.hosts.opencode import unquoted
 from expcap.hosts.transcript import Transcript
 
 DATA = ROOT / "tests/data/transcripts"
 SESSION = "ses_d51d88148ffesj75S1YsAR6bLh"
 
 
-def database(path, root="/home/dev/shop"):
+def database(path, root="/srv/shop"):
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA journal_mode = WAL")
-        connection.executescript((DATA / "opencode.sql").read_text().replace("/home/dev/shop", str(root)))
+        connection.executescript((DATA / "opencode.sql").read_text().replace("/srv/shop", str(root)))
     return path
 
 
@@ -33,10 +32,10 @@ def test_a_captured_conversation_is_read(tmp_path, source):
     assert [(step.kind, step.text or step.paths[0], step.status) for step in steps if step.kind != "reply"] == [
         ("prompt", "The cart total test is failing. Please fix it.", "unknown"),
         ("command", "python3 -m unittest", "failed"),
-        ("edit", "/home/dev/shop/cart.py", "passed"),
+        ("edit", "/srv/shop/cart.py", "passed"),
         ("command", "python3 -m unittest", "passed"),
         ("prompt", "No, that is not enough: always record fixes in CHANGELOG.md.", "unknown"),
-        ("edit", "/home/dev/shop/CHANGELOG.md", "passed"),
+        ("edit", "/srv/shop/CHANGELOG.md", "passed"),
     ]
     assert steps[0].at.startswith("2026-12-25T17:02") and steps[1].output.endswith("FAILED (failures=1)")
     assert steps[-1].text == "Added the changelog entry."
@@ -110,7 +109,7 @@ def test_a_patch_is_guarded(repo, host):
     ],
 )
 def test_only_opencodes_own_quotes_are_removed(stored, typed):
-    assert unquoted(stored) == typed
+    assert load_adapter("opencode").typed(stored) == typed
 
 
 def statuses(repo, **env):

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 _SHELL_TOOLS = ("Bash", "bash", "powershell")
 _EDIT_TOOLS = ("Write", "Edit", "create", "edit", "apply_patch", "str_replace_editor")
 _READ_TOOLS = ("Read", "view")
-_NOTICES = ("<system_notification", "<system_reminder")  # Copilot sends these as prompts.
 _ENDING = r"<(?:\w+ with )?shellId: (\S+) (?:completed with exit code (-?\d{1,12})|[^<>]*)>\s*\Z"
 _ENDING_CHARACTERS = 1000
 _STOP_HOOK = b'"hookType":"agentStop"'
@@ -46,6 +45,7 @@ class Copilot(Adapter):
     shell_tool = "Bash"
     own_file = "hooks/expcap.json"
     folder_variable = "COPILOT_HOME"
+    added_to_words = ("system_notification", "system_reminder")
 
     def own_text(self, posix: str, powershell: str) -> str:
         hooks = {}
@@ -62,11 +62,7 @@ class Copilot(Adapter):
         event = super().event({**payload, "session_id": conversation, "tool_input": given})
         if event and event.kind == "prompt" and event.agent:  # Its task was written by the main agent.
             return event.replace(kind="start", step=None)
-        if not (event and event.step):
-            return event
-        if event.kind == "prompt":
-            return event if self._is_typed(event.step.text, event.conversation) else None
-        if event.kind == "stop":
+        if event and event.step and event.kind == "stop":
             return None if event.agent else event.replace(step=event.step.replace(text=_last_reply(event.transcript)))
         return event
 
@@ -97,13 +93,14 @@ class Copilot(Adapter):
     def deny(self, event_name: str, reason: str) -> Json:
         return {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
-    def _is_typed(self, prompt: str, conversation: str) -> bool:
+    def is_automatic(self, payload: Json) -> bool:
         """What another stop hook tells the agent arrives as a prompt. Only the transcript shows the difference."""
         folder = os.environ.get(self.folder_variable) or os.path.expanduser(f"~/{self.host.home_folder}")
-        transcript = os.path.join(folder, "session-state", os.path.basename(conversation), "events.jsonl")
-        tail = _tail(transcript, _stop_hooks_have_ended)
+        conversation = os.path.basename(string(payload.get("session_id")))
+        tail = _tail(os.path.join(folder, "session-state", conversation, "events.jsonl"), _stop_hooks_have_ended)
         since_last_prompt = tail[max(0, tail.rfind(b'{"type":"user.message"')) :]
-        return is_typed(prompt, stop_feedback(_last(since_last_prompt, "hook.end", _STOP_HOOK)))
+        feedback = stop_feedback(_last(since_last_prompt, "hook.end", _STOP_HOOK))
+        return bool(feedback) and feedback in string(payload.get("prompt"))
 
 
 def arguments(given: object) -> Json:
@@ -116,10 +113,6 @@ def stop_feedback(hook_end: Json) -> str:
     output = mapping(hook_end.get("output"))
     is_block = hook_end.get("hookType") == "agentStop" and output.get("decision") == "block"
     return string(output.get("reason")).strip() if is_block else ""
-
-
-def is_typed(prompt: str, feedback: str) -> bool:
-    return not (prompt.lstrip().startswith(_NOTICES) or (feedback and feedback in prompt))
 
 
 def ending(report: str) -> re.Match[str] | None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from expcap.base.types import Json
 from expcap.hosts.base import mapping, status_of, string
-from expcap.hosts.copilot import ADAPTER, arguments, ending, is_typed, stop_feedback, with_result
-from expcap.hosts.reader import Reader, is_unread, rejection, remember, speech, trim, trim_call
+from expcap.hosts.copilot import ADAPTER, arguments, ending, stop_feedback, with_result
+from expcap.hosts.reader import Reader, finished, is_unread, rejection, remember, speech, trim_call
 from expcap.model.step import Step
+from expcap.text import frame
 
 _REFUSED = "The user rejected this tool call"
 _BEFORE_REASON = "User feedback:"
@@ -55,12 +56,13 @@ class CopilotReader(Reader):
 
     def _prompt(self, data: Json, line: int) -> list[Step]:
         text = string(data.get("content"))
-        if not is_typed(text, self._feedback):
+        if self._feedback and self._feedback in text:
             self._feedback = ""
             return []
         if data.get("source") not in (None, "user") or data.get("isAutopilotContinuation"):
             return []
-        return self.unfinished() + speech("prompt", text, line, string(data.get("messageId")))
+        said = speech("prompt", ADAPTER.typed(text), line, string(data.get("messageId")))
+        return self.unfinished() + said if said else []
 
     def _result(self, data: Json, line: int) -> list[Step]:
         started = self._calls.pop(string(data.get("toolCallId")), None)
@@ -70,7 +72,7 @@ class CopilotReader(Reader):
         if not data.get("success"):  # A command that ran is a success here, whatever its exit code.
             error = string(mapping(data.get("error")).get("message"))
             return [rejection(call, error.partition(_BEFORE_REASON)[2], line)] if error.startswith(_REFUSED) else []
-        report = string(mapping(data.get("result")).get("content"))
+        report = frame.strip(string(mapping(data.get("result")).get("content")))
         if tool in _POLL_TOOLS:
             return self._polled(report, line)
         if is_unread(tool, call):
@@ -78,22 +80,22 @@ class CopilotReader(Reader):
             return []
         if call.kind == "rejection":
             return []
-        step = with_result(call, trim(report)).replace(line=line)
-        if isinstance(code := mapping(data.get("shellExecution")).get("exitCode"), int):
-            return [step.replace(status=status_of(code))]
-        if step.status == "unknown" and (end := ending(trim(report))) and end[1] not in self._running:
+        step = with_result(call, report)
+        code = mapping(data.get("shellExecution")).get("exitCode")
+        step = finished(call, step.output, step.status if code is None else status_of(code), line)
+        if step.status == "unknown" and (end := ending(report)) and end[1] not in self._running:
             remember(self._running, end[1], step)
             return []
         return [step]
 
     def _polled(self, report: str, line: int) -> list[Step]:
         """Return the command that had been left running, if this report tells of its end."""
-        end = ending(trim(report))
+        end = ending(report)
         if not (end and end[2] and end[1] in self._running):
             return []
         begun = self._running.pop(end[1])
-        step = with_result(begun, trim(report))
-        return [step.replace(output=step.output or begun.output, line=line)]
+        step = with_result(begun, report)
+        return [finished(begun, step.output or begun.output, step.status, line)]
 
 
 READER = CopilotReader

@@ -31,8 +31,8 @@ class OpenCode(Adapter):
         text = resources.text("templates/hooks/opencode.js")
         return text.replace('"@POSIX@"', json.dumps(posix)).replace('"@POWERSHELL@"', json.dumps(powershell))
 
-    def event(self, payload: Json) -> HookEvent | None:
-        return super().event({**payload, "prompt": unquoted(string(payload.get("prompt")))})
+    def typed(self, prompt: str) -> str:
+        return super().typed(_unquoted(prompt))
 
     def tool_call(self, tool: str, given: Json) -> Step | None:
         if tool in (self.shell_tool, "shell"):
@@ -70,7 +70,7 @@ def with_result(call: Step, result: Json) -> Step:
     return call.replace(status=status, output=string(result.get("output")).removeprefix(_NO_OUTPUT))
 
 
-def unquoted(prompt: str) -> str:
+def _unquoted(prompt: str) -> str:
     """Undo the quotes that `opencode run` puts round a prompt with a space in it. Piped text follows on a new line."""
     end = re.search(r'(?<!\\)"', prompt[1:]) if prompt.startswith('"') else None
     if not end:

@@ -7,8 +7,8 @@ import json
 from expcap.base import clock
 from expcap.base.types import Json
 from expcap.hosts.base import mapping, mappings, string
-from expcap.hosts.opencode import ADAPTER, unquoted, with_result
-from expcap.hosts.reader import Reader, is_unread, rejection, speech, trim, trim_call
+from expcap.hosts.opencode import ADAPTER, with_result
+from expcap.hosts.reader import Reader, finished, is_unread, rejection, speech, trim_call
 from expcap.model.step import Step
 from expcap.store import files
 
@@ -66,7 +66,7 @@ class OpenCodeReader(Reader):
         text, part_id = string(part.get("text")), string(part.get("id"))
         if message.get("role") != "user":
             return [] if message.get("summary") else speech("reply", text, line, part_id, self._agent)
-        said = [] if self._agent else speech("prompt", unquoted(text), line, part_id)
+        said = [] if self._agent else speech("prompt", ADAPTER.typed(text), line, part_id)
         return [step.replace(at=_time_of(message)) for step in said]
 
     def _tool_steps(self, part: Json, line: int) -> list[Step]:
@@ -83,7 +83,7 @@ class OpenCodeReader(Reader):
         if call.kind == "rejection":
             return []
         step = with_result(call, state)
-        return [step.replace(output=trim(step.output))]
+        return [finished(call, step.output, step.status, line)]
 
 
 def _time_of(message: Json) -> str:
