@@ -13,7 +13,7 @@ from expcap.hosts import load_adapter
 from expcap.hosts.transcript import Transcript
 
 DATA = ROOT / "tests/data/transcripts"
-SESSION = "ses_d51d88148ffesj75S1YsAR6bLh"
+SESSION = "ses_1"
 
 
 def database(path, root="/srv/shop"):
