@@ -20,7 +20,10 @@ def _words(text: str) -> frozenset[str]:
 # The shell's own words.
 
 KEYWORDS = _words("{ } ! if then elif else fi while until do done")
-CHANGE_FOLDER = _words("cd pushd set-location")
+PUSH_FOLDER = _words("pushd push-location")
+POP_FOLDER = _words("popd pop-location")
+CHANGE_FOLDER = PUSH_FOLDER | _words("cd chdir set-location sl")
+MOVE_THE_SHELL = CHANGE_FOLDER | POP_FOLDER
 SOURCE_A_FILE = _words("source .")
 
 # Programs that run other programs.
@@ -73,6 +76,15 @@ _LAUNCHERS: dict[tuple[str, ...], frozenset[str]] = {
     ("uvx",): _UV_OPTIONS,
     ("xvfb-run",): _words("-e -f -n -p -s -w --server-args --server-num"),
 }
+
+_START_PROCESS = _words("start-process saps")
+# PowerShell's parameters that take a value which is neither a path to write nor a part of a command.
+_PARAMETERS_WITH_A_VALUE = _words(
+    """-ea -encoding -erroraction -exclude -filter -include -inputobject -itemtype -redirectstandarderror
+    -redirectstandardinput -redirectstandardoutput -target -type -value -variable -verb -width -windowstyle
+    -workingdirectory"""
+)
+_START_PROCESS_PARAMETERS = _words("-args -argumentlist -filepath -nonewwindow -passthru -wait")
 
 # Programs that go by several names.
 
@@ -128,7 +140,8 @@ SEARCHERS = _words("grep rg")  # Their arguments are patterns, however much one 
 _RUN_NOTHING = (PROBES | INERT | CHANGE_FOLDER | HAVE_NO_SUBCOMMANDS) | _words(
     """alias apropos black cargo chmod chown code curl declare expcap expcap.py export flake8 gh glab go gofmt hash
     isort just killall ln local logger make man mv nano open pkill prettier pylint read rmdir rsync ruff scp select tar
-    tldr touch unset unzip vi vim wget whatis whereis zip"""
+    tldr touch unset unzip vi vim wget whatis whereis zip
+    add-content copy-item get-help move-item new-item out-file remove-item rename-item set-content"""
 )
 _TAKE_NAMES = _words(
     "add build commit help info install list log logs pull remove search show uninstall update upgrade view why"
@@ -142,7 +155,9 @@ _ACTIONS = {"find": ("-exec", "-execdir", "-ok", "-okdir"), "fd": ("-x", "-X", "
 _IN_SCRIPTS_ONLY = frozenset(" \n;>&|")
 _NAMING_OPTIONS = OPTIONS_WITH_A_VALUE | _words("-C -u -w --body --message --name --namespace --title --user")
 _SCRIPT_OPTIONS = _words("-c -x /c -command --cmd --command --exec --run")
-_TAKE_SCRIPTS = _words("concurrently eval hyperfine iex parallel pwsh powershell screen ssh tmux trap watch")
+_TAKE_SCRIPTS = _words(
+    "concurrently eval hyperfine iex invoke-expression parallel pwsh powershell screen ssh tmux trap watch"
+)
 RUN_ELSEWHERE = _words("docker docker-compose kubectl podman ssh")  # Their first operand says where.
 
 # What a program is run for.
@@ -172,17 +187,19 @@ INCIDENTAL_GOALS = (
 EDITORS = _words("sed perl patch mv cat echo printf tee")  # What an agent uses in place of its edit tool.
 GIT_EDITS = _words("stash checkout restore reset revert apply merge rebase pull switch cherry-pick")
 GIT_WRITES_EVERY_PATH = _words("checkout restore clean stash")
-REMOVE_EVERY_PATH = _words("rm rimraf trash del rd remove-item")
+REMOVE_EVERY_PATH = _words("rm rimraf trash del erase rd remove-item ri")
 WRITE_EVERY_PATH = _words(
-    """rmdir tee truncate chmod chown unlink shred patch ed ex vi vim nvim nano sponge dos2unix
-    set-content add-content clear-content out-file new-item tee-object"""
+    "rmdir tee truncate chmod chown unlink shred patch ed ex vi vim nvim nano sponge dos2unix clear-content clc"
 )
-MOVE = _words("mv move move-item rename-item")
-COPY = _words("cp install ln scp ditto copy copy-item")
-LIST_FILES = _words("ls echo printf grep rg fd git realpath readlink get-childitem")
+WRITE_ONE_PATH = _words("set-content sc add-content ac out-file new-item ni tee-object export-csv")  # Then comes text.
+MOVE = _words("mv move move-item mi")
+RENAME = _words("rename-item ren rni")
+COPY = _words("cp install ln scp ditto copy copy-item cpi")
+LIST_FILES = _words("ls echo printf grep rg fd git realpath readlink get-childitem gci dir get-item gi")
+TAKE_PIPED_FILES = _words("remove-item ri rm del erase clear-content")  # In PowerShell, with no xargs.
 # What follows one of these is read, left out or mere text.
-OPTIONS_THAT_WRITE_NOTHING = _words(
-    """-e -m -value --config --exclude --exclude-from --filter --ignore --ignore-path --ignore-pattern --include
+OPTIONS_THAT_WRITE_NOTHING = _PARAMETERS_WITH_A_VALUE | _words(
+    """-e -m --config --exclude --exclude-from --filter --ignore --ignore-path --ignore-pattern --include
     --message --reference --source"""
 )
 APPLY_A_PATCH = _words("apply_patch applypatch patch")
@@ -190,6 +207,11 @@ IN_PLACE_WITH_I = _words("sed gsed perl ruby yq")
 IN_PLACE_OPTIONS = _words("--in-place --write --fix --inplace inplace")
 OUTPUT_OPTIONS = {
     "curl": ("-o", "--output-dir"),
+    "expand-archive": ("-destinationpath",),
+    "invoke-restmethod": ("-outfile",),
+    "invoke-webrequest": ("-outfile",),
+    "irm": ("-outfile",),
+    "iwr": ("-outfile",),
     "pandoc": ("-o",),
     "sort": ("-o",),
     "wget": ("-O", "-P", "--output-document"),
@@ -224,6 +246,8 @@ def launch_chain(argv: tuple[str, ...]) -> list[tuple[str, ...]]:
 def _launched(argv: tuple[str, ...]) -> tuple[str, ...]:
     """Return the command that a launcher runs, or () if `argv` launches nothing."""
     tool = family(argv[0])
+    if tool in _START_PROCESS:
+        return _started(argv)
     launcher = (tool,) if (tool,) in _LAUNCHERS else (tool, argv[1])
     if launcher not in _LAUNCHERS:
         return ()
@@ -233,6 +257,17 @@ def _launched(argv: tuple[str, ...]) -> tuple[str, ...]:
     while start < len(argv) and argv[start].startswith("-"):
         start += 2 if argv[start] in _LAUNCHERS[launcher] else 1
     return argv[start:]
+
+
+def _started(argv: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the command that Start-Process runs. It joins its list of arguments, and the program splits them again."""
+    own = _START_PROCESS_PARAMETERS | _PARAMETERS_WITH_A_VALUE
+    words = [
+        word
+        for previous, word in zip(argv, argv[1:])
+        if word.lower() not in own and previous.lower() not in _PARAMETERS_WITH_A_VALUE
+    ]
+    return (*words[:1], *" ".join(words[1:]).split())
 
 
 class Launches:

@@ -30,6 +30,7 @@ _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*
 _XARGS_PLACEHOLDER = r"""\s-[IJ] ?["']?([^\s"']+)"""
 _BRACES = r"(?<!\$)\{([^{},]*,[^{}]*)\}"
 _PLAIN_TESTS = ("-name", "-iname", "-type", "-o", "-mindepth", "-maxdepth", "-print", "-print0", "-delete")
+_DRIVE_FOLDER = r"^(?:/cygdrive|/mnt)?/([A-Za-z])/(?!\.\.\./)"  # Not cmd's switches, as in `del /f`.
 _EXCLUDING = ("-e", "--exclude")
 _MAX_SCRIPT = 200_000
 _MOST_VALUES = 50  # Of a shell variable.
@@ -57,6 +58,14 @@ def patched(patch: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(paths))
 
 
+def located(folder: str, path: str) -> str:
+    """Return `path` from `folder`, however it is spelt. On Windows that takes in Git Bash's /c/users for C:/users."""
+    path = path.replace("\\", "/")
+    if os.name == "nt":
+        path = re.sub(_DRIVE_FOLDER, r"\1:/", path.removeprefix("//?/"))
+    return os.path.join(folder, path)
+
+
 def is_glob(path: str) -> bool:
     return "*" in path or "?" in path or "[" in path
 
@@ -78,7 +87,8 @@ class _ShellState:
         folder = self._enter_subshell(command.depth)
         self._assign(command)
         self._change_folder(command)
-        if "xargs" in (*command.wrappers, *command.argv[:2]):
+        takes_piped_files = self._piped and command.program.lower() in programs.TAKE_PIPED_FILES
+        if takes_piped_files or "xargs" in (*command.wrappers, *command.argv[:2]):
             command = self._with_piped_files(command)
         words = list(command.writes)
         for argv in command.forms():
@@ -88,7 +98,7 @@ class _ShellState:
                 self._hand_over(_found(argv[1:]), "{}")
             words += _targets(argv, command.stdin)
         for path in self._expand_all(words):
-            yield os.path.join(folder, path.replace("\\", "/"))
+            yield located(folder, path)
         self._piped = self._passed_on(command) if command.then == "|" else []
 
     def _with_piped_files(self, command: Command) -> Command:
@@ -129,19 +139,19 @@ class _ShellState:
 
     def _change_folder(self, command: Command) -> None:
         program = command.program.lower()
-        if program not in programs.CHANGE_FOLDER and program != "popd":
+        if program not in programs.MOVE_THE_SHELL:
             return
         operands = self._expand_all(_operands(command.argv[1:]))
         if command.argv == ("cd",):
             operands = self._expand("~")
         here = self._folders[-1]
         destination = self._previous_folder
-        if program == "pushd":
+        if program in programs.PUSH_FOLDER:
             self._pushed_folders.append(here)
-        elif program == "popd" and self._pushed_folders:
+        elif program in programs.POP_FOLDER and self._pushed_folders:
             destination = self._pushed_folders.pop()
         if operands:
-            destination = os.path.normpath(os.path.join(here, operands[-1].partition(BELOW)[0]))[:_MAX_PATH]
+            destination = os.path.normpath(located(here, operands[-1].partition(BELOW)[0]))[:_MAX_PATH]
         self._previous_folder = here
         self._folders[-1] = destination
 
@@ -241,7 +251,7 @@ def _values_of(options: Sequence[str], arguments: Sequence[str]) -> list[str]:
     values = []
     for word, following in zip(arguments, (*arguments[1:], "")):
         option, equals, value = word.partition("=")
-        if option in options:
+        if option in options or (len(option) > 2 and option.lower() in options):  # PowerShell's have no case.
             values.append(value if equals else following)
     return [value for value in values if value]
 
@@ -256,7 +266,9 @@ def _targets(argv: tuple[str, ...], stdin: str) -> list[str]:
     """Return the words that name what a program writes, before any variable is expanded."""
     program = argv[0].lower()
     arguments = argv[1:]
-    if program in programs.SEARCHERS or program in ("echo", "printf") or "--dry-run" in arguments:
+    if program in programs.SEARCHERS or program in ("echo", "printf"):
+        return []
+    if "--dry-run" in arguments or "-whatif" in map(str.lower, arguments):
         return []
     if program in ("curl", "wget"):  # Of joined options, as in -sSLo, the last takes the value.
         arguments = tuple(f"-{word[-1]}" if word.startswith("-") and word[1:].isalpha() else word for word in arguments)
@@ -276,11 +288,23 @@ def _written_operands(program: str, arguments: tuple[str, ...]) -> list[str]:
         return [path + _EVERYTHING for path in operands]
     if program in programs.COPY or program in programs.MOVE:
         return _written_by_copying(program, arguments)
-    if program == "mkdir":
+    if program in programs.WRITE_ONE_PATH or program in programs.RENAME:
+        return _written_by_cmdlet(program, arguments)
+    if program in ("mkdir", "md"):
         return [path + _NOTHING_BELOW for path in operands]
     if program in _WRITTEN_BY:
         return _WRITTEN_BY[program](arguments)
     return operands if program in programs.WRITE_EVERY_PATH or _edits_in_place(program, arguments) else []
+
+
+def _written_by_cmdlet(program: str, arguments: tuple[str, ...]) -> list[str]:
+    new_names = _values_of(("-name", "-newname"), arguments)
+    operands = [word for word in _operands(arguments) if word not in new_names]
+    path, *_ = _values_of(("-path", "-literalpath", "-filepath"), arguments) or operands or ["."]
+    if program in programs.RENAME:
+        new_names += [word for word in operands if word != path]
+        return [path + _EVERYTHING, *(os.path.join(os.path.dirname(path), name) for name in new_names)]
+    return [os.path.join(path, *new_names) + _NOTHING_BELOW]
 
 
 def _input(arguments: tuple[str, ...], stdin: str) -> str:
@@ -325,7 +349,7 @@ def _leaves_files_alone(subcommand: str, options: list[str]) -> bool:
 
 def _written_by_copying(program: str, arguments: tuple[str, ...]) -> list[str]:
     operands = _operands(arguments)
-    destinations = _values_of(("-t", "--target-directory", "-Destination"), arguments) or operands
+    destinations = _values_of(("-t", "--target-directory", "-destination"), arguments) or operands
     if not destinations:
         return []
     destination = destinations[-1]

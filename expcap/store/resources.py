@@ -58,5 +58,21 @@ def link_command() -> str:
     import shlex
 
     shim = os.path.join(os.path.dirname(PACKAGE), "expcap.py")
+    if sys.platform == "win32":
+        return f"in PowerShell, {_windows_link_command(shim)}"
     program = shim if os.path.isfile(shim) else os.path.join(os.path.dirname(sys.executable), "expcap")
     return f"mkdir -p ~/.local/bin && ln -s {shlex.quote(program)} ~/.local/bin/expcap"
+
+
+def _windows_link_command(shim: str) -> str:
+    def quoted(text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    if os.path.isfile(shim):  # Windows has this folder on every user's PATH.
+        script = quoted(f'@"{sys.executable}" "{shim}" %*')
+        return f'Set-Content -Encoding Oem "$env:LOCALAPPDATA/Microsoft/WindowsApps/expcap.cmd" {script}'
+    above = os.path.dirname(os.path.dirname(PACKAGE))  # Lib in an environment, and the prefix under `pip --user`.
+    prefix = os.path.dirname(above) if os.path.basename(above).lower() == "lib" else above
+    scripts = quoted(";" + os.path.join(prefix, "Scripts"))
+    known = "[Environment]::GetEnvironmentVariable('Path', 'User')"
+    return f"[Environment]::SetEnvironmentVariable('Path', {known} + {scripts}, 'User')"

@@ -126,8 +126,9 @@ def plugin_hook(adapter):
     else:
         in_sh, in_powershell = '"${CLAUDE_PLUGIN_ROOT}"', "(gc Env:CLAUDE_PLUGIN_ROOT)"
     posix = f"{adapter.enter_project}sh {in_sh}/hooks/plugin.sh {in_sh} {adapter.name}"
-    script = f"[scriptblock]::Create((gc -Raw -LiteralPath (Join-Path {in_powershell} hooks/plugin.ps1)))"
-    powershell = f"{launchers.powershell_entry(adapter)}& ({script}) {in_powershell} {adapter.name}; exit 0"
+    script = f"gc -Raw -LiteralPath (Join-Path {in_powershell} hooks/plugin.ps1)"
+    variables = f"sv plugin {in_powershell}; sv hostName {adapter.name}"
+    powershell = f"{launchers.powershell_entry(adapter)}{variables}; iex ({script}); exit 0"
     hook = {"type": "command", "command": launchers.for_both_shells(posix, powershell), "timeout": adapter.timeout}
     if adapter.windows_key:
         hook |= {"command": f"{posix}; exit 0", adapter.windows_key: f'powershell -NoProfile -Command "{powershell}"'}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from itertools import islice
 
 from expcap.base.errors import ExpcapError
@@ -39,6 +40,13 @@ _NAMES_A_FOLDER = {
     "$(git rev-parse --git-dir)": "${GIT_TOP}/.git",
     "$(git rev-parse --git-common-dir)": "${GIT_TOP}/.git",
 }
+# Hosts do not say which shell a command is for. These words, or a path with backslashes, show PowerShell or cmd.
+_WINDOWS_WORDS = (
+    *("-item ", "-childitem", "t-content", "add-content", "clear-content", "out-file", "-object ", "-location"),
+    *("start-process", "invoke-", "| iex", "$env:", "]::", ".exe ", ".exe'", '.exe"', ".cmd ", ".bat "),
+)
+_WINDOWS_PATH = r"""\b[a-z]:\\(?![nt]\b)|(?<![^\s'">])(?:\.[\w.-]*|~|\$\w+)\\[\w.]"""
+_END_SEARCHED = 5000
 _MOST_MATCHES = 1000
 _MAX_SHOWN = 200
 
@@ -50,7 +58,16 @@ def commands_of(event: HookEvent) -> list[Command]:
     line = event.step.text.replace("\0", "")
     for substitution, variable in _NAMES_A_FOLDER.items():
         line = line.replace(substitution, variable)
+    if os.name == "nt" or _looks_like_windows(line):
+        from expcap.shell import powershell
+
+        return powershell.parse(line)
     return syntax.parse(line)
+
+
+def _looks_like_windows(line: str) -> bool:
+    ends = f"{line[:_END_SEARCHED]} {line[-_END_SEARCHED:]} ".lower()  # The middle of a long line is a file's text.
+    return any(word in ends for word in _WINDOWS_WORDS) or ("\\" in ends and bool(re.search(_WINDOWS_PATH, ends)))
 
 
 def objection(event: HookEvent, commands: Sequence[Command], root: str, environ: Mapping[str, str]) -> str:
@@ -59,14 +76,14 @@ def objection(event: HookEvent, commands: Sequence[Command], root: str, environ:
     if not step or step.kind == "read":
         return ""
     if step.kind == "edit":
-        paths = [os.path.join(event.cwd, path.replace("\\", "/")) for path in step.paths]
+        paths = [writes.located(event.cwd, path) for path in step.paths]
         return _object_to_writes(paths, root, environ)
     for command in commands:
         if action := _person_only(command):
             return f"`expcap {action}` is for people. Ask a person to run it in their own terminal. {_PROPOSE}"
         if command.unread and any(name in command.unread for name in _TELLTALES):
             return TOO_LARGE
-    written = writes.written(commands, os.path.join(event.cwd, step.cwd), _variables(root, environ))
+    written = writes.written(commands, writes.located(event.cwd, step.cwd), _variables(root, environ))
     return _object_to_writes(_with_matches(written), root, environ)
 
 
@@ -85,7 +102,8 @@ def _object_to_writes(paths: Iterable[str], root: str, environ: Mapping[str, str
     for target in targets:
         path, _, below = target.partition(writes.BELOW)
         if reached := protected.reached(os.path.normpath(path or os.sep), below.partition("/")[0]):
-            shown = reached.removeprefix(root + os.sep)[:_MAX_SHOWN]
+            start = len(root) + 1 if _is_within(os.path.dirname(reached), root) else 0
+            shown = reached[start:][:_MAX_SHOWN]
             return f"Only a person may change {shown}: it holds approved lessons, rules or settings. {_PROPOSE}"
     return ""
 

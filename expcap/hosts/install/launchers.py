@@ -35,8 +35,10 @@ def powershell_command(adapter: Adapter, *, local: bool) -> str:
     _, path = paths(adapter, local=local)
     if local:
         return f"if (Test-Path ~/{path}) {{ iex (gc -Raw ~/{path}) }}; exit 0"
-    climb = f"while (-not (Test-Path {path}) -and (gi -Force -LiteralPath .).Parent) {{ cd .. }}"
-    return f"{powershell_entry(adapter)}{climb}; if (Test-Path {path}) {{ iex (gc -Raw {path}) }}; exit 0"
+    # Without -LiteralPath, brackets in a folder's name are a pattern.
+    found, parent = f"Test-Path -LiteralPath {path}", "(gi -Force -LiteralPath .).Parent"
+    climb = f"while (-not ({found}) -and {parent}) {{ cd -LiteralPath {parent}.FullName }}"
+    return f"{powershell_entry(adapter)}{climb}; if ({found}) {{ iex (gc -Raw -LiteralPath {path}) }}; exit 0"
 
 
 def powershell_entry(adapter: Adapter) -> str:
@@ -67,7 +69,8 @@ def scripts(adapter: Adapter, *, local: bool) -> list[str]:
     start = "'import sys; sys.path.append(sys.argv.pop(1)); from expcap.cli import run; run()'"
     vendored = {
         "sh": f"[ -f {VENDORED}/expcap.py ] && command -v python3 >/dev/null 2>&1 && python3 {run.format(start)}",
-        "ps1": f"if (Test-Path {VENDORED}/expcap.py) {{ python {run.format('$start')} }}",
+        "ps1": "$python = Get-Command py, python, python3 -CommandType Application | Select-Object -First 1\n"
+        f"if ($python -and (Test-Path -LiteralPath {VENDORED}/expcap.py)) {{ & $python {run.format('$start')} }}",
     }
     texts = []
     for suffix, separator in (("sh", " "), ("ps1", ", ")):

@@ -16,7 +16,9 @@ from expcap.store.store import Store
 from expcap.store.workspace import LESSONS
 
 _SLOW_SECONDS = 1.0
+_POWERSHELL_START_SECONDS = 1.5
 _TIMEOUT_SECONDS = 10
+_POWERSHELLS = ("pwsh.exe", "powershell.exe") if os.name == "nt" else ("pwsh",)
 _PROBE_FILE = "probe.md"
 
 
@@ -45,15 +47,19 @@ def run(store: Store, adapter: Adapter, name: str, *, local: bool) -> Check:
         detail = f"the hook did not answer under {os.path.basename(argv[0])}: {cause}"
         return fail(name, detail, "run `expcap doctor --fix`, or put `expcap` on PATH")
     detail = f"ran in {seconds * 1000:.0f} ms"
-    return ok(name, detail) if seconds < _SLOW_SECONDS else warn(name, detail, "check this machine's load and disk")
+    slow = _SLOW_SECONDS + (_POWERSHELL_START_SECONDS if "-Command" in argv else 0)
+    return ok(name, detail) if seconds < slow else warn(name, detail, "check this machine's load and disk")
 
 
 def _argv(adapter: Adapter, path: str, *, local: bool) -> list[str]:
     shell = None if os.name == "nt" else shutil.which("sh", path=path)
     if shell:
         return [shell, "-c", launchers.posix_command(adapter, local=local)]
-    powershell = shutil.which("pwsh", path=path) or shutil.which("powershell", path=path)
-    command = launchers.powershell_command(adapter, local=local)
+    # On Windows, a bare name is first looked for in the working folder, which is the repository's.
+    places = [os.path.join(folder, name) for name in _POWERSHELLS for folder in path.split(os.pathsep)]
+    powershell = next((place for place in places if os.path.isabs(place) and os.path.isfile(place)), "")
+    has_own_line = adapter.windows_key or adapter.own_file
+    command = (launchers.powershell_command if has_own_line else launchers.command)(adapter, local=local)
     return [powershell, "-NoProfile", "-NonInteractive", "-Command", command] if powershell else []
 
 
