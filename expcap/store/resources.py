@@ -59,7 +59,7 @@ def link_command() -> str:
 
     shim = os.path.join(os.path.dirname(PACKAGE), "expcap.py")
     if sys.platform == "win32":
-        return f"in PowerShell, {_windows_link_command(shim)}"
+        return f"{_windows_link_command(shim)}  # In PowerShell."
     program = shim if os.path.isfile(shim) else os.path.join(os.path.dirname(sys.executable), "expcap")
     return f"mkdir -p ~/.local/bin && ln -s {shlex.quote(program)} ~/.local/bin/expcap"
 

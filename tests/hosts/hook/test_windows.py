@@ -12,6 +12,7 @@ from expcap.hosts.base import HookEvent
 from expcap.hosts.hook import guard
 from expcap.model.step import Step
 from expcap.shell import powershell, writes
+from expcap.store import resources
 
 REFUSED = r"""
 Set-Content .expcap\control\lessons\a.md 'x'
@@ -124,3 +125,19 @@ def test_any_jumble_of_powershell_can_be_read():
     for _ in range(500):
         commands = powershell.parse(" ".join(draw.choices(pieces, k=8)))
         assert all(path.startswith("/") for path in writes.written(commands, "/work", {}))
+
+
+@pytest.mark.parametrize(
+    ("package", "advised"),
+    [
+        (r"C:\O'Neil\env\Lib\site-packages\expcap", r"';C:\O''Neil\env\Scripts'"),
+        (r"C:\Roaming\Python\Python311\site-packages\expcap", r"';C:\Roaming\Python\Python311\Scripts'"),
+        (r"C:\copy\expcap", r"""expcap.cmd" '@"python.exe" "C:\copy\expcap.py" %*'"""),
+    ],
+)
+def test_the_advice_for_path_is_powershell_on_windows(monkeypatch, package, advised):
+    path = SimpleNamespace(**{**vars(ntpath), "isfile": r"C:\copy\expcap.py".__eq__})
+    monkeypatch.setattr(resources, "os", SimpleNamespace(path=path))
+    monkeypatch.setattr(resources, "sys", SimpleNamespace(platform="win32", executable="python.exe"))
+    monkeypatch.setattr(resources, "PACKAGE", package)
+    assert advised in resources.link_command()
