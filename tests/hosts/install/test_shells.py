@@ -5,11 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
 from support.harness import PROGRAM, ROOT
-from support.hosts import HOSTS, Conversation
+from support.hosts import HOSTS
 from support.plugin import plugin_hook
 
 TITLE = "结账测试需要先启动风控模拟服务"
@@ -54,7 +55,7 @@ def ask(repo, host, shell, entry, **env):
         [real_pwsh(), "-NoProfile", "-NonInteractive", "-Command"] if shell == "pwsh" else [shutil.which(shell), "-c"]
     )
     event = "BeforeAgent" if host == "gemini" else "UserPromptSubmit"
-    payload = Conversation(repo, host).payload(event, prompt=TITLE, cwd=str(folder))
+    payload = {"hook_event_name": event, "session_id": str(uuid.uuid4()), "prompt": TITLE, "cwd": str(folder)}
     done = subprocess.run(
         [*start, line],
         cwd=folder,
@@ -64,7 +65,8 @@ def ask(repo, host, shell, entry, **env):
         timeout=60,
     )
     assert (done.returncode, done.stderr) == (0, b"")
-    return json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"] if done.stdout else ""
+    reply = json.loads(done.stdout or "{}")
+    return reply.get("hookSpecificOutput", reply).get("additionalContext", "")
 
 
 def install(repo, host, *more):
@@ -124,3 +126,14 @@ def test_doctor_probes_with_powershell_where_there_is_no_sh(machine, repo):
     checks = repo.json("doctor", env=environment(machine, "pwsh"), code=None)["checks"]
     probed = [check["check"] for check in checks if check["detail"].startswith("ran in")]
     assert probed == [f"{host} hooks" for host in HOSTS]
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_copilots_own_lines_answer(repo, shell):
+    repo.lesson("mock", TITLE)
+    repo.run("install-project", "--integration-mode", "copilot-hooks")
+    (entry,) = json.loads((repo.path / ".github/hooks/expcap.json").read_text())["hooks"]["UserPromptSubmit"]
+    line = {"command": entry["bash"], "commandWindows": entry["powershell"]}
+    assert TITLE in ask(repo, "copilot", shell, line)
+    forget_program(repo)
+    assert ask(repo, "copilot", shell, line) == ""
