@@ -29,8 +29,7 @@ def storable(steps: Sequence[Step], root: str) -> list[Step]:
     Of a turn's replies, those are the last, and the start of each that answers a failure.
     """
     kept: list[Step] = []
-    following_kinds = [*(step.kind for step in steps[1:]), "prompt"]
-    for step, following in zip(steps, following_kinds):
+    for step, following in zip(steps, _following_kinds(steps)):
         if step.kind == "reply" and following not in ("prompt", "rejection"):
             if not (kept and has_failed(kept[-1])):
                 continue
@@ -38,6 +37,16 @@ def storable(steps: Sequence[Step], root: str) -> list[Step]:
         if short := _shortened(step, root):
             kept.append(short)
     return _redacted(kept)
+
+
+def _following_kinds(steps: Sequence[Step]) -> list[str]:
+    """Return the kind of the same agent's next step, since a subagent's steps may be listed after the turn's end."""
+    upcoming: dict[str, str] = {}
+    kinds = []
+    for step in reversed(steps):
+        kinds.append(upcoming.get(step.agent, "prompt"))
+        upcoming[step.agent] = step.kind
+    return kinds[::-1]
 
 
 def _shortened(step: Step, root: str) -> Step | None:

@@ -144,6 +144,16 @@ def idle_time_of(store: Store, host: str) -> float:
     return float("inf")
 
 
+def note_outside_hook(store: Store, host: str) -> None:
+    """Leave `doctor` a sign that a hook ran which is not the project's: the plugin's, or the user's own."""
+    files.write(store.output_path(f"outside-hook-{host}"), "", durable=False)
+
+
+def outside_hook_age(store: Store, host: str) -> float:
+    """Return the seconds since such a hook last closed a turn, or infinity."""
+    return files.age(store.output_path(f"outside-hook-{host}"))
+
+
 def _of_agent(items: tuple[str, ...], agent: str) -> tuple[str, ...]:
     return tuple(item.removeprefix(f"{agent} ") for item in items if item.startswith(f"{agent} "))
 

@@ -228,7 +228,7 @@ def test_install_and_backfill_agree_on_a_moved_user_folder(repo, host, variable,
 def test_a_wrong_path_or_file_is_named(repo):
     assert "nowhere.jsonl does not exist" in repo.run("backfill", "nowhere.jsonl", code=2).stderr
     done = repo.run("backfill", repo.write("notes.md", "# Notes\n"), file(repo, claude(LESSONS)))
-    assert "notes.md is not a Claude Code, Codex or Gemini CLI transcript" in done.stderr
+    assert "notes.md is not a Claude Code, Codex, Gemini CLI, Copilot CLI or OpenCode transcript" in done.stderr
     assert len(json.loads(done.stdout)["candidates"]) == 2
 
 

@@ -63,7 +63,7 @@ def test_the_projects_and_the_users_hooks_together_do_everything_once(machine, s
     assert stored(shop, "command", "status") == ["failed", "passed", "passed", "passed", "passed"]
     assert stored(shop, "command", "status", by_subagent=True) == ["failed"]
     assert stored(shop, "edit", "paths") == [["NOTES.md"]]
-    assert host == "copilot" or stored(shop, "reply") == ["It is."]  # Copilot's is checked below.
+    assert stored(shop, "reply") == ["It is."]
     checks = shop.json("doctor", code=None)["checks"]
     assert [check for check in checks if check["check"].startswith((host, "hook")) and check["status"] == "fail"] == []
 

@@ -6,8 +6,10 @@ import pytest
 from support.conversations import claude, codex, fail, gemini, ok, save, user
 from support.hosts import HOSTS, Conversation, sample
 
+from expcap.capture.storable import storable
 from expcap.hosts import load_adapter
 from expcap.hosts.transcript import read_steps
+from expcap.model.step import Step
 
 WRITERS = {"claude": claude, "codex": codex, "gemini": gemini}
 RULE = "Never use the staging bucket"
@@ -236,3 +238,9 @@ def test_the_mcp_server_makes_no_project_of_the_folder_that_it_was_started_in(ma
     assert "expcap mcp --workspace" in refusal["content"][0]["text"]
     assert machine.files_holding("Seed the database") == list(folder.iterdir()) == []
     assert not finish("--workspace", str(repo.path))["isError"]
+
+
+def test_the_last_reply_is_kept_when_a_subagents_steps_are_listed_after_it():
+    turn = [Step(kind="prompt", text="Go"), Step(kind="reply", text="Asking."), Step(kind="command", text="make")]
+    ending = [Step(kind="reply", text="Done."), Step(kind="command", text="make test", agent="a1")]
+    assert [step.text for step in storable(turn + ending, "/srv/shop")] == ["Go", "make", "Done.", "make test"]

@@ -30,6 +30,7 @@ GUARD_EXIT_SECONDS = 4.5  # Ending a before-tool hook would let the call through
 _MOMENT = 0.02
 _CHUNK = 1 << 20
 _MOST_NOTES = 5
+_GUESTS = {"claude": {"preToolUse": "cursor"}}  # Clients that run a host's hooks, by their own before-tool event.
 
 
 def main(arguments: list[str]) -> NoReturn:
@@ -60,6 +61,9 @@ class _Run:
         self._finishing = _thread.allocate_lock()
         self._root = ""
         self._where = "hook"
+        self._asker = (
+            ""  # The client whose before-tool event the payload names, known even if it is too large to parse.
+        )
         self._reply: Json | None = None  # The best so far, which is sent even after a fault or a timeout.
 
     def answer(self) -> None:
@@ -67,7 +71,7 @@ class _Run:
         adapter = load_adapter(host)
         payload = self._read_input(adapter)
         if len(payload) > MAX_PAYLOAD:
-            self._refuse_unread(adapter)
+            self._refuse_unread()
             raise ExpcapError(f"the payload is over the limit of {MAX_PAYLOAD:,} bytes, so it was not read")
         self._seconds_allowed = GUARD_EXIT_SECONDS  # Until it is known that this is not a call to guard.
         document = _parse(payload)
@@ -98,6 +102,10 @@ class _Run:
             raise
         if event.kind != "stop" or _is_first_to_stop(store, event):
             self._reply = respond(store, adapter, event, payload)
+        if event.kind == "stop" and "--installed-only" in self._arguments:
+            from expcap.store import sessions
+
+            sessions.note_outside_hook(store, adapter.name)
 
     def watch(self) -> None:
         """End the process on time, whatever the main thread is waiting for."""
@@ -125,22 +133,26 @@ class _Run:
         """Return the payload, cut a little over the limit. A call to guard gets its longer time as soon as it shows."""
         if sys.stdin is None:
             return b""
-        mark = f'"{adapter.guarded_event}"'.encode()
+        askers = {adapter.guarded_event: adapter.name, **_GUESTS.get(adapter.name, {})}
+        overlap = max(map(len, askers)) + 2
         payload = bytearray()
         tail = b""
         while chunk := os.read(0, _CHUNK):
-            tail = tail[-len(mark) :] + chunk
-            if mark in tail:
-                self._seconds_allowed = GUARD_EXIT_SECONDS
+            tail = tail[-overlap:] + chunk
+            for event_name, client in askers.items():
+                if f'"{event_name}"'.encode() in tail:
+                    self._asker = client
+                    self._seconds_allowed = GUARD_EXIT_SECONDS
             if len(payload) <= MAX_PAYLOAD:
                 payload += chunk
         return bytes(payload)
 
-    def _refuse_unread(self, adapter: Adapter) -> None:
+    def _refuse_unread(self) -> None:
         from expcap.hosts.hook.guard import TOO_LARGE
 
         self._root = self._project_root("")
-        if self._root and self._seconds_allowed == GUARD_EXIT_SECONDS:
+        if self._root and self._asker:
+            adapter = load_adapter(self._asker)
             self._reply = adapter.deny(adapter.guarded_event, TOO_LARGE)
 
     def _guard(self, adapter: Adapter, event: HookEvent) -> None:

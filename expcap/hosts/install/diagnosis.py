@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 
 from expcap.base import clock
@@ -30,19 +31,24 @@ _SLACK_SECONDS = 3600
 def examine(store: Store) -> Iterator[Check]:
     """Check the project's and the user's hooks for every host, and its instructions."""
     hooked = []
+    with_plugin = []
     for adapter in all_adapters():
         checks = [check for local in (False, True) for check in _examine_hooks(store, adapter, local=local)]
         if checks:
             hooked.append(adapter)
-            yield from checks
+        if _has_plugin(store, adapter):
+            with_plugin.append(adapter)
+            yield ok(f"{adapter.name} plugin", "its hooks have run here in the last week")
+        yield from checks
+        if checks and adapter not in with_plugin:
             yield from _examine_place(store, adapter)
         if store.workspace.is_installed:
             yield from _examine_conversations(store, adapter, has_hooks=bool(checks))
     if not store.workspace.is_installed:
         yield warn("install", "expcap is not installed in this project", "run `expcap quickstart`")
         return
-    if not hooked:
-        yield ok("hooks", "none are installed, so agents call expcap themselves")
+    if not hooked and not with_plugin:
+        yield ok("hooks", "none are installed and the plugin has not run here, so agents call expcap themselves")
     yield from instructions.examine(store, hooked)
 
 
@@ -57,7 +63,7 @@ def repair(store: Store) -> list[str]:
             continue  # Only a person can mend the file, and `examine` says so.
         renewed = [local for local, found in states.items() if found in ("outdated", "incomplete")]
         if states[False] != "absent" and states[True] == "absent" and _why_unseen(store, adapter):
-            renewed.append(True)
+            renewed += [] if _has_plugin(store, adapter) else [True]
         for local in renewed:
             installer.add_hooks(adapter, local=local)
         hooked += [adapter] if set(states.values()) != {"absent"} else []
@@ -175,6 +181,16 @@ def _why_unseen(store: Store, adapter: Adapter) -> str:
     return ""
 
 
+def _has_plugin(store: Store, adapter: Adapter) -> bool:
+    """A hook that is neither the project's nor the user's own is the plugin's."""
+    if not store.workspace.is_installed or sessions.outside_hook_age(store, adapter.name) > _RECENT_SECONDS:
+        return False
+    try:
+        return state(store, adapter, local=True) == "absent"
+    except ExpcapError:
+        return False
+
+
 def _examine_place(store: Store, adapter: Adapter) -> Iterator[Check]:
     try:
         is_covered = state(store, adapter, local=True) != "absent" or state(store, adapter, local=False) == "absent"
@@ -192,12 +208,20 @@ def _examine_conversations(store: Store, adapter: Adapter, *, has_hooks: bool) -
         paths.append(hook_files(store, adapter, local=False).settings)
     installed = min(files.age(path) for path in paths if path.endswith(".md") or launchers.NAME in settings.read(path))
     transcripts = load_home(store, adapter).transcripts(history.checkouts(store.workspace))
-    latest = min(map(files.age, transcripts), default=float("inf"))
+    latest = min(map(_age, transcripts), default=float("inf"))
     if latest > min(installed, _RECENT_SECONDS) or sessions.idle_time_of(store, adapter.name) < latest + _SLACK_SECONDS:
         return
     detail = f"{adapter.host.title} has had a conversation here since the install, and no hook fired"
     if not has_hooks:
         cure = f"run `expcap install-project --integration-mode {adapter.name}-hooks`"
+        cure += "" if adapter.own_file else "; if you use the plugin instead, check that it is enabled and trusted"
     else:
         cure = "start it again, and trust the folder; if you start it in a subfolder, run `expcap doctor --fix` there"
     yield warn(f"{adapter.name} conversations", detail, cure)
+
+
+def _age(transcript: str) -> float:
+    try:
+        return time.time() - history.written_at(transcript)
+    except (ExpcapError, OSError):  # The host may be pruning or writing it just now.
+        return float("inf")

@@ -344,5 +344,7 @@ def test_the_released_launcher_still_runs_and_doctor_offers_the_new_one(repo, py
     for name, value in MENDED_FROM_INSIDE.items():
         assert "refuses this command" in run_hook(repo, ["sh", LAUNCHER], **{name: value})
     checks = {check["check"]: check for check in repo.json("doctor")["checks"]}
+    assert checks["claude hooks"]["status"] == "warn" and "doctor --fix" in checks["claude hooks"]["cure"]
+    checks = {check["check"]: check for check in repo.json("doctor", "--fix")["checks"]}
     assert checks["claude hooks"]["detail"].startswith("ran in")
-    assert checks["claude launcher"]["status"] == "warn" and "install-project" in checks["claude launcher"]["cure"]
+    assert (repo.path / LAUNCHER).read_text() != RELEASED_LAUNCHER.read_text()

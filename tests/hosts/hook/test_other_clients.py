@@ -7,6 +7,7 @@ import pytest
 from support.hosts import sample
 
 from expcap.hosts import load_adapter
+from expcap.hosts.hook.entry import MAX_PAYLOAD
 
 ERROR = "ConnectionRefusedError: the fraud service is not running"
 _ids = itertools.count()
@@ -70,3 +71,8 @@ def test_copilot_is_told_from_a_claude_code_that_was_started_in_its_shell():
     assert {speaker(prompt, {}).name, speaker(prompt, in_copilot).name, speaker(stop, in_copilot).name} == {"copilot"}
     for name in ("SessionStart", "UserPromptSubmit", "PreToolUse-shell", "Stop"):
         assert speaker(sample("claude", name), in_copilot).name == "claude"
+
+
+def test_cursor_is_refused_a_call_that_is_too_large_to_read(repo):
+    repo.run("install-project", "--integration-mode", "claude-hooks")
+    assert before(repo, "echo " + "a" * MAX_PAYLOAD)["permission"] == "deny"

@@ -175,6 +175,19 @@ def test_a_conversation_in_which_no_hook_fired_is_noticed(machine, repo):
     assert troubles(repo) == {}
 
 
+def test_the_plugin_is_known_once_it_has_run_and_serves_a_subfolder(machine, repo):
+    repo.run("install-project", "--integration-mode", "docs-only")
+    details = {check["check"]: check["detail"] for check in repo.json("doctor")["checks"]}
+    assert "the plugin has not run here" in details["hooks"]
+    stop = json.dumps({"hook_event_name": "Stop", "session_id": "s1", "cwd": str(repo.path)})
+    command = ["sh", ROOT / "hooks/plugin.sh", ROOT, "claude"]
+    subprocess.run(command, input=stop, text=True, cwd=repo.path, env=machine.env, check=True)
+    statuses = {check["check"]: check["status"] for check in repo.json("doctor")["checks"]}
+    assert (statuses["claude plugin"], "hooks" in statuses) == ("ok", False)
+    install(repo, "claude")
+    assert troubles(Repo(machine, repo.write("packages/web/package.json", "{}").parent)) == {}
+
+
 def test_a_vendored_copy_serves_a_teammate_who_has_only_python(tmp_path, repo):
     repo.lesson("pnpm", "Install packages with pnpm")
     install(repo, "claude", more=["--vendor"])
