@@ -8,6 +8,7 @@ from expcap.base.record import Record
 from expcap.capture import prevention
 from expcap.capture.advice import is_in_edit, is_run_by, really_run, recommended
 from expcap.govern import candidates, feedback
+from expcap.govern.health import health_of
 from expcap.model.events import Activation, Delivery, Feedback, HelpSignal, WarningOutcome
 from expcap.model.lesson import Lesson
 from expcap.model.step import Step
@@ -68,7 +69,10 @@ def _observe_delivery(
         signal: HelpSignal = "supported_strong" if result == "heeded" else "unclear"
         return Observation(signal=signal, summary=prevention.SUMMARIES[result], warning=result)
     for_failure = activation.trigger == "error" and delivery.matched_by != "priority"
-    return outcome(found.lesson, before, after, for_failure=for_failure)
+    seen = outcome(found.lesson, before, after, for_failure=for_failure)
+    if delivery.matched_by == "error" and health_of(store.ledger, found.lesson).has_quiet_warning(found.lesson):
+        return seen.replace(warning="borne_out")  # The trap is back, so the warning wakes.
+    return seen
 
 
 def outcome(lesson: Lesson, before: list[Step], after: list[Step], *, for_failure: bool) -> Observation:

@@ -32,6 +32,16 @@ def is_heeded_already(lesson: Lesson, steps: Sequence[Step]) -> bool:
     return bool(lesson.errors) and any(is_run_by(item, commands) for item in advice for commands in ran)
 
 
+def is_the_advised_form(lesson: Lesson, step: Step) -> bool:
+    """Return whether the step starts the warned command under the name that the lesson advises, as `python3`."""
+    tripwire = Tripwire.of(lesson)
+    warned_names = {pattern.partition(" ")[0] for pattern in lesson.warn}
+    others = [item for item in recommended(lesson) if item.partition(" ")[0] not in warned_names]
+    forms = [item for item in others if _trips(tripwire, Step(kind="command", text=item))]
+    lines = [" ".join((*command.wrappers, *command.argv, "")) for command in really_run(step)]
+    return bool(lesson.errors) and any(line.startswith(f"{form} ") for form in forms for line in lines)
+
+
 def _trips(tripwire: Tripwire, step: Step) -> bool:
     return tripwire.is_tripped_by(ToolCall(step), lambda pattern: False)
 
@@ -49,7 +59,8 @@ def outcome(lesson: Lesson, refused: Step, after: Sequence[Step]) -> WarningOutc
         follows = follows or bool(tripwire.preparations_in(ToolCall(step)))
         if is_warned_of and not job and not has_followed:
             return ""  # An edit's error, if any, comes too much later to tell.
-        if _tries_again(step, job, has_followed) or (follows and _stands_in(step, job)):
+        is_the_same_job = has_followed or follows or is_warned_of or _has_its_operands(step, job)
+        if (is_the_same_job and _tries_again(step, job, has_followed)) or (follows and _stands_in(step, job)):
             is_heeded = has_followed or follows or not is_warned_of
             return _result(lesson, step, is_heeded=is_heeded, is_unchanged=not has_changed_something)
         has_followed = has_followed or (follows and not has_failed(step))
@@ -68,6 +79,10 @@ def _tries_again(step: Step, job: Sequence[Action], has_followed: bool) -> bool:
     if not job:
         return has_followed and any(action.purpose in (*CHECKS, "build") for action in found)
     return any(action.repeats(refused) for action in found for refused in job)
+
+
+def _has_its_operands(step: Step, job: Sequence[Action]) -> bool:
+    return any(action.operands == refused.operands for action in actions(step.text) for refused in job)
 
 
 def _stands_in(step: Step, job: Sequence[Action]) -> bool:

@@ -90,12 +90,11 @@ class Candidate(Record):
     @property
     def prevention(self) -> str:
         """What its warning would have done, in a sentence. Empty if it has none, or not the one that was tried."""
-        tried = _wording_of(self.proposals) if self.proposals else None
-        if not (tried and self.lesson.warns and (tried.is_mined or tried.origin == "curated")):
+        rehearsed = [item for item in self.proposals if item.is_mined or item.origin == "curated"]
+        tried = [item for item in rehearsed if Tripwire.of(item.lesson) == Tripwire.of(self.lesson)]
+        if not (tried and self.lesson.warns):
             return ""
-        if Tripwire.of(tried.lesson) != Tripwire.of(self.lesson):
-            return ""
-        result = tried.rehearsal
+        result = _wording_of(tried).rehearsal
         if not result.failures:
             return f"would have stopped a call in {plural(result.other_calls, 'past conversation')}"
         stopped = plural(result.other_calls, "good call") if result.other_calls else "no good call"
@@ -138,6 +137,10 @@ def fold(candidate_id: str, proposals: Sequence[Proposal], decisions: Sequence[D
     alike = [item for item in proposals if (item.pooled, item.is_mined) == (first.pooled, first.is_mined)]
     errors = tuple(dict.fromkeys(error for proposal in (first, *alike) for error in proposal.lesson.errors))
     lesson = first.lesson.replace(id=candidate_id, errors=errors[:_MOST_ERRORS])
+    mined = [item for item in proposals if item.is_mined]
+    if mined and first.origin != "curated" and not (lesson.brief or lesson.warns or lesson.paths):
+        means = _wording_of(mined).lesson  # A stored wording says nothing of how to get ahead of the trap.
+        lesson = lesson.replace(brief=means.brief, paths=means.paths, warn=means.warn, warn_unless=means.warn_unless)
     return Candidate(id=candidate_id, lesson=lesson, status=_status(decisions), proposals=tuple(proposals))
 
 

@@ -44,10 +44,11 @@ def with_means(lesson: Lesson, traps: Sequence[Trap], past: Past) -> tuple[Lesso
 
 
 def _sources(meetings: Sequence[Meeting]) -> tuple[str, ...]:
-    """Return a glob for the kind of file in which agents mend the trap."""
+    """Return globs for the kinds of file that the linter blames or, if it names none, in which agents mend the trap."""
     edited = (path for meeting in meetings for attempt in meeting.attempts for path in attempt.edited)
-    suffix = commonest(posixpath.splitext(path)[1] for path in edited)
-    return (f"*{suffix}",) if re.fullmatch(r"\.\w{1,8}", suffix) else ()
+    blamed = sorted({meeting.cause.suffix for meeting in meetings} - {""})
+    suffixes = blamed or [commonest(posixpath.splitext(path)[1] for path in edited)]
+    return tuple(f"*{suffix}" for suffix in suffixes if re.fullmatch(r"\.\w{1,8}", suffix))
 
 
 def _best_warning(traps: Sequence[Trap], past: Past) -> tuple[Tripwire, Rehearsal]:
@@ -86,7 +87,9 @@ def _tripwires(attempts: Sequence[tuple[Meeting, Attempt]]) -> Iterator[Tripwire
         steps = _exemptions([change for change in changes if change.kind == "before"], (), head)
         tripwire = Tripwire(warn=(pattern,), warn_unless=passing)
         is_stopped = [tripwire.is_tripped_by(_call(attempt.retry), lambda pattern: False) for attempt in own]
-        is_blamed = any(pattern.split()[-1].strip("*") in meeting.cause.named for meeting, _ in attempts)
+        word = pattern.split()[-1].strip("*")
+        is_a_file = pattern != head and not word.startswith("-") and bool(posixpath.splitext(word)[1])
+        is_blamed = not is_a_file and any(word in meeting.cause.named for meeting, _ in attempts)
         if 2 * sum(is_stopped) < len(own) or passing or is_blamed:
             yield tripwire
         elif not _judges_edits(head) and any(change.kind in _OUTSIDE_THE_LINE for change in changes):
@@ -99,7 +102,8 @@ def _exemptions(changes: Sequence[Difference], cured: Sequence[Attempt], head: s
     found = [commonest(filter(None, (_exemption(change, head) for change in changes)))]
     other_name = commonest(_head(attempt.retry) for attempt in cured)
     if not f"{other_name} ".startswith(f"{head} ") and _call(other_name).running(head):
-        found.append(other_name)  # As `uv run pytest` and `python3` are.
+        program = other_name.partition(" ")[0]
+        found.append(program if _call(program).running(head) else other_name)  # `python3`, or `uv run pytest`.
     return tuple(filter(None, found))
 
 

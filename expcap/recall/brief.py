@@ -29,6 +29,7 @@ _MAX_LINE = 360
 _MAX_READ = 2000
 _CHECKED_HERE = ("os:", "exists:", "branch:")
 _QUOTES_THE_ERROR = r'(?i)(?:\b(?:fail|error|stop|abort|say|give|report|refus|print)\w*\b[^"`]*|: |\()"[^`]*$'
+_FORBIDS = r"(?i)^[^`]*(?:\b(?:not|never|avoid|old)\b|n['’]t\b)[^`]*`[^`]*`[^`]*$"  # Its only command.
 _IN_THE_BRIEF = Match(by="brief", evidence="it is in the brief")
 
 
@@ -87,7 +88,8 @@ def line(lesson: Lesson) -> str:
     if not advice and "`" not in title:  # Then the error's own words may be what says what to do.
         advice = rest
     if len(" ".join([title, *advice])) > _FULL_LINE:
-        advice = [sentence for sentence in advice if "`" in sentence][:1] or advice[:1]
+        cures = [sentence for sentence in advice if not re.search(_FORBIDS, sentence)]
+        advice = [sentence for sentence in cures if "`" in sentence][:1] or cures[:1] or advice[:1]
     if len(" ".join([title, *advice])) > _MAX_LINE:
         advice = [f"`expcap inspect {lesson.id}` has the rest."]
     return " ".join([title, *advice])

@@ -99,6 +99,7 @@ class InspectedActivation(_InspectedEvent, _LatestActivation):
     reason: str
     delivered: list[InspectedDelivery]
     withheld: list[InspectedWithheld]
+    briefed: list[str]
     characters: int
     fallback: str
     rendered_context: str

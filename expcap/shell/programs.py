@@ -115,8 +115,12 @@ TAKES_ANOTHER_SUBCOMMAND = {("docker", "run"): False, ("docker", "exec"): False,
 OPTIONS_WITH_A_VALUE = _words(
     "-c -f -p -pl -k -n --file --filter --prefix --dir --cwd --project --with --extra --python --profile"
 )
-DRY_RUN_OPTIONS = _words("--dry-run --help --collect-only --version --list")
-SHORT_DRY_RUN_OPTION = {"make": "-n"}
+DRY_RUN_OPTIONS = _words("--dry-run --help -help --collect-only --version --list")
+SHORT_DRY_RUN_OPTIONS = {
+    "make": _words("-n"),
+    "git push": _words("-n"),
+    "git clean": _words("-n -nd -dn -nx -xn -ndx -nxd -dnx -dxn -xnd -xdn"),
+}
 
 # Programs that only look, or do nothing of note.
 

@@ -56,7 +56,9 @@ class Command(Record):
     @property
     def only_rehearses(self) -> bool:
         """Whether it only shows help, or what it would do."""
-        if self.argv[-1:] == ("-h",) or programs.SHORT_DRY_RUN_OPTION.get(self.program) in self.argv:
+        table = programs.SHORT_DRY_RUN_OPTIONS
+        short = table.get(self.program) or table.get(" ".join(self.argv[:2]), frozenset())
+        if self.argv[-1:] == ("-h",) or any(word in short for word in self.argv):
             return True
         options = (word for word in self.argv if not word.endswith(("=false", "=none")))
         return not programs.DRY_RUN_OPTIONS.isdisjoint(word.partition("=")[0] for word in options)

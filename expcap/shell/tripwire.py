@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from expcap.shell.syntax import Command
 
 _ROOT = "/project"  # Stands for the project's folder, when it is not known.
-_WRITE_THEIR_WORDS = ("echo", "printf", "set-content", "add-content", "python", "python3", "node", "ruby")
-_SUBSTITUTION = r"(?:^|[;/\d$ ])s([/|#,@:])(?:\\.|(?!\1).)*\1((?:\\.|(?!\1).)*)\1"
+_INTERPRETERS = ("python", "python3", "node", "ruby")
+_WRITE_THEIR_WORDS = ("echo", "printf", "set-content", "add-content", *_INTERPRETERS)
+_REPLACES_IN_CODE = r"\.(?:replace|replaceAll|g?sub)\("  # Which side is which, only running it would tell.
+_SED_INSERTION = r"(?:^|[;/\d$ ])[aic][\\ ](.*)"
+_SUBSTITUTION = r"(?:^|[;/\d$ ])s([/|#,@:])((?:\\.|(?!\1).)*)\1((?:\\.|(?!\1).)*)\1"
 
 
 class ToolCall:
@@ -56,6 +59,11 @@ class ToolCall:
             return any(fnmatchcase(made, pattern) for command in so_far for made in command.assignments)
         return any(at <= position for at in self.running(pattern))
 
+    def surely_ran(self, position: int) -> bool:
+        """In a line that passed, the middle of `false && make; echo` did not."""
+        is_conditional = position > 0 and self.commands[position - 1].then in ("&&", "||")
+        return not is_conditional or all(command.then in ("&&", "|") for command in self.commands[position - 1 : -1])
+
     def edited(self) -> list[str]:
         """Return the project's files that it changes, with an edit tool or through the shell."""
         if self._edited is None:
@@ -87,7 +95,12 @@ class ToolCall:
                 yield from f"{words}\n{command.stdin}".split("\n")
                 continue
             if command.program in ("sed", "perl"):
-                words = "\n".join(match[2].replace("\\", "") for match in re.finditer(_SUBSTITUTION, words))
+                substitutions = re.findall(_SUBSTITUTION, words)
+                yield from ("-" + old.replace("\\", "") for _, old, _ in substitutions)
+                added = [new for _, _, new in substitutions] or re.findall(_SED_INSERTION, words)
+                words = "\n".join(added).replace("\\", "")
+            elif command.program in _INTERPRETERS and re.search(_REPLACES_IN_CODE, words + command.stdin):
+                continue
             elif command.program.lower() not in _WRITE_THEIR_WORDS:
                 words = ""
             yield from (f"+{line}" for line in f"{words}\n{command.stdin}".split("\n"))
@@ -126,7 +139,7 @@ class Tripwire(Record):
         lasting = [
             pattern for pattern in self.warn_unless if not (pattern.startswith("cd ") or _is_assignment(pattern))
         ]
-        return [pattern for pattern in lasting if set(call.running(pattern)) - warned]
+        return [pattern for pattern in lasting if set(filter(call.surely_ran, call.running(pattern))) - warned]
 
     def _is_its_edit(self, call: ToolCall) -> bool:
         if not call.edited():

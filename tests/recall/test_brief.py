@@ -86,9 +86,17 @@ def test_a_summary_under_the_name_brief_is_kept_and_reported(repo):
     assert "neither true nor false" in repo.run("check", code=None).stdout
 
 
+def test_a_shortened_line_keeps_the_cure_and_inspect_names_it(repo):
+    padding = "It has been slow and flaky on every machine that the team has tried it on since the move. " * 9
+    repo.lesson("runner", "Mind the runner", f"Do not use `make old-test`. {padding}Run `make check`.", brief=True)
+    brief = Conversation(repo).start()
+    assert ("make check" in brief, "old-test" in brief) == (True, False)
+    assert "Gave a line for 1 lesson" in repo.run("inspect", "--last", "--text").stdout
+
+
 def test_lint_rules_share_one_short_list_at_the_first_edit_of_their_files(repo):
     report = "cart.go:9:2: Error return value is not checked (errcheck)\ncart.go:12:2: error is not nil (nilerr)"
-    steps = [user("Lint"), edit("cart.go"), fail("golangci-lint run", report), edit("cart.go"), ok("golangci-lint run")]
+    steps = [user("Lint"), edit("cart.go"), fail("golangci-lint run", report), edit("a.yml"), ok("golangci-lint run")]
     for name in "ab":
         save(repo.machine.root / f"past/{name}.jsonl", claude(steps, name))
     for candidate in repo.json("backfill", "../past")["candidates"]:

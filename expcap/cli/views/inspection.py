@@ -247,14 +247,17 @@ def _activation(data: InspectedActivation) -> str:
 def _activation_overview(data: InspectedActivation) -> str:
     delivered = data["delivered"]
     outcome = f"Delivered {plural(len(delivered), 'lesson')}" if delivered else "Stayed silent"
+    if data["briefed"] and not delivered:
+        outcome = f"Gave a line for {plural(len(data['briefed']), 'lesson')}"
     moment = _MOMENTS.get(data["trigger"], data["trigger"])
     lines = [
         heading(f"{outcome} {moment}", f"{when(data['at'])} · {data['id']}"),
         row("Task", clip(one_line(data["task"]), _LONGEST_QUERY)),
         row("Errors", *data["errors"]),
         row("Files", ", ".join(data["files"][:_MOST_FILES])),
+        row("Briefed", ", ".join(data["briefed"])),
     ]
-    if not delivered:
+    if not (delivered or data["briefed"]):
         reasons = [data["reason"]]
         if not data["withheld"] and not data["has_lessons"]:
             reasons.append("This project has no approved lessons.")

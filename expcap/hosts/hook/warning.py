@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from expcap.base import clock
-from expcap.capture.prevention import is_heeded_already
+from expcap.capture.prevention import is_heeded_already, is_the_advised_form
 from expcap.govern.health import health_of
 from expcap.govern.scope import unmet_condition
 from expcap.hosts.base import HookEvent
@@ -15,6 +15,7 @@ from expcap.model.step import Step
 from expcap.shell.failure import has_failed
 from expcap.shell.patterns import may_be_in
 from expcap.shell.tripwire import ToolCall
+from expcap.store import files
 from expcap.store.lessons.markers import Markers
 from expcap.store.lessons.patterns import Caution
 from expcap.store.sessions import Session
@@ -64,6 +65,9 @@ def _is_needless(store: Store, markers: Markers, caution: Caution, call: ToolCal
     entry = store.lessons.get(caution.id)
     if entry and health_of(store.ledger, entry.lesson).has_quiet_warning(entry.lesson):
         return True
+    if entry and is_the_advised_form(entry.lesson, call.step):
+        markers.release_warning(event.conversation, event.agent, caution.id)  # The wrong form may still come.
+        return True
     if entry and caution.warn and not caution.warn_unless:
         with Session(store, event.conversation) as session:
             return is_heeded_already(entry.lesson, [*session.steps(), call.step])
@@ -76,13 +80,22 @@ def _is_needless(store: Store, markers: Markers, caution: Caution, call: ToolCal
 def _passed_before(store: Store, caution: Caution) -> list[str]:
     """Look in the latest traces for a `warn_unless` command that passed before there was a lesson to note it for."""
     traces = store.ledger.latest(Trace, _TRACES_SEARCHED) if caution.warn_unless else []
-    steps = [step for trace in traces if trace.checkout == store.workspace.checkout_id for step in trace.steps]
-    for step in steps:
+    made = _made_at(store.workspace)
+    own = [trace for trace in traces if trace.checkout == store.workspace.checkout_id and trace.at >= made]
+    for step in (step for trace in own for step in trace.steps):
         may_match = step.kind == "command" and any(may_be_in(pattern, step.text) for pattern in caution.warn_unless)
         has_passed = may_match and step.status == "passed" and not has_failed(step)
         if has_passed and (found := caution.preparations_in(ToolCall(step))):
             return found
     return []
+
+
+def _made_at(checkout: Checkout) -> str:
+    """A clone may stand where an older one did. git writes these files once, for a worktree and for a clone."""
+    for name in ("commondir", "description"):
+        if checkout.repository and os.path.exists(mark := os.path.join(checkout.repository.folder, name)):
+            return clock.shifted(clock.now(), seconds=-files.age(mark))
+    return ""
 
 
 def _record(store: Store, cautions: Sequence[Caution], call: ToolCall, event: HookEvent) -> None:

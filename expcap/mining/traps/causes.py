@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -37,6 +38,7 @@ class Cause(Record):
     named: tuple[str, ...] = ()  # The words of the command that the line repeats.
     rank: int = 0  # Above 0, it is the error only if the lines ranked before it turn out to be harmless.
     advice: str = ""  # What a well-known lint rule asks for.
+    suffix: str = ""  # Of the file that a linter blames.
     is_sure: bool = True  # Otherwise the run's status is hidden, and nothing in the line says that it is an error.
 
 
@@ -110,7 +112,8 @@ def _breaches(said: str, *, well_known: bool) -> Iterator[Cause]:
     for breach in linters.breaches(said):
         key = f"lint {breach.linter} {breach.rule} {breach.check}".strip()
         advice = linters.advice(breach) if well_known else ""
-        yield Cause(kind="lint", key=key, line=clip(breach.message, _MAX_LINE), advice=advice)
+        suffix = posixpath.splitext(breach.path)[1]
+        yield Cause(kind="lint", key=key, line=clip(breach.message, _MAX_LINE), advice=advice, suffix=suffix)
 
 
 def _likely_errors(said: str, step: Step, found: Sequence[Action]) -> Iterator[Cause]:

@@ -32,10 +32,13 @@ class Markers:
         """Return True only once for each lesson and agent, even among parallel calls."""
         os.makedirs(self._folder, exist_ok=True)
         try:
-            open(os.path.join(self._folder, _GIVEN + digest(conversation, agent, lesson_id)), "x").close()
+            open(self._given(conversation, agent, lesson_id), "x").close()
         except FileExistsError:
             return False
         return True
+
+    def release_warning(self, conversation: str, agent: str, lesson_id: str) -> None:
+        files.remove(self._given(conversation, agent, lesson_id))
 
     def has_passed(self, pattern: str) -> bool:
         return os.path.exists(self._passed(pattern))
@@ -63,6 +66,9 @@ class Markers:
             path = os.path.join(self._folder, name)
             if name.startswith(_GIVEN) and files.age(path) > _DAYS_TO_RESUME * clock.DAY:
                 files.remove(path)
+
+    def _given(self, conversation: str, agent: str, lesson_id: str) -> str:
+        return os.path.join(self._folder, _GIVEN + digest(conversation, agent, lesson_id))
 
     def _passed(self, pattern: str) -> str:
         return os.path.join(self._folder, f"passed-{digest(pattern)}")

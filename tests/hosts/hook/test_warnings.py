@@ -1,6 +1,8 @@
 """A warning refuses the first matching call of a conversation, and is judged by what follows."""
 
 import json
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -53,7 +55,7 @@ def test_it_matches_commands_as_deny_does_and_never_a_mention_or_a_rehearsal(rep
     repo.lesson("ask", "Ask before `git push --force`", warn=["git push --force"])
     stopped = ["git push origin main --force", "sudo git -C . push --force", "cd a && sh -c 'git push --force'"]
     mentions = ["echo git push --force", "git commit -m 'git push --force'", "cat <<E\ngit push --force\nE"]
-    rehearsals = ["git push --force --dry-run", "git push --force --help", "git push --force -h", "git push"]
+    rehearsals = ["git push --force --dry-run", "git push --force --help", "git push --force -n", "git push"]
     assert [line for line in stopped + mentions + rehearsals if is_stopped(repo, line)] == stopped
 
 
@@ -71,6 +73,7 @@ def test_warn_unless_holds_earlier_in_the_line_and_for_good_once_it_has_passed_h
     assert is_stopped(repo, "npm test; npm ci")
     Conversation(repo).run("npm ci", "npm error code EUSAGE", 1)
     Conversation(repo).run("npm ci --dry-run", "added 3 packages")
+    Conversation(repo).run("test -f lock && npm ci; echo done", "done")
     assert is_stopped(repo, "npm test")
     Conversation(repo).run("npm ci", "added 3 packages")
     assert not is_stopped(repo, "npm test")
@@ -82,7 +85,35 @@ def test_a_pass_from_before_the_lesson_counts(repo):
     talk.run("npm ci", "added 3 packages")
     talk.stop()
     repo.lesson("setup", "Install first", warn=["npm test"], warn_unless=["npm ci"])
+    repo.write(".git/description", "A clone that was made after that pass.")
+    os.utime(repo.path / ".git/description", (time.time() + 60,) * 2)
+    assert is_stopped(repo, "npm test")
+    os.utime(repo.path / ".git/description", (time.time() - 60,) * 2)
     assert not is_stopped(repo, "npm test")
+
+
+def test_the_name_that_the_lesson_advises_is_let_through_and_keeps_the_warning(repo):
+    repo.lesson("three", "Use `python3`, not `python`", errors=["command not found: python"], warn=["python"])
+    talk = Conversation(repo)
+    assert [bool(talk.before(f"{name} check.py")) for name in ("python3", "python")] == [False, True]
+
+
+def test_another_job_of_the_same_program_earns_no_credit(repo):
+    repo.lesson("slow", "Never run the slow tests here", errors=[ERROR], warn=["pytest tests/slow*"])
+    talk = Conversation(repo)
+    talk.prompt("Go")
+    assert talk.before("pytest tests/slow")
+    talk.run("pytest tests/unit", "3 passed")
+    talk.stop()
+    assert repo.json("inspect", "slow")["prevented_count"] == 0
+
+
+def test_a_quiet_warning_wakes_when_its_error_returns(mocks):
+    assert [override(mocks) for _ in range(4)] == [True, True, True, False]
+    talk = Conversation(mocks)
+    talk.run("pytest", ERROR, 1)
+    talk.stop()
+    assert is_stopped(mocks, "pytest")
 
 
 @pytest.mark.parametrize(
@@ -123,8 +154,13 @@ def test_edits_through_the_shell_count(repo):
         "cat > a_test.go <<'E'\nos.Chdir(dir)\nE",
         "sed -i 's/t.Chdir(/os.Chdir(/' a_test.go",
         "echo 'os.Chdir(dir)' | tee -a a_test.go",
+        "sed -i '3a os.Chdir(dir)' a_test.go",
     ]
     others = ["cat gen/client.py > /tmp/x", "sed -i 's/os.Chdir(/t.Chdir(/' a_test.go", "grep 'os.Chdir(' a_test.go"]
+    others += [
+        "sed -i 's/os.Chdir(a/os.Chdir(b/' a_test.go",
+        "python3 - <<E\nopen('a_test.go', 'w').write(text.replace('os.Chdir(', 't.Chdir('))\nE",
+    ]
     assert [line for line in edits + others if is_stopped(repo, line)] == edits
 
 
@@ -221,3 +257,4 @@ def test_a_proposed_warning_lets_the_cure_through(repo):
     steps = [fail("python check.py", "zsh: command not found: python"), ok("python3 check.py")]
     repo.api().approve(past(repo, steps, steps)["candidate_id"])
     assert [is_stopped(repo, f"{name} check.py") for name in ("python", "python3")] == [True, False]
+    assert not any(is_stopped(repo, f"{name} other.py") for name in ("python3", ".venv/bin/python", "uv run python"))
