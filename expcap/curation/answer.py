@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from itertools import islice
+from collections.abc import Iterator
 
 from expcap.base.errors import FormatError
 from expcap.base.record import Record
 from expcap.model import lessonfile
 from expcap.model.lesson import Lesson
+from expcap.store.workspace import SYSTEMS
+from expcap.text import globs
 from expcap.text.strings import clip, one_line
 
 MAX_BYTES = 1_000_000
@@ -22,7 +24,10 @@ LIST_KEYS = (
 _KEYS = ("title", "hint", "evidence", "replaces", "brief", *LIST_KEYS)
 _SHAPE = '{"lessons": [{"title": ..., "hint": ..., "evidence": [ids]}]}'
 _START = r'\{\s*"lessons"|\{\s*"|\[\s*\{'
-_MOST_STARTS = 2000
+_LEFT_OUT = r"\.\.\.|…|<"  # Where prose sketches the shape of an answer.
+_MOST_TRIES = 2000
+_SPLIT_KEYS = (*lessonfile.NAME_KEYS, "evidence", "replaces")
+_SYSTEMS = ("linux", *SYSTEMS.values())
 _MAX_TITLE = 120
 _MAX_HINT = 600
 _MAX_VALUE = 200
@@ -38,30 +43,62 @@ class Submitted(Record):
 
 def lessons_in(text: str) -> list[object]:
     """Return the lessons of every JSON document in the text. Raise FormatError if one is broken, or there is none."""
-    decoder = json.JSONDecoder(strict=False)
-    found: list[list[object]] = []
-    end = 0
-    for start in islice(re.finditer(_START, text), _MOST_STARTS):
-        if start.start() < end:
-            continue
-        try:
-            document, end = decoder.raw_decode(text, start.start())
-        except json.JSONDecodeError as error:
-            if start[0].endswith('"lessons"') and not text.startswith(_SHAPE, start.start()):
-                cure = "send it again whole, or in smaller parts"
-                raise FormatError(f"the JSON breaks off or is wrong ({error.msg}); {cure}", error.lineno) from None
-            continue
-        except RecursionError:
-            raise FormatError(f"the JSON is nested too deeply; send {_SHAPE}") from None
-        lessons = document.get("lessons") if isinstance(document, dict) else document
-        if isinstance(lessons, list):
-            found.append(lessons)
-    if not found:
+    lists: list[list[object]] = []
+    singles: list[object] = []
+    broken = None
+    for document in _documents(text):
+        lessons = document.get("lessons", document) if isinstance(document, dict) else document
+        if isinstance(lessons, FormatError):
+            broken = broken or lessons
+        elif isinstance(lessons, list):
+            lists.append(lessons)
+        elif isinstance(lessons, dict) and "title" in lessons:
+            singles.append(lessons)
+    every = [lesson for lessons in lists for lesson in lessons]
+    if broken and not every and (singles or not lists):  # Single lessons may be the pieces of what broke.
+        raise broken
+    if not (lists or singles):
         raise FormatError(f"found no lessons in it; send JSON of the form {_SHAPE}")
-    every = [lesson for lessons in found for lesson in lessons]
+    every = every or singles
     if len(every) > MOST_LESSONS:
         raise FormatError(f"it has {len(every):,} lessons, and the limit is {MOST_LESSONS}; send the best")
     return every
+
+
+def _documents(text: str) -> Iterator[object]:
+    """Yield each JSON document, or a FormatError for what may be either prose or a broken answer.
+
+    Raise it for what surely is an answer.
+    """
+    decoder = json.JSONDecoder(strict=False)
+    position = 0
+    for _ in range(_MOST_TRIES):
+        start = re.compile(_START).search(text, position)
+        if not start:
+            return
+        try:
+            document, position = decoder.raw_decode(text, start.start())
+        except RecursionError:
+            raise FormatError(f"the JSON is nested too deeply; send {_SHAPE}") from None
+        except json.JSONDecodeError as error:
+            # Some versions of Python point at a trailing comma, and some at the bracket after it.
+            comma = text.rfind(",", start.start(), error.pos + 1)
+            if comma > 0 and re.compile(r",\s*[\]}]").match(text, comma) and not text[comma + 1 : error.pos].strip():
+                text = text[:comma] + text[comma + 1 :]
+                position = start.start()
+                continue
+            position = start.end()
+            if re.compile(_LEFT_OUT).match(text, error.pos):
+                continue
+            cure = "send it again whole, or in smaller parts"
+            broken = FormatError(f"the JSON breaks off or is wrong ({error.msg}); {cure}", error.lineno)
+            signs = (start[0].endswith('"lessons"'), '"title"' in text[start.start() : error.pos])
+            if all(signs):
+                raise broken from None
+            if any(signs):
+                yield broken
+        else:
+            yield document
 
 
 def submitted(given: object) -> Submitted:
@@ -82,7 +119,21 @@ def submitted(given: object) -> Submitted:
         raise FormatError("evidence is empty; give the id of each item that shows this lesson")
     # What the file's reader makes of it is what would be approved.
     read_back = lessonfile.parse("", lessonfile.render(lesson))
+    _require_known_systems(read_back)
     return Submitted(lesson=read_back, evidence=evidence, replaces=_texts(given, "replaces", _MOST_IDS))
+
+
+def systems_of(lesson: Lesson) -> list[str]:
+    """Return the names in its `os:` conditions."""
+    conditions = (condition.lower().partition(":") for condition in lesson.applies_when)
+    return [name.strip() for kind, _, names in conditions if kind.strip() == "os" for name in names.split(",")]
+
+
+def _require_known_systems(lesson: Lesson) -> None:
+    """A lesson for a system that does not exist would never be delivered."""
+    for name in systems_of(lesson):
+        if SYSTEMS.get(name, name) not in _SYSTEMS:
+            raise FormatError(f"applies_when: {name!r} is an unknown system; use {', '.join(_SYSTEMS)}")
 
 
 def _text(given: dict[str, object], key: str, limit: int) -> str:
@@ -97,6 +148,8 @@ def _text(given: dict[str, object], key: str, limit: int) -> str:
 def _texts(given: dict[str, object], key: str, most: int) -> tuple[str, ...]:
     value = given.get(key) or []
     values = value if isinstance(value, list) else [value]
+    if key in _SPLIT_KEYS:
+        values = [part for item in values for part in (globs.split(item) if isinstance(item, str) else [item])]
     if not all(isinstance(item, str) and len(item) <= _MAX_VALUE for item in values) or len(values) > most:
         raise FormatError(f"{key} must be a list of at most {most} texts, each of at most {_MAX_VALUE} characters")
     return tuple(dict.fromkeys(filter(None, (one_line(str(item)) for item in values))))

@@ -23,6 +23,7 @@ _FEWEST_QUOTED_WORDS = 2
 _MAX_SHOWN = 80
 _SPAN = r'`([^`]*)`|["“]([^"”]*)["”]'
 _COMMAND = r"[\w.~/$=-]+ (?![:=!]=? |func\b)|[.~]?/|\$\("
+_BEFORE_A_COMMAND = r"(?i:\b(?:(?:re)?run(?:ning)?|execute)):? `?"
 _COMMAND_IN_PROSE = r"://|\| ?\w|&&|\$\(|\brm -"
 _GAP = r"…|\.\.\.|<[^<>]{1,30}>"
 _PLACEHOLDER = r"<[^<>]*>|…|\.\.\.|\{\w+\}|\b[A-Z][A-Z_]*\b(?!=)"
@@ -104,9 +105,10 @@ class Citation:
 
 
 def _is_command(advice: str, lesson: Lesson) -> bool:
-    """A name, an option or a line of code is none, and neither are plain words after "use"."""
+    """An option, a line of code and plain words after "use" are none. A lone name is one only after "run"."""
     is_marked = f"`{advice}`" in lesson.compact_hint or re.search(r" -|[/.]\w", advice)
-    return bool(is_marked) and not advice.startswith("-") and re.match(_COMMAND, advice) is not None
+    is_run = re.search(rf"{_BEFORE_A_COMMAND}{re.escape(advice)}(?![\w-])", lesson.compact_hint)
+    return bool(is_marked and (is_run or re.match(_COMMAND, advice))) and not advice.startswith("-")
 
 
 def _exists(sources: Sources, name: str) -> bool:

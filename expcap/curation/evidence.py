@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from expcap.base.record import Record
 from expcap.govern import candidates
-from expcap.govern.candidates import Candidate
+from expcap.govern.candidates import Authority, Candidate
 from expcap.mining import history
 from expcap.mining.coverage import Known
 from expcap.mining.discovery import Place
@@ -96,6 +96,12 @@ class Sources:
         """The ids that model-worded candidates stand for, whatever became of those."""
         worded = [candidate for candidate in self.candidates.values() if candidate.origin == "curated"]
         return {name for candidate in worded for name in candidate.lesson.sources}
+
+
+def worded_for(every: Iterable[Candidate], status: Authority) -> dict[str, Candidate]:
+    """Return a model's candidates of one status, under the id of each candidate and remark that they stand for."""
+    worded = [candidate for candidate in every if (candidate.origin, candidate.status) == ("curated", status)]
+    return {name: candidate for candidate in worded for name in candidate.lesson.sources}
 
 
 def _remarks(traces: list[Trace]) -> Iterator[Remark]:

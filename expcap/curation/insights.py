@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
+from expcap.curation.evidence import worded_for
 from expcap.govern import candidates
+from expcap.govern.candidates import Candidate
 from expcap.mining import inputs
 from expcap.mining.coverage import Known
 from expcap.mining.findings import TrapFinding, findings
@@ -61,16 +63,20 @@ def insights(store: Store, history: Sequence[Notes]) -> Insights:
     past = past_of(history)
     found = [item for item in findings(traps_in(history), Known(store)) if item.recurs and item.likelihood == "trap"]
     stale = stale_lines(inputs.instructions(store), found, past)
+    every = candidates.all_candidates(store, fresh=False)
+    waiting = worded_for(every, "unreviewed")
+    rejected = {item.candidate_id for item in found if candidates.is_rejected(store.ledger, item.candidate_id)}
+    rejected |= worded_for(every, "rejected").keys() - waiting.keys()
     return {
         "conversations": len({item.conversation or item.trace_ids[0] for item in past.timelines if item.trace_ids}),
         "since": min((item.began for item in past.timelines if item.began), default=None),
-        "traps": [_trap(store, finding, past) for finding in found],
+        "traps": [_trap(finding, past, waiting, rejected) for finding in found],
         "repeated_requests": _requests(history),
-        "stale_instructions": [_stale(line) for line in stale],
+        "stale_instructions": [_stale(line, waiting) for line in stale],
     }
 
 
-def _trap(store: Store, finding: TrapFinding, past: Past) -> SeenTrap:
+def _trap(finding: TrapFinding, past: Past, waiting: Mapping[str, Candidate], rejected: set[str]) -> SeenTrap:
     trap = finding.trap
     return {
         "trap_id": finding.id,
@@ -79,9 +85,9 @@ def _trap(store: Store, finding: TrapFinding, past: Past) -> SeenTrap:
         "conversations": trap.conversations,
         "failed_calls": trap.failed_calls,
         "projects": len({past.timelines[number].checkout for number in past.positions(trap.meetings)}),
-        "cure": _cure(finding),
+        "cure": _cure(finding, waiting),
         "asset_id": finding.lesson.id if finding.lesson else None,
-        "rejected": candidates.is_rejected(store.ledger, finding.candidate_id),
+        "rejected": finding.candidate_id in rejected,
     }
 
 
@@ -91,8 +97,9 @@ def _error(finding: TrapFinding) -> str:
     return f"{' '.join(cause.key.split()[2:])}: {line}" if cause.kind == "lint" else line
 
 
-def _cure(finding: TrapFinding) -> str | None:
-    lesson = finding.lesson or (finding.discovery.lesson if finding.discovery else None)
+def _cure(finding: TrapFinding, waiting: Mapping[str, Candidate]) -> str | None:
+    proposed = waiting.get(finding.candidate_id) or finding.discovery
+    lesson = finding.lesson or (proposed.lesson if proposed else None)
     return without_home(brief.line(lesson)) if lesson else None
 
 
@@ -106,7 +113,7 @@ def _requests(history: Sequence[Notes]) -> list[RepeatedRequest]:
     return [{"text": text, "conversations": counts[text]} for text in sorted(counts, key=lambda text: -counts[text])]
 
 
-def _stale(line: StaleLine) -> StaleInstruction:
+def _stale(line: StaleLine, waiting: Mapping[str, Candidate]) -> StaleInstruction:
     return {
         "file": line.file,
         "line": line.line,
@@ -115,5 +122,5 @@ def _stale(line: StaleLine) -> StaleInstruction:
         "conversations": line.conversations,
         "trap_id": line.finding.id,
         "error": _error(line.finding),
-        "cure": _cure(line.finding),
+        "cure": _cure(line.finding, waiting),
     }

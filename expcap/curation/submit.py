@@ -11,11 +11,13 @@ from expcap.capture.propose import Draft, Proposer
 from expcap.curation import answer, progress
 from expcap.curation.answer import Submitted
 from expcap.curation.checks import Citation
-from expcap.curation.evidence import Sources
+from expcap.curation.evidence import Sources, worded_for
 from expcap.curation.progress import Offer
 from expcap.govern import candidates
+from expcap.govern.candidates import Candidate
 from expcap.mining import history
 from expcap.mining.discovery import Discovery
+from expcap.mining.findings import TrapFinding
 from expcap.mining.means import with_means
 from expcap.mining.timeline import Past, timeline
 from expcap.mining.traps import portable, triggers, wording
@@ -74,12 +76,13 @@ def _file(sources: Sources, proposer: Proposer, submitted: Submitted, citation: 
     key = f"curated {lesson.compact_hint}"
     name = candidate_id_for(key)
     twin = proposer.identify(Draft(lesson=lesson, origin="curated", key=key))
-    _require_unsettled(sources, citation, (name, twin))
+    _require_unsettled(sources, submitted, citation, (name, twin))
     replaced = [other for other in _replaced(sources, submitted, citation, twin) if other != name]
 
     traps = [finding.trap for finding in citation.findings]
     errors = lesson.errors or tuple(dict.fromkeys(error for trap in traps for error in triggers.error_triggers(trap)))
-    lesson = _with_scope(lesson.replace(errors=errors[:_MOST_ERRORS], sources=tuple(replaced)), citation)
+    lesson = lesson.replace(errors=errors[:_MOST_ERRORS], sources=(*replaced, *citation.remarks))
+    lesson = _with_scope(lesson, citation)
     lesson, rehearsal = with_means(lesson, traps, _past(sources, lesson))
     unseen = citation.unseen_commands(lesson)
     discovery = Discovery(
@@ -108,25 +111,35 @@ def _file(sources: Sources, proposer: Proposer, submitted: Submitted, citation: 
     }
 
 
-def _require_unsettled(sources: Sources, citation: Citation, twins: Sequence[str]) -> None:
+def _require_unsettled(sources: Sources, submitted: Submitted, citation: Citation, twins: Sequence[str]) -> None:
     store = sources.store
     if any(map(store.lessons.get, twins)):
         raise FormatError("an approved lesson says this already; leave it out")
     if any(candidates.is_rejected(store.ledger, name) for name in twins):
         raise FormatError("a person has rejected this already; leave it out")
-    for finding in citation.findings:
+    if any(rule.status == "rejected" for rule in _mined_rules(sources, submitted, citation)):
+        raise FormatError("a person has rejected this rule in other words; leave it out")
+    findings = _findings(sources, submitted, citation)
+    for finding in findings:
         if finding.lesson:
             raise FormatError(f"the lesson {finding.lesson.id} covers {finding.id}, and only a person may change it")
-    rejected = [item for item in sources.candidates.values() if item.status == "rejected" and item.origin == "curated"]
-    turned_down = {name for candidate in rejected for name in candidate.lesson.sources}
-    for finding in citation.findings:
+    turned_down = worded_for(sources.candidates.values(), "rejected")
+    for finding in findings:
         if candidates.is_rejected(store.ledger, finding.candidate_id) or finding.candidate_id in turned_down:
             raise FormatError(f"a person has rejected a lesson for {finding.id}; do not cite it")
+    for name in submitted.evidence:
+        if name in turned_down:
+            raise FormatError(f"a person has rejected a lesson for {name}; do not cite it")
+
+
+def _findings(sources: Sources, submitted: Submitted, citation: Citation) -> list[TrapFinding]:
+    """Return the traps that a lesson cites, and those that it names in `replaces`."""
+    return [*citation.findings, *(sources.findings[name] for name in submitted.replaces if name in sources.findings)]
 
 
 def _replaced(sources: Sources, submitted: Submitted, citation: Citation, twin: str) -> list[str]:
     """One trap has one candidate, so a lesson stands for the traps that it cites, whether or not it says so."""
-    names = [finding.candidate_id for finding in citation.findings if finding.candidate_id]
+    names = [finding.candidate_id for finding in _findings(sources, submitted, citation) if finding.candidate_id]
     for name in (*submitted.replaces, *(candidate.id for candidate in citation.candidates)):
         if name in sources.findings:
             continue
@@ -135,13 +148,18 @@ def _replaced(sources: Sources, submitted: Submitted, citation: Citation, twin: 
             cure = "name only candidates that are waiting; a lesson cannot be replaced"
             raise FormatError(f"{clip(name, _MAX_TITLE_SHOWN)} is no waiting candidate; {cure}")
         names += [name, *candidate.lesson.subjects[1:]]
+    alike = [*_mined_rules(sources, submitted, citation), sources.candidates.get(twin)]
+    names += [candidate.id for candidate in alike if candidate and candidate.status == "unreviewed"]
+    return list(dict.fromkeys(names))
+
+
+def _mined_rules(sources: Sources, submitted: Submitted, citation: Citation) -> Iterator[Candidate]:
+    """Yield the candidates that were mined from the cited words, and say what the lesson says."""
     said = {(place.trace_id, place.line) for remark in citation.remarks.values() for place in remark.places}
     for candidate in sources.candidates.values():
-        is_its_rule = any(_is_mined_from(proposal, said) for proposal in candidate.proposals)
-        is_its_rule = is_its_rule and _is_within(candidate.lesson, submitted.lesson)  # One message may hold two.
-        if candidate.status == "unreviewed" and (is_its_rule or candidate.id == twin):
-            names.append(candidate.id)
-    return list(dict.fromkeys(names))
+        is_from_them = any(_is_mined_from(proposal, said) for proposal in candidate.proposals)
+        if is_from_them and _is_within(candidate.lesson, submitted.lesson):  # One message may hold two.
+            yield candidate
 
 
 def _is_within(rule: Lesson, lesson: Lesson) -> bool:
@@ -157,7 +175,9 @@ def _is_mined_from(proposal: Proposal, said: set[tuple[str, int]]) -> bool:
 def _with_scope(lesson: Lesson, citation: Citation) -> Lesson:
     """Keep a trap of one system to that system, as its own candidate was."""
     scopes = {finding.discovery.lesson.applies_when if finding.discovery else () for finding in citation.findings}
-    return lesson if lesson.applies_when or len(scopes) != 1 else lesson.replace(applies_when=scopes.pop())
+    if answer.systems_of(lesson) or len(scopes) != 1:
+        return lesson
+    return lesson.replace(applies_when=(*lesson.applies_when, *scopes.pop()))
 
 
 def _past(sources: Sources, lesson: Lesson) -> Past:

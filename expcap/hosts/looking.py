@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from expcap.curation.insights import Insights, insights
+from expcap.govern import candidates
 from expcap.hosts import all_adapters
 from expcap.hosts.home import load_home
 from expcap.hosts.reading import Reading, ShowProgress
@@ -47,6 +48,8 @@ def log_folders(store: Store) -> list[str]:
 def next_command(store: Store, found: Insights, paths: Sequence[str] = ()) -> str:
     if paths and found["conversations"]:
         return shlex.join(["expcap", "backfill", *paths])
+    if any(candidate.origin == "curated" for candidate in candidates.pending(store, fresh=False)):
+        return "expcap review-candidates"
     if not store.workspace.is_installed:
         return "expcap quickstart"
     uncovered = [trap for trap in found["traps"] if not (trap["asset_id"] or trap["rejected"])]

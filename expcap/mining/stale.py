@@ -14,6 +14,12 @@ from expcap.shell import syntax
 from expcap.text import markdown
 
 _WARNS_AGAINST = r"(?i)\b(?:not|never|avoid|instead of|rather than|no longer)\b|n['’]t\b|不要|而不是"
+_CALLS_IT_FAULTY = (
+    r"(?i:(?:\bnot|n['’]t|\bno longer|\bnever) (?:work|exist|supported|available|(?:use|run) (?:it|this))"
+    r"|\b(?:broken|wrong|bad|incorrect|deprecated|obsolete|(?<!if it )fails)\b|❌|不能用|不可用|已废弃)"
+)
+_LEADS_IN = r"^(?:#|//|<!--)|[:：]\**$"  # A comment, a heading, or the words before a list or a block.
+_LISTED_WITH_IT = r"^(?:,? ?(?:and|or)? ?`[^`]+`)*"
 _CHANGES_THE_COMMAND = ("program", "drop", "swap", "add", "quote")
 _LEAST_SHARE = 2 / 3  # Of the conversations that ran it.
 _MOST_COMMANDS = 300
@@ -58,20 +64,38 @@ def _blames_the_command(finding: TrapFinding) -> bool:
 
 
 def _commands_given(lines: list[str]) -> Iterator[tuple[int, str]]:
-    for number, (line, is_fenced) in enumerate(zip(lines, markdown.fenced(lines)), 1):
-        if is_fenced:
-            spans = [line.strip().removeprefix("$ ")]
-        else:
-            spans = [span[1] for span in re.finditer(r"`([^`]+)`", line) if not _is_warned_against(line, span.start())]
-        for span in spans:
+    is_under_warning = False
+    previous = ""
+    for number, (line, is_fenced) in enumerate(zip(map(str.strip, lines), markdown.fenced(lines)), 1):
+        leads_in = re.search(_LEADS_IN, line)
+        ends_a_block = not line and not re.search(_LEADS_IN, previous)
+        if leads_in or ends_a_block:
+            is_under_warning = False
+        for span in () if is_under_warning else _advised(line, is_fenced):
             for command in syntax.parse(span, nested=False):
                 if command.argv and command.program != "cd":
                     yield number, " ".join((*command.wrappers, *command.argv))
+        if leads_in:
+            is_under_warning = _warns(line)
+        previous = line
 
 
-def _is_warned_against(line: str, position: int) -> bool:
-    clause = re.split(r"[.;] ", line[:position])[-1]
-    return re.search(_WARNS_AGAINST, clause) is not None
+def _advised(line: str, is_fenced: bool) -> list[str]:
+    if is_fenced:
+        return [] if _warns(line.partition(" #")[2]) else [line.removeprefix("$ ")]
+    return [span[1] for span in re.finditer(r"`([^`]+)`", line) if not _is_warned_against(line, span)]
+
+
+def _warns(comment: str) -> bool:
+    return bool(re.search(_WARNS_AGAINST, comment) or re.search(_CALLS_IT_FAULTY, comment))
+
+
+def _is_warned_against(line: str, span: re.Match[str]) -> bool:
+    """Read the clause before a command, and the words after it as far as the next command."""
+    before = re.split(r"[.;] ", line[: span.start()])[-1]
+    after = re.sub(_LISTED_WITH_IT, "", line[span.end() :]).partition("`")[0]
+    is_labelled = re.search(rf"{_CALLS_IT_FAULTY}\W*$", before.rpartition("`")[2])
+    return bool(re.search(_WARNS_AGAINST, before) or is_labelled or re.search(_CALLS_IT_FAULTY, after))
 
 
 def _first_runs(command: str, past: Past) -> dict[int, PastCall]:

@@ -102,6 +102,7 @@ def test_a_warning_that_the_history_does_not_bear_out_is_left_out(stored):
         ({"deny": ["make"]}, "remove deny"),
         ({"supersedes": ["pnpm"], "priority": "high"}, "remove supersedes, priority"),
         ({"replaces": ["pnpm"]}, "a lesson cannot be replaced"),
+        ({"applies_when": ["os: linux, ubuntu"]}, "'ubuntu' is an unknown system"),
         ({"title": None}, "title is missing"),
         ({"hint": "x" * 601}, "shorten it"),
         ({"paths": [{"a": 1}]}, "paths must be a list"),
@@ -189,3 +190,107 @@ def test_a_saved_answer_may_be_utf_16_and_a_missing_one_is_named(stored):
     stored.write("../answer.json", json.dumps({"lessons": [lesson(stored)]}).encode("utf-16"))
     assert len(stored.json("curate", "--submit", "../answer.json")["accepted"]) == 1
     assert "nowhere.json" in stored.run("curate", "--submit", "nowhere.json", code=1).stderr
+
+
+def test_names_with_commas_between_them_are_split(stored):
+    given = lesson(stored, keywords="flaky, parallel", paths=["src/*.{c,h}, tests/**"], applies_when=["os: Darwin"])
+    (accepted,) = submit(stored, given)["accepted"]
+    applies = queue(stored)[accepted["candidate_id"]]["applies"]
+    assert (applies["keywords"], applies["paths"]) == (["flaky", "parallel"], ["src/*.{c,h}", "tests/**"])
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"), [("exists: Makefile", ["exists: Makefile", "os: macos"]), ("os: linux", ["os: linux"])]
+)
+def test_a_lesson_keeps_its_traps_system_unless_it_names_one(repo, given, kept):
+    steps = [user("Test"), fail("timeout 5 make", "zsh: command not found: timeout"), ok("make")]
+    for name in "abc":
+        save(repo.machine.root / f"past/{name}.jsonl", claude(steps, name, "/Users/dev/shop"))
+    repo.run("backfill", "../past", env={"EXPCAP_OS": "macos"})
+    answer = {"title": "Leave out timeout", "hint": "It is missing.", "evidence": [item(repo, "timeout")["id"]]}
+    (accepted,) = submit(repo, {**answer, "applies_when": [given]})["accepted"]
+    assert queue(repo)[accepted["candidate_id"]]["applies"]["applies_when"] == kept
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'The shape is {"lessons": [...]}, so: {"lessons": [ONE]}',
+        'As {"lessons": [{"title": "T", ...}]} or {"lessons": [some]} or {"lessons": []}: {"lessons": [ONE]}',
+        '{"lessons": [ONE,\n],}',
+        '{"title": "A, ]", "evidence": ["a",],}',
+        'Not {"lessons": […]} but ONE',
+        '{"lessons": ONE}',
+    ],
+)
+def test_a_sketch_of_the_shape_a_trailing_comma_and_a_single_lesson_are_fine(text):
+    one = {"title": "A, ]", "evidence": ["a"]}
+    assert lessons_in(text.replace("ONE", json.dumps(one))) == [one]
+
+
+@pytest.mark.parametrize("opening", ["[", '{"lessons": [oops ', '{"lessons": [{"title": "C"}]} {"lessons": ['])
+def test_a_piece_of_a_broken_answer_is_no_answer(opening):
+    with pytest.raises(FormatError, match="breaks off"):
+        lessons_in(opening + '{"title": "A"}, {"title": "B')
+
+
+def test_a_one_word_command_that_nobody_typed_is_flagged(stored):
+    hint = "Run `unlockall` first. Then run `pytest`, and use `Lock`. Run tests in turn."
+    (accepted,) = submit(stored, lesson(stored, hint=hint))["accepted"]
+    assert accepted["unseen_commands"] == ["unlockall"]
+
+
+def test_a_traps_id_in_replaces_means_its_waiting_candidate(stored):
+    (mined,) = queue(stored)
+    (accepted,) = submit(stored, lesson(stored, replaces=[item(stored, "mypy")["id"]]))["accepted"]
+    assert (accepted["replaces"], list(queue(stored))) == ([mined], [accepted["candidate_id"]])
+
+
+def test_a_rejected_rule_does_not_come_back_in_other_words(stored):
+    said = item(stored, "changelog")["id"]
+    (accepted,) = submit(stored, {"title": "Add a changelog entry", "hint": "Always.", "evidence": [said]})["accepted"]
+    stored.api().reject(accepted["candidate_id"])
+    (refused,) = submit(stored, {"title": "Record what changed", "hint": "In CHANGES.", "evidence": [said]})["refused"]
+    assert f"rejected a lesson for {said}" in refused["reason"]
+
+
+def test_nor_does_one_that_the_rules_had_worded(machine, repo):
+    for name in "ab":
+        save(machine.root / f"past/{name}.jsonl", claude([user("Never use default exports."), ok("ls")], name))
+    repo.run("backfill", "../past")
+    (mined,) = queue(repo)
+    repo.api().reject(mined)
+    said = item(repo, "default exports")["id"]
+    given = {"title": "Name whatever a module gives out", "hint": "Default exports confuse.", "evidence": [said]}
+    assert "rejected" in submit(repo, given)["refused"][0]["reason"]
+
+
+def test_insights_shows_a_waiting_lesson_as_the_cure_and_a_rejected_one_as_rejected(stored):
+    def locked():
+        found = stored.json("insights")
+        (trap,) = [trap for trap in found["traps"] if trap["error"] == LOCKED]
+        return "WORKERS=1" in (trap["cure"] or ""), trap["rejected"], found["next_command"]
+
+    (accepted,) = submit(stored, lesson(stored))["accepted"]
+    assert locked() == (True, False, "expcap review-candidates")
+    stored.api().reject(accepted["candidate_id"])
+    assert locked() == (False, True, "expcap quickstart")
+
+
+@pytest.mark.parametrize("route", ["archive", "archive, then review", "notes"])
+def test_what_a_lesson_replaced_stays_settled_after_an_import(tmp_path, stored, history, route):
+    (mined,) = queue(stored)
+    given = {"title": "Start tools in the venv", "hint": "They are not on the path."}
+    (accepted,) = submit(stored, {**given, "evidence": [item(stored, "mypy")["id"]]})["accepted"]
+    stored.api().approve(accepted["candidate_id"])
+    file = tmp_path / "notes.jsonl"
+    file.write_text(json.dumps({**given, "sources": [accepted["candidate_id"], mined]}))
+    other = type(stored.machine)(tmp_path / "other").repo("shop")
+    other.run("backfill", history)
+    source = file if route == "notes" else stored.json("export")["saved_to"]
+    if route == "archive, then review":
+        other.run("import", source)
+        other.api().approve(mined)
+    else:
+        other.run("import", source, "--approve")
+    assert queue(other) == {}

@@ -82,3 +82,22 @@ def test_quickstart_ends_on_it_and_offers_curate(repo, history):
     text = repo.run("quickstart", "--host", "claude", "--text").stdout
     assert text.index("Checked") < text.index("fixture store is locked") < text.index("expcap curate --with claude")
     assert repo.json("insights")["next_command"] == "expcap curate"
+
+
+def test_an_instruction_that_warns_against_its_command_is_not_stale(repo, history):
+    warnings = [
+        "`mypy .` does not work here.",
+        "`mypy .` and `mypy src` are broken; use `uv run mypy .`.",
+        "Wrong: `mypy .`",
+        "```sh\n# Wrong\nmypy .\n```",
+        "```sh\nmypy .  # broken\n```",
+        "Do not run these:\n\n- `tox`\n- `mypy .`",
+    ]
+    advice = [
+        "`tox` is broken, so run `mypy .`",
+        "Run `mypy .`, and do not commit if it fails.",
+        "```sh\n# Wrong\ntox\n# Right\nmypy .  # types\n```",
+    ]
+    repo.write("AGENTS.md", "\n\n".join(warnings + advice))
+    stale = [item["text"] for item in repo.json("insights")["stale_instructions"]]
+    assert stale == [*advice[:2], "mypy .  # types"]

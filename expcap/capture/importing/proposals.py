@@ -67,8 +67,7 @@ class _NoteQueue:
 
     def _propose(self, note: ImportedNote, proposer: Proposer) -> None:
         lesson = redacted(note.lesson)
-        sources = [source for source in lesson.sources if not source.startswith(CANDIDATE_PREFIX)]
-        lesson = lesson.replace(sources=(*sources, note.source))
+        lesson = lesson.replace(sources=(*lesson.sources, note.source))
         name = self._identify(lesson, proposer)
         candidate = self._known.get(name) or Candidate(id=name, lesson=lesson, proposals=(_proposal(name, lesson),))
         if objection := self._objection(candidate):
