@@ -49,7 +49,7 @@ def examine(store: Store) -> Iterator[Check]:
         return
     if not hooked and not with_plugin:
         yield ok("hooks", "none are installed and the plugin has not run here, so agents call expcap themselves")
-    yield from instructions.examine(store, hooked)
+    yield from instructions.examine(store, list(dict.fromkeys(hooked + with_plugin)))
 
 
 def repair(store: Store) -> list[str]:
@@ -66,8 +66,8 @@ def repair(store: Store) -> list[str]:
             renewed += [] if _has_plugin(store, adapter) else [True]
         for local in renewed:
             installer.add_hooks(adapter, local=local)
-        hooked += [adapter] if set(states.values()) != {"absent"} else []
-    installer.refresh_instructions(hooked)
+        hooked += [adapter] if set(states.values()) != {"absent"} or _has_plugin(store, adapter) else []
+    installer.refresh_instructions(hooked + instructions.passed_over(store.workspace))
     changed = installer.finish()
     launchers.note_program(store)
     return [*(f"wrote {path}" for path in changed), "pointed the hooks at this copy of expcap"]
@@ -155,8 +155,11 @@ def _examine_hooks(store: Store, adapter: Adapter, *, local: bool) -> Iterator[C
 
 
 def _examine_consent(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Check]:
+    path = _as_the_host_finds(store, adapter, local=local)
+    if launchers.NAME not in settings.read(path):
+        return  # The host never sees these hooks, so it can never be made to trust them.
     home = load_home(store, adapter)
-    if setting := home.switched_off(_as_the_host_finds(store, adapter, local=local)):
+    if setting := home.switched_off(path):
         yield fail(f"{adapter.name} settings", f"{setting[0]}, so {adapter.host.title} skips the hooks", setting[1])
     if step := trust_step(store, adapter, local=local):
         verdict = fail if home.hides_distrust and home.is_in_use() else warn

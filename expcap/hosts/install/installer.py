@@ -60,6 +60,8 @@ class Installer:
             vendor.add(self._workspace, self.edits)
         self.refresh_instructions(adapters, bridged)
         self._ignore(f"{LOCAL_RUNTIME}/")
+        if vendored:
+            self._ignore(vendor.NOT_IGNORED)
         for adapter in adapters:
             self.add_hooks(adapter, local=local)
 
@@ -94,8 +96,9 @@ class Installer:
         """Make the planned changes, and return the files that change."""
         for warning in self.edits.warnings:
             self._store.warn(warning)
+        changed = vendor.as_one_entry(self.edits.changed())
         if dry_run:
-            return self.edits.changed()
+            return changed
         self._receipt.save()
         self.edits.apply()
         vendor.drop_caches(self._workspace)
@@ -103,7 +106,7 @@ class Installer:
             launchers.note_program(self._store)
         elif not self._workspace.is_installed:
             launchers.forget_program(self._store)
-        return self.edits.changed()
+        return changed
 
     def _configure(self, status: str) -> None:
         path = self._workspace.path(CONFIG)
@@ -148,6 +151,7 @@ class Installer:
             write(path, text)
         if not local:
             attributes = self._workspace.path(_attributes(adapter))
+            self._note_if_empty(attributes)
             self.edits.change(attributes, partial(_with_pattern, _LINE_ENDINGS))
             return
         self._receipt.claim(adapter.name, self._workspace.root)
@@ -238,7 +242,7 @@ def _local_settings(adapter: Adapter) -> str:
 
 def _with_edits_moved_out(text: str) -> str:
     """Repeat below the block in one of git's files the lines that a person put inside it."""
-    own_lines = {_LINE_ENDINGS, f"{LOCAL_RUNTIME}/", *map(_local_settings, all_adapters())}
+    own_lines = {_LINE_ENDINGS, f"{LOCAL_RUNTIME}/", vendor.NOT_IGNORED, *map(_local_settings, all_adapters())}
     return generated.with_edits_moved_out(text, managed.COMMENT, lambda line: line in own_lines)
 
 

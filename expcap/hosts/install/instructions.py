@@ -4,14 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from expcap.hosts import all_adapters
 from expcap.hosts.base import Adapter
 from expcap.hosts.home import load_home
 from expcap.hosts.install import bridges
-from expcap.report.doctor import Check, fail, ok
+from expcap.report.doctor import Check, fail, ok, warn
 from expcap.store.edits import Edits
 from expcap.store.store import Store
-from expcap.store.workspace import PROJECT_PROMPT
+from expcap.store.workspace import PROJECT_PROMPT, Workspace
 from expcap.text import managed
+
+
+def passed_over(workspace: Workspace) -> list[Adapter]:
+    """Return the hosts, with hooks or without, whose own instruction file is here and does not lead to the rules."""
+    edits = Edits(workspace.root)
+    return [
+        adapter
+        for adapter in all_adapters()
+        if bridges.AGENTS not in adapter.host.instruction_files
+        and any(map(workspace.holds, adapter.host.instruction_files))
+        and bridges.is_needed(workspace, edits, adapter)
+        and adapter.host.instruction_files[0] in bridges.outdated(workspace, [adapter])
+    ]
 
 
 def examine(store: Store, hooked: Sequence[Adapter]) -> Iterator[Check]:
@@ -26,6 +40,10 @@ def examine(store: Store, hooked: Sequence[Adapter]) -> Iterator[Check]:
         )
         for file in bridges.outdated(workspace, wanted)
     ]
+    for adapter in passed_over(workspace):
+        if adapter not in hooked:
+            detail = f"{adapter.host.title} reads its own instruction file, which does not give the model the rules"
+            problems.append(warn(f"{adapter.name} rules", detail, "run `expcap doctor --fix`"))
     block = managed.read(workspace.read(bridges.AGENTS)) or ""
     if len(block.encode()) > bridges.MAX_BYTES_READ:
         detail = (

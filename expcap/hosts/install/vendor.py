@@ -10,9 +10,10 @@ from expcap.store import files, resources
 from expcap.store.edits import Edits
 from expcap.store.workspace import VENDORED, Workspace
 
+NOT_IGNORED = f"!/{VENDORED}/"  # Many projects have git ignore every folder named `vendor`.
 _ADDED = {
     "expcap.py": 'from expcap.cli import run\n\nif __name__ == "__main__":\n    run()\n',
-    ".gitignore": "__pycache__/\n",
+    ".gitignore": "!*\n__pycache__/\n.DS_Store\n",  # The project's own patterns must take no file out of the copy.
     ".gitattributes": "* text eol=lf linguist-vendored\n",
 }
 
@@ -44,6 +45,12 @@ def drop_caches(workspace: Workspace) -> None:
             shutil.rmtree(folder)
         elif not os.listdir(folder):
             os.rmdir(folder)
+
+
+def as_one_entry(changed: list[str]) -> list[str]:
+    """Name the copy's folder in place of its hundreds of files."""
+    folder = f"{VENDORED}/"
+    return list(dict.fromkeys(folder if path.startswith(folder) else path for path in changed))
 
 
 def program(workspace: Workspace, edits: Edits) -> str:

@@ -77,6 +77,7 @@ def test_codex_in_a_worktree_takes_the_hooks_and_the_trust_of_the_main_checkout(
     worktree = Repo(machine, machine.root / "branch")
     install(worktree, "codex")
     assert str(repo.path) in troubles(worktree)["codex folder"]["detail"]
+    assert "codex trust" not in [check["check"] for check in worktree.json("doctor", code=1)["checks"]]
     install(repo, "codex")
     events = json.loads((repo.path / ".codex/hooks.json").read_text())["hooks"]
     snake = ["".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name)[1:] for name in events]
@@ -132,6 +133,31 @@ def test_comments_in_geminis_settings_survive_and_only_gemini_allows_them(repo):
     assert "BeforeTool" in jsonedit.load(path.read_text(), comments=True)["hooks"]
     repo.run("uninstall-project")
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize(("host", "name"), [("claude", "CLAUDE.md"), ("gemini", "GEMINI.md")])
+def test_a_hosts_own_file_that_lacks_the_rules_is_noticed_without_hooks(repo, host, name):
+    path = repo.write(name, "Be brief.\n")
+    install(repo)
+    assert list(troubles(repo)) == [f"{host} rules"]
+    assert troubles(repo, "--fix") == {}
+    assert "@PROJECT_PROMPT.md" in path.read_text()
+
+
+def test_geminis_extension_needs_a_file_of_its_own_for_the_rules(machine, repo):
+    install(repo)
+    stop = json.dumps({"hook_event_name": "AfterAgent", "session_id": "s1", "cwd": str(repo.path)})
+    command = ["sh", ROOT / "hooks/plugin.sh", ROOT, "gemini"]
+    subprocess.run(command, input=stop, text=True, cwd=repo.path, env=machine.env, check=True)
+    assert "GEMINI.md" in troubles(repo)["rules"]["detail"]
+    assert troubles(repo, "--fix") == {}
+
+
+def test_an_empty_attributes_file_outlives_an_uninstall(repo):
+    path = repo.write(".github/hooks/.gitattributes", "")
+    install(repo, "copilot")
+    repo.run("uninstall-project")
+    assert path.read_text() == ""
 
 
 def test_a_removal_undoes_an_addition_wherever_comments_stand():
@@ -190,7 +216,9 @@ def test_the_plugin_is_known_once_it_has_run_and_serves_a_subfolder(machine, rep
 
 def test_a_vendored_copy_serves_a_teammate_who_has_only_python(tmp_path, repo):
     repo.lesson("pnpm", "Install packages with pnpm")
-    install(repo, "claude", more=["--vendor"])
+    repo.write(".gitignore", "vendor/\nreport/\n*.ini\n")
+    changed = repo.json("install-project", "--integration-mode=claude-hooks", "--vendor")["changed"]
+    assert [path for path in changed if "vendor" in path] == [".expcap/vendor/"]
     repo.run("audit-public", ".")
     repo.commit()
     clone = Machine(tmp_path / "teammate").clone(repo)
@@ -208,6 +236,7 @@ def test_a_vendored_copy_serves_a_teammate_who_has_only_python(tmp_path, repo):
     assert clone.json("install-project", "--vendor")["changed"] == []
     clone.run("uninstall-project")
     assert not (clone.path / ".expcap/vendor").exists()
+    assert (clone.path / ".gitignore").read_text() == "vendor/\nreport/\n*.ini\n"
 
 
 def test_a_copy_of_the_repository_inside_a_project_is_named_on_the_agents_page_and_passes_its_audit(repo):
