@@ -92,3 +92,18 @@ def test_a_check_that_raises_shows_its_cause_with_or_without_a_cure(repo, error,
 
     with Store(str(repo.path), repo.machine.env) as store:
         assert examine(store, disk_space)[-1] == Check("disk space", "fail", cause, cure)
+
+
+def test_hooks_that_git_ignores_are_named_until_they_are_tracked(installed):
+    installed.write(".gitignore", ".claude/\n")
+    assert "teammates" in findings(installed, code=None)
+    installed.git("add", "--force", ".claude")
+    assert findings(installed, code=0) == ""
+
+
+def test_settings_of_the_project_or_a_package_that_silence_the_host_are_named(installed):
+    installed.run("install-project", "--integration-mode", "codex-hooks")
+    installed.write(".codex/config.toml", "project_doc_max_bytes = 10\n")
+    assert "project_doc_max_bytes" in findings(installed, code=None)
+    installed.write("web/.claude/settings.json", '{"disableAllHooks": true}')
+    assert "disableAllHooks" in findings(installed, "--workspace", "web")

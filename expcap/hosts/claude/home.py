@@ -33,10 +33,10 @@ class ClaudeHome(Home):
 
     def switched_off(self, settings_path: str) -> tuple[str, str] | None:
         project = os.path.join(self.store.workspace.root, self.host.folder)
+        here = os.path.join(self.store.start, self.host.folder)
         strongest_first = [
             *_MANAGED_SETTINGS,
-            os.path.join(project, "settings.local.json"),
-            os.path.join(project, "settings.json"),
+            *(os.path.join(at, name) for at in (here, project) for name in ("settings.local.json", "settings.json")),
             os.path.join(self.folder, "settings.json"),
         ]
         value, path = first_setting(strongest_first, "disableAllHooks")

@@ -23,13 +23,18 @@ class CodexHome(Home):
     def _config(self) -> str:
         return os.path.join(self.folder, "config.toml")
 
+    @property
+    def _configs(self) -> tuple[str, str]:
+        """The project's settings override the user's."""
+        return os.path.join(self.store.workspace.root, self.host.folder, "config.toml"), self._config
+
     def git_state(self, record: Json) -> Origin:
         git = mapping(mapping(record.get("payload")).get("git"))
         commit, remote, branch = (string(git.get(key)) for key in ("commit_hash", "repository_url", "branch"))
         return Origin(commit=commit, remote=remote, branch=branch)
 
     def switched_off(self, settings_path: str) -> tuple[str, str] | None:
-        for path in (os.path.join(self.store.workspace.root, self.host.folder, "config.toml"), self._config):
+        for path in self._configs:
             text = settings.read(path)
             features = _tables(text).get("features", "") + "\n".join(re.findall(r"(?m)^features\.(.*)", text))
             if value := re.search(r"(?m)^\s*(?:codex_)?hooks\s*=\s*(true|false)", features):
@@ -43,11 +48,13 @@ class CodexHome(Home):
         return None
 
     def hides_instructions(self) -> tuple[str, str] | None:
-        limit = re.search(r"(?m)^\s*project_doc_max_bytes\s*=\s*([\d_]+)", settings.read(self._config))
         text = self.store.workspace.read(self.host.instruction_files[0])
-        if not limit or len(text.partition(END)[0].encode()) < int(limit[1].replace("_", "") or 0):
-            return None
-        return f"{self._config} sets project_doc_max_bytes below where expcap's block ends", "raise it, or remove it"
+        for path in self._configs:
+            if limit := re.search(r"(?m)^\s*project_doc_max_bytes\s*=\s*(\d[\d_]*)", settings.read(path)):
+                if len(text.partition(END)[0].encode()) < int(limit[1].replace("_", "")):
+                    return None
+                return f"{path} sets project_doc_max_bytes below where expcap's block ends", "raise it, or remove it"
+        return None
 
     def trust_step(self, settings_path: str, *, local: bool) -> str:
         handlers = settings.handlers(settings.read(settings_path))

@@ -152,6 +152,10 @@ def _examine_hooks(store: Store, adapter: Adapter, *, local: bool) -> Iterator[C
     else:
         yield probe.run(store, adapter, name, local=local)
     yield from _examine_consent(store, adapter, local=local)
+    repository = store.workspace.repository
+    if repository and not local and repository.run("check-ignore", paths.settings):
+        detail = f"git ignores {paths.settings}, so teammates and new worktrees get no hooks"
+        yield warn(f"{adapter.name} sharing", detail, "add it and its launcher with `git add --force`")
 
 
 def _examine_consent(store: Store, adapter: Adapter, *, local: bool) -> Iterator[Check]:
