@@ -205,7 +205,7 @@ def test_names_with_commas_between_them_are_split(stored):
 def test_a_lesson_keeps_its_traps_system_unless_it_names_one(repo, given, kept):
     steps = [user("Test"), fail("timeout 5 make", "zsh: command not found: timeout"), ok("make")]
     for name in "abc":
-        save(repo.machine.root / f"past/{name}.jsonl", claude(steps, name, "/Users/dev/shop"))
+        save(repo.machine.root / f"past/{name}.jsonl", claude(steps, name, "/private/tmp/shop"))
     repo.run("backfill", "../past", env={"EXPCAP_OS": "macos"})
     answer = {"title": "Leave out timeout", "hint": "It is missing.", "evidence": [item(repo, "timeout")["id"]]}
     (accepted,) = submit(repo, {**answer, "applies_when": [given]})["accepted"]
