@@ -42,7 +42,7 @@ function fileLink(path, text) {
 function remainder(item) {
   const triggers = Object.entries(item.applies).map(([key, values]) => [
     h("span.soft", `${words(key)} `),
-    [values].flat().map((value) => [h("code", value), " "]),
+    [values].flat().map((value) => [h("code", String(value)), " "]),
   ]);
   return [
     ["Applies", triggers.length ? triggers : ["when a task's words match it"]],
@@ -75,6 +75,7 @@ function candidateCard(item) {
       item.near_duplicates.length && badge("near-duplicate", "doubtful"),
       item.conflicts.length && badge("conflict", "withheld"),
       item.applies.deny && badge("refuses commands", "doubtful"),
+      (item.applies.warn || item.applies.warn_paths || item.applies.warn_text) && badge("warns", "doubtful"),
       item.applies.check && badge("runs a check", "doubtful"),
       tested.tasks_replayed && h("span.soft", `${capital(reach)}, for ${plural(tested.characters, "character")}`)),
     facts(remainder(item)),
