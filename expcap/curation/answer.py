@@ -8,9 +8,10 @@ from collections.abc import Iterator
 
 from expcap.base.errors import FormatError
 from expcap.base.record import Record
+from expcap.govern.scope import unknown_systems
 from expcap.model import lessonfile
 from expcap.model.lesson import Lesson
-from expcap.store.workspace import SYSTEMS
+from expcap.store.workspace import SYSTEM_NAMES
 from expcap.text import globs
 from expcap.text.strings import clip, one_line
 
@@ -27,7 +28,6 @@ _START = r'\{\s*"lessons"|\{\s*"|\[\s*\{'
 _LEFT_OUT = r"\.\.\.|…|<"  # Where prose sketches the shape of an answer.
 _MOST_TRIES = 2000
 _SPLIT_KEYS = (*lessonfile.NAME_KEYS, "evidence", "replaces")
-_SYSTEMS = ("linux", *SYSTEMS.values())
 _MAX_TITLE = 120
 _MAX_HINT = 600
 _MAX_VALUE = 200
@@ -123,17 +123,10 @@ def submitted(given: object) -> Submitted:
     return Submitted(lesson=read_back, evidence=evidence, replaces=_texts(given, "replaces", _MOST_IDS))
 
 
-def systems_of(lesson: Lesson) -> list[str]:
-    """Return the names in its `os:` conditions."""
-    conditions = (condition.lower().partition(":") for condition in lesson.applies_when)
-    return [name.strip() for kind, _, names in conditions if kind.strip() == "os" for name in names.split(",")]
-
-
 def _require_known_systems(lesson: Lesson) -> None:
     """A lesson for a system that does not exist would never be delivered."""
-    for name in systems_of(lesson):
-        if SYSTEMS.get(name, name) not in _SYSTEMS:
-            raise FormatError(f"applies_when: {name!r} is an unknown system; use {', '.join(_SYSTEMS)}")
+    if unknown := unknown_systems(lesson.applies_when):
+        raise FormatError(f"applies_when: {unknown[0]!r} is an unknown system; use {', '.join(SYSTEM_NAMES)}")
 
 
 def _text(given: dict[str, object], key: str, limit: int) -> str:

@@ -15,6 +15,7 @@ from expcap.curation.evidence import Sources, worded_for
 from expcap.curation.progress import Offer
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
+from expcap.govern.scope import conditions_by_kind
 from expcap.mining import history
 from expcap.mining.discovery import Discovery
 from expcap.mining.findings import TrapFinding
@@ -175,7 +176,7 @@ def _is_mined_from(proposal: Proposal, said: set[tuple[str, int]]) -> bool:
 def _with_scope(lesson: Lesson, citation: Citation) -> Lesson:
     """Keep a trap of one system to that system, as its own candidate was."""
     scopes = {finding.discovery.lesson.applies_when if finding.discovery else () for finding in citation.findings}
-    if answer.systems_of(lesson) or len(scopes) != 1:
+    if "os" in conditions_by_kind(lesson.applies_when) or len(scopes) != 1:
         return lesson
     return lesson.replace(applies_when=(*lesson.applies_when, *scopes.pop()))
 

@@ -11,7 +11,7 @@ from expcap.base.errors import ExpcapError
 from expcap.base.record import Record
 from expcap.model.lesson import Lesson
 from expcap.store.files import names as names_in
-from expcap.store.workspace import SYSTEMS
+from expcap.store.workspace import SYSTEM_NAMES, SYSTEMS
 from expcap.text import globs
 from expcap.text.words import content_words, overlap
 
@@ -111,14 +111,25 @@ def unmet_condition(applies_when: Sequence[str], workspace: Checkout) -> str:
         "exists": lambda path: os.path.lexists(os.path.join(workspace.root, path)),
         "branch": lambda glob: _may_be_on_branch(workspace, glob),
     }
-    alternatives: dict[str, list[str]] = {}
-    for condition in applies_when:
-        kind, _, given = condition.partition(":")
-        alternatives.setdefault(kind.strip().lower(), []).extend(value.strip() for value in given.split(","))
+    alternatives = conditions_by_kind(applies_when)
     for kind, test in tests.items():
         if kind in alternatives and not any(map(test, alternatives[kind])):
             return f"{kind}: {', '.join(alternatives[kind])}"
     return ""
+
+
+def conditions_by_kind(applies_when: Sequence[str]) -> dict[str, list[str]]:
+    by_kind: dict[str, list[str]] = {}
+    for condition in applies_when:
+        kind, _, given = condition.partition(":")
+        by_kind.setdefault(kind.strip().lower(), []).extend(value.strip() for value in given.split(","))
+    return by_kind
+
+
+def unknown_systems(applies_when: Sequence[str]) -> list[str]:
+    """Return the names in `os:` conditions that no machine answers to."""
+    names = (name.lower() for name in conditions_by_kind(applies_when).get("os", ()))
+    return [name for name in names if SYSTEMS.get(name, name) not in SYSTEM_NAMES]
 
 
 def _may_be_on_branch(workspace: Checkout, glob: str) -> bool:

@@ -20,13 +20,12 @@ from expcap.store import files
 from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.index import Entry, Index
 from expcap.store.lessons.sources import LessonFolder
-from expcap.store.workspace import CONFIG, LESSONS, PROJECT_PROMPT, PROPOSALS, SYSTEMS, Workspace, parse_config
+from expcap.store.workspace import CONFIG, LESSONS, PROJECT_PROMPT, PROPOSALS, SYSTEM_NAMES, Workspace, parse_config
 from expcap.text import frontmatter, globs, signature
 from expcap.text.redact import find_secrets
 
 _MOST_SECRETS = 100  # In one file.
 _MOST_EXAMINED = 1000  # Characters of one value.
-_SYSTEM_NAMES = ("linux", "macos", "windows")
 _NOT_A_COMMAND = (
     (r"\w,\s|\s-\s+\w", "looks like several patterns; give each its own item"),
     (r"^\^|\\[sbwd]|\w\.\*-|\s\.\*\s+-|\S\$$", "looks like a regular expression; write words, with * for any text"),
@@ -121,8 +120,8 @@ def _why_it_cannot_match(key: str, value: str) -> str:
         return "can never match; write one command, with no pipe, &&, redirection, variable or quotes"
     if key in lessonfile.NAME_KEYS and key != "cites" and len(globs.split(value)) > 1:
         return "looks like several values; give each its own item"
-    if key == "applies_when" and not _names_known_systems(value):
-        return f"names an unknown system; use {', '.join(_SYSTEM_NAMES)}"
+    if key == "applies_when" and scope.unknown_systems([value]):
+        return f"names an unknown system; use {', '.join(SYSTEM_NAMES)}"
     return ""
 
 
@@ -131,11 +130,6 @@ def _matches_itself(pattern: str) -> bool:
     typed = re.sub(r"\[(\w)[^\]\s]{0,80}\]", r"\1", pattern)
     is_negated = "[!" in pattern  # It has no first member.
     return is_negated or any(command.matches(pattern) for command in syntax.parse(typed))
-
-
-def _names_known_systems(condition: str) -> bool:
-    kind, _, names = condition.lower().partition(":")
-    return kind.strip() != "os" or all(name.strip() in (*SYSTEMS, *_SYSTEM_NAMES) for name in names.split(","))
 
 
 def _unreadable(file: str, error: Exception) -> Problem:

@@ -66,11 +66,6 @@ class Action(Record):
         return not programs.PREPARATIONS.isdisjoint(_name_parts(words)) and not self.rewrites
 
     @property
-    def runs_a_task(self) -> bool:
-        """Whether it runs something that the project has given a name."""
-        return self.purpose == "format" or self.tool in programs.TASK_RUNNERS or self.goal[-1].endswith(".sh")
-
-    @property
     def rewrites(self) -> bool:
         """Whether it may change the project's files, as an edit would."""
         if self.is_inline:

@@ -31,7 +31,6 @@ SOURCE_A_FILE = _words("source .")
 SHELLS = _words("sh bash zsh dash ksh")
 LANGUAGES = ("python", "node", "ruby", "perl", "php", "deno", "bun", "tsx", "ts-node", "pwsh", "powershell")
 INTERPRETERS = SHELLS.union(LANGUAGES)
-TASK_RUNNERS = SOURCE_A_FILE | _words("make just task mise npm rake invoke nox tox gradle mvn docker")
 # A wrapper runs the rest of its arguments as they are. Each is listed with its options that take a value.
 WRAPPERS = {
     "command": (),
@@ -101,7 +100,6 @@ _FAMILIES = {
     "py": "python",
     "yarn": "npm",
 }
-RUN_BY_PATH = _words("gradle mvn")  # A project carries these as a script, though they are not its own programs.
 
 # How programs take their arguments.
 
@@ -180,7 +178,6 @@ PREPARATIONS = _words(
     envrc"""
 )
 VERSION_CONTROL = _words("git gh")
-RUN_COMMIT_HOOKS = (("git", "commit"), ("pre-commit", "run"))
 # A pattern for the goals that come up between a failure and its fix without being part of the fix.
 INCIDENTAL_GOALS = (
     r"(?:git (?:add|commit|push|fetch)|mkdir|touch|curl|wget|gh (?!auth)\w*|open|ping|nc|.* (?:list|ls|graph|tree))\b"

@@ -30,6 +30,7 @@ LOCAL_RUNTIME = ".agent-memory"
 CHECKOUT_NOTE = "expcap.json"
 _SPARE_NOTE = "expcap-spare.json"
 SYSTEMS = {"darwin": "macos", "win32": "windows"}  # By Python's names for them.
+SYSTEM_NAMES = ("linux", *SYSTEMS.values())
 
 
 class ProjectConfig(Record):

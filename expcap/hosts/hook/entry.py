@@ -61,9 +61,8 @@ class _Run:
         self._finishing = _thread.allocate_lock()
         self._root = ""
         self._where = "hook"
-        self._asker = (
-            ""  # The client whose before-tool event the payload names, known even if it is too large to parse.
-        )
+        # The client whose before-tool event the payload names, known even if it is too large to parse.
+        self._asker = ""
         self._reply: Json | None = None  # The best so far, which is sent even after a fault or a timeout.
 
     def answer(self) -> None:
