@@ -1,80 +1,52 @@
-"""Whether a request says enough to act on, and whether it turns on facts from outside the repository."""
+"""Whether a request has a goal that can be checked, and whether it turns on facts from outside the repository."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from expcap.intake.lexicon import GRAMMAR, VERBS
-from expcap.intake.reading import Clause, Word, tags_of
+from expcap.intake.lexicon import GRAMMAR
+from expcap.intake.reading import Clause
+from expcap.intake.words import Word, tags_of
+from expcap.text.strings import is_cjk
 from expcap.text.words import STOP_WORDS
 
-_SAYS_NOTHING = ("empty", "improve", "praise", "earlier", "all", *GRAMMAR)
-_OPENING_CLAUSES = 4
+_FEW_WORDS = 15
+_FEW_PARTICULARS = 2
+_OPENING_CLAUSES = 3
 
 
-def particulars(clauses: Sequence[Clause]) -> list[Word]:
-    """The words that tie a request to something."""
-    return [
-        word
-        for clause in clauses
-        for word in clause.words
-        if word.has("name") or not (word.has(*_SAYS_NOTHING) or word.text.lower().partition("'")[0] in STOP_WORDS)
-    ]
-
-
-def is_vague(clauses: Sequence[Clause]) -> bool:
-    """A plain order needs one particular. A wish for something better, or a complaint, needs three."""
-    said = particulars(clauses)
-    if tags_of(said) & {"name", "local", "unused"}:
+def is_fuzzy(clauses: Sequence[Clause]) -> bool:
+    """It wishes for something better, or waves at something, and says little else. "Yes" and "fix it" do neither."""
+    words = [word for clause in clauses for word in clause.words]
+    if len(words) > _FEW_WORDS or tags_of(words) & {"name", "local", "source"}:
         return False
-    # A Chinese character that the lexicon lacks is about half a word.
-    weight = sum(0.5 if word.is_chinese and not word.tags else 1 for word in said)
-    tags = tags_of(word for clause in clauses for word in clause.words)
-    is_wishful = tags & {"praise", "earlier"} or any("improve" in _leads(clause) for clause in clauses)
-    is_plain = any(clause.is_question or _leads(clause).intersection(VERBS) for clause in clauses)
-    return weight < 1 if is_plain and not is_wishful else weight <= 2
+    ordered = tags_of(word for clause in clauses if clause.verb for word in clause.words)
+    particulars = sum(_particularity(word) for clause in clauses for word in clause.rest)
+    if "wishful" in ordered or "hazy" in tags_of(words):
+        return particulars <= _FEW_PARTICULARS
+    return "empty" in ordered and not ordered & {"look", "reveal", "run"} and particulars < 1
 
 
 def needs_research(clauses: Sequence[Clause]) -> bool:
-    """Judged on the opening, since later sentences give background."""
-    opening = clauses[:_OPENING_CLAUSES]
-    words = [word for clause in opening for word in clause.words]
-    tags = tags_of(words)
-    leads = {tag for clause in opening for tag in _leads(clause)}
-    asks = any(clause.is_question for clause in opening)
-    inquires = asks or bool(leads & {"weigh", "explain"})
-    names_code = any(map(_is_from_the_code, words))
-    is_here = names_code or any(word.has("here") and word.ending != "ing" for word in words)
-    is_outside = bool(tags & {"proper", "outside", "system", "infrastructure"})
-    if "research" in leads and not names_code:
+    """Judge by the opening, since later sentences give background."""
+    opening = [clause for clause in clauses if clause.mood != "pasted"][:_OPENING_CLAUSES]
+    return any(_looks_outside(clause) for clause in opening if clause.mood in ("order", "question"))
+
+
+def _particularity(word: Word) -> float:
+    if word.has("wishful", "hazy", "empty", "total", "change", *GRAMMAR) or word.text.lower() in STOP_WORDS:
+        return 0
+    return len(word.text) / 2 if is_cjk(word.text[0]) else 1  # A Chinese character is about half a word.
+
+
+def _looks_outside(clause: Clause) -> bool:
+    tags = tags_of(clause.words)
+    if "here" in tags:
+        return "research" in tags and bool(tags & {"authority", "product", "recent"})
+    if "research" in tags:
         return True
-    if "world" in tags or ("authority" in tags and "recent" in tags and (inquires or not is_here)):
+    if "recent" in tags and ("authority" in tags or {"newest", "product"} <= tags):
         return True
-    return not is_here and any(
-        (
-            any(map(_wants_the_newest, opening)),
-            "authority" in tags and (inquires or "conform" in tags),
-            is_outside and {"recent", "conform"} <= tags,
-            "weigh" in leads and "explain" not in leads and (is_outside or "choice" in tags),
-            inquires and is_outside and bool(tags & {"choice", "recent"}),
-            asks and {"choice", "recent"} <= tags,
-            asks and "proper" in tags and "ours" not in tags,
-        )
-    )
-
-
-def _leads(clause: Clause) -> set[str]:
-    """The tags of the words that may be its verb."""
-    return tags_of(clause.words if clause.is_chinese else clause.words[:1])
-
-
-def _is_from_the_code(word: Word) -> bool:
-    """cart.py and get_user are; Node.js is not."""
-    return (word.has("source_file") and word.text[0].islower()) or "_" in word.text
-
-
-def _wants_the_newest(clause: Clause) -> bool:
-    """As in "the latest version" and "the newest React", but not "the latest order"."""
-    words = clause.words
-    following = (words[at + 1 : at + 4] for at, word in enumerate(words) if word.has("newest"))
-    return any(not rest or tags_of(rest) & {"outside", "proper"} for rest in following)
+    inquires = clause.mood == "question" or bool(clause.verb and clause.verb.has("look"))
+    is_about_a_product = bool(tags & {"product", "proper"})
+    return inquires and ("authority" in tags or (is_about_a_product and bool(tags & {"choice", "recent", "weigh"})))

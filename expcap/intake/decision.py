@@ -7,10 +7,10 @@ from typing import Literal, TypedDict, get_args
 
 from expcap.base.errors import UsageError
 from expcap.base.types import Json
-from expcap.intake.clarity import is_vague, needs_research
-from expcap.intake.hazards import hazards
+from expcap.intake.clarity import is_fuzzy, needs_research
 from expcap.intake.plan import Plan
 from expcap.intake.reading import read
+from expcap.intake.risk import risks_in
 from expcap.model.events import Withheld
 from expcap.model.lesson import Level
 from expcap.recall.pipeline import Recall
@@ -23,6 +23,7 @@ from expcap.text.strings import clip, printable
 Verdict = Literal["ask_first", "research_first", "clarify_first", "can_execute_with_stated_assumptions"]
 DECISIONS: tuple[Verdict, ...] = get_args(Verdict)
 MAX_REQUEST = 100_000
+_LONGEST_REMARK = 50  # In words.
 _MOST_CONSTRAINTS = 5
 
 
@@ -43,21 +44,16 @@ def intake(request: str, store: Store | None = None) -> Json:
         raise UsageError(f"the request is longer than the limit of {MAX_REQUEST:,} characters; leave out pasted logs")
     request = redact(printable(frame.strip(request)))
     clauses = read(unicodedata.normalize("NFKC", request))
-    risks, research = hazards(clauses), needs_research(clauses)
-    vague = not risks and not research and is_vague(clauses)
+    is_remark = "\n" not in request.strip() and sum(len(clause.words) for clause in clauses) <= _LONGEST_REMARK
+    risks, research = risks_in(clauses, is_remark=is_remark), needs_research(clauses)
+    fuzzy = is_fuzzy(clauses)
+    # The first decision that applies wins.
+    decision = DECISIONS[[bool(risks), research, fuzzy, True].index(True)]
     return {
-        "decision": _verdict(risky=bool(risks), research=research, vague=vague),
-        **Plan(request, clauses).describe(risks, research=research, vague=vague),
+        "decision": decision,
+        **Plan(request, clauses).describe(risks, research=research, fuzzy=fuzzy),
         "constraints": _constraints(store, request) if store else [],
     }
-
-
-def _verdict(*, risky: bool, research: bool, vague: bool) -> Verdict:
-    if risky:
-        return "ask_first"
-    if research:
-        return "research_first"
-    return "clarify_first" if vague else "can_execute_with_stated_assumptions"
 
 
 def _constraints(store: Store, request: str) -> list[Constraint]:

@@ -1,171 +1,196 @@
-"""Read a request as clauses of tagged words. This is shallow parsing: no model, and linear time."""
+"""Read a request as clauses, and tell the orders among them from what is only asked about, described or pasted."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile, takewhile
+from typing import Literal, NamedTuple
 
-from expcap.base.record import Record
-from expcap.intake import lexicon
+from expcap.intake.lexicon import ACTS, GRAMMAR, HARMFUL
+from expcap.intake.words import Word, split, tags_of
+from expcap.text import markdown
 from expcap.text.strings import is_cjk, sentences
+from expcap.text.words import STOP_WORDS
 
-_LONGEST_PHRASE = 5
-_LONGEST_CLAUSE = 60  # Words. A longer run is read in pieces, since the work on a clause grows with its square.
-_IRREGULAR = {
-    "sent": "send",
-    "paid": "pay",
-    "torn": "tear",
-    "taken": "take",
-    "overwritten": "overwrite",
-    "told": "tell",
-    "gone": "remove",
-}
-_UNINFLECTED = frozenset(lexicon.GRAMMAR) - {"wish"}
-_SOURCE_FILE = (
-    r"(?i).*\.(?:py|pyi|[cm]?[jt]sx?|go|rs|java|kt|rb|php|swift|cs|c|h|cc|cpp|hpp|sh|sql|s?css|html|vue|svelte|md|rst"
-    r"|toml|ya?ml|cfg|ini|json|tf|mk|cmake|gradle)|(?:\./)?(?:src|lib|tests?|docs|app)/.*[^/]"
-)
-_WORD = r"[\u2e80-\u2fff\u3040-\ud7af]|[~/.$]{0,2}[A-Za-z0-9_À-ɏ](?:[A-Za-z0-9_À-ɏ'./-]*[A-Za-z0-9_À-ɏ/])?(?:\(\))?"
-_JOINT = (
-    r"(?i)(?<!\d),|,(?!\d)|[;，；：]|:\s|\s[-–—]+\s|—|&&"
-    r"|\b(?:and|then|but|afterwards|so(?! that)|by(?= \w+ing\b))\b"
-    r"|然后|并且|并(?![发行到])|接着|顺便"
-    r"|但是?|之后|以后|(?<![最前])后(?![端台面缀])|再(?=[把将去])"
-)
-# Courtesy and emphasis, which come before the verb and change nothing.
-_LEAD_IN = (
-    r"(?i)(?:\W*(?:please|pls|kindly|just|now|also|first|next|finally|ok(?:ay)?|hey|hi|go ahead|go|simply|maybe|\d+[.)]"
-    r"|(?:can|could|would|will) (?:you|we(?! \w+ly))(?: mind)?|why (?:not|don't (?:you|we))|how about"
-    r"|let'?s|help me(?: to)?"
-    r"|(?:i|we)(?:'d| would)? (?:want|need|like|have)(?: you)? to|(?:you|we) (?:should|must|can|may|need to)"
-    r"|(?:it'?s )?time to|feel free to|try(?: to)?|(?:don't|do not) (?:forget|hesitate) to|remember to|be sure to"
-    r"|(?!apply|reply|supply)[a-z]{3,}ly(?= \w))(?![\w'-])"
-    r"|\s*(?:请问?|麻烦你?|帮我|帮忙|能不能|能否|可不可以|可以|你|直接|先|再|别忘了|不要忘了|记得)){0,8}"
+Mood = Literal["order", "question", "prohibition", "statement", "fragment", "pasted"]
+_LONGEST_CLAUSE = 50  # In words. A longer run is read in pieces, which keeps the work linear.
+_BULLET = r"^\s*(?:[-*•]|\d+[.)]) "
+# How a line of code, of a quotation or of a program's output starts.
+_OUTPUT = (
+    r"(?: {4}|\t)(?!\s*(?:[-*]|\d+\.) )|\s*(?:[>|$+{}<\[]|//|--|@@|\d+[-:/]\d+[-:/]\d|\w{3} +\d+ \d\d:"
+    r"|[A-Z]{4,5} +[\[a-z]|(?i:\w{0,40}(?:error|exception|warn|warning|info|debug|fatal|hint|remote|panic)):)"
 )
 
 
-class Word(Record):
+class Clause(NamedTuple):
     text: str
-    tags: frozenset[str]  # The lexicon's, and source_file, name (an identifier or a number) and proper.
-    ending: str = ""  # "s", "ed" or "ing" if it is inflected.
-
-    def has(self, *tags: str) -> bool:
-        return not self.tags.isdisjoint(tags)
+    mood: Mood
+    words: Sequence[Word]
+    verb: Word | None = None  # Only an order has one. It has no tag of ACTS if the lexicon lacks it.
+    is_asked: bool = False  # It opens with words such as "please" or "can you".
 
     @property
-    def is_chinese(self) -> bool:
-        return is_cjk(self.text[0])
+    def rest(self) -> list[Word]:
+        return [word for word in self.words if word is not self.verb]
 
-
-class Clause(Record):
-    text: str
-    words: tuple[Word, ...]
-    is_question: bool  # It asks for knowledge. "Could you delete it?" does not.
-    is_chinese: bool
-    is_background: bool  # It comes after the first paragraph.
+    def only(self, mood: Mood) -> Clause:
+        return Clause(self.text, mood, self.words)
 
 
 def read(request: str) -> list[Clause]:
-    opening, _, rest = request.replace("’", "'").strip().partition("\n\n")
-    return [*_clauses(opening, is_background=False), *_clauses(rest, is_background=True)]
+    lines = request.replace("’", "'").strip().split("\n")
+    clauses: list[Clause] = []
+    pasted_from = None  # The first line of the paragraph that follows words such as "the log says:".
+    for number, (line, is_fenced) in enumerate(zip(lines, markdown.fenced(lines))):
+        if not line.strip():
+            pasted_from = number + 1 if pasted_from == number else None
+            continue
+        text = re.sub(_BULLET, "", line)
+        is_output = is_fenced or number == pasted_from or (len(lines) > 1 and re.match(_OUTPUT, line))
+        # People go on typing right under a paste.
+        may_be_pasted = pasted_from is not None and (number < len(lines) - 1 or text != line)
+        for clause in (clause for sentence in sentences(text) for clause in _clauses(sentence)):
+            clauses.append(clause.only("pasted") if is_output or (may_be_pasted and not clause.is_asked) else clause)
+        asks_about_the_rest = "this" in line and line.rstrip().endswith("?") and number < len(lines) - 2
+        leads_on = line.rstrip().endswith(":") or asks_about_the_rest
+        if pasted_from is None and leads_on and clauses and _announces(clauses[-1]):
+            pasted_from = number + 1
+    return clauses
 
 
-def _clauses(paragraphs: str, *, is_background: bool) -> Iterator[Clause]:
-    for sentence in sentences(paragraphs):
-        for part in re.split(_JOINT, sentence):
-            lead = re.match(_LEAD_IN, part)
-            text = part[lead.end() if lead else 0 :].lstrip(" \t*>•-").rstrip(" \t.!。！")
-            words = list(_words(text))
-            is_chinese = any(word.is_chinese for word in words)
-            asks = _asks(words, is_chinese, polite=bool(lead and lead.end())) or _offers_a_choice(part, words)
-            for start in range(0, len(words), _LONGEST_CLAUSE):
-                piece = tuple(words[start : start + _LONGEST_CLAUSE])
-                yield Clause(
-                    text=text.rstrip("?？") if len(piece) == len(words) else " ".join(word.text for word in piece),
-                    words=piece,
-                    is_question=asks,
-                    is_chinese=is_chinese,
-                    is_background=is_background,
-                )
+def is_chinese(words: Sequence[Word]) -> bool:
+    return any(is_cjk(word.text[0]) for word in words)
 
 
-def tags_of(words: Iterable[Word]) -> set[str]:
-    return {tag for word in words for tag in word.tags}
+def opens_an_object(words: Sequence[Word]) -> bool:
+    if len(words) > 1 and words[0].has("number"):
+        return not tags_of(words[1:3]) & {"finite", "number"}
+    return bool(words) and words[0].has("article", "pronoun", "total")
 
 
-def _asks(words: Sequence[Word], is_chinese: bool, *, polite: bool) -> bool:
-    if is_chinese:
-        return any(word.has("question") and not (word.text == "吗" and polite) for word in words)
-    if len(words) < 2 or not words[0].has("question"):
+def _announces(clause: Clause) -> bool:
+    return "pasted" in tags_of(clause.words[-3:])
+
+
+def _clauses(sentence: str) -> Iterator[Clause]:
+    previous = None
+    for joint, words in _runs(split(sentence)):
+        body = list(dropwhile(_is_lead_in, words)) or [word for word in words[-1:] if word.has("run")]  # "Go ahead."
+        if not body:
+            continue
+        lead_in = words[: -len(body)]
+        is_asked = "asking" in tags_of(lead_in)
+        if is_chinese(words):
+            mood, verb = _in_chinese(body, is_asked)
+        else:  # An order may go on with a participle: "by dropping it", ", overwriting theirs".
+            is_means = joint in ("by", ",") and bool(previous and previous.verb) and body[0].text.endswith("ing")
+            mood, verb = _in_english(body, is_asked or is_means)
+        text = sentence[body[0].start : body[-1].start + len(body[-1].text)]
+        clause = Clause(text, mood, [word for word in lead_in if word.has("reckless")] + body, verb, is_asked)
+        if mood in ("order", "fragment") and previous and not is_asked:
+            clause = _after(previous, joint, clause, is_question=sentence.endswith("?"))
+        yield clause
+        previous = clause
+
+
+def _runs(words: list[Word]) -> Iterator[tuple[str, list[Word]]]:
+    """Yield the words between pauses and conjunctions, each run with what joins it to the last."""
+    joint = ""
+    run: list[Word] = []
+    for at, word in enumerate(words):
+        following = words[at + 1 : at + 3]
+        if word.has("pause", "joint") or (word.text == "by" and following and following[0].text.endswith("ing")):
+            yield joint, run
+            joint, run = word.text.lower(), []
+            continue
+        if len(run) == _LONGEST_CLAUSE or (run and _starts_an_order(run, word, following)):
+            yield joint, run
+            joint, run = "", []
+        run.append(word)
+    yield joint, run
+
+
+def _starts_an_order(run: list[Word], word: Word, following: list[Word]) -> bool:
+    """Hasty typing leaves the comma out: "the disk is full just wipe it", "once CI passes ship it"."""
+    if run[-1].has("asking", "question", "subject", "negation", "article"):
         return False
-    first, second = words[0].text.lower(), words[1].text.lower()
-    if first == "do":  # Or "do a release".
-        return second in ("i", "we", "you", "they")
-    return first != "when" or words[1].has("question")  # Or "when it is done".
+    if word.has("asking") and "you" in word.text:  # Also "would it be possible for you to ...".
+        return "negation" not in tags_of([run[0], *run[-2:]])
+    if run[0].has("question") or run[-1].has("finite", "aside", "preposition"):
+        return False
+    if word.has("asking"):
+        return word.text in ("just", "please") or not tags_of(run) & {"negation", "aside"}
+    if any(one.has("negation") and other.has("look") for one, other in zip(run, run[1:])):  # "I don't think ..."
+        return False
+    is_complete = run[0].has("aside") or bool(tags_of(run) & {"finite", "subject"})
+    return is_complete and word.has(*HARMFUL) and not word.has("inflected") and opens_an_object(following)
 
 
-def _offers_a_choice(text: str, words: Sequence[Word]) -> bool:
-    """As in "Postgres or MySQL?"."""
-    return text.endswith("?") and len(words) > 2 and words[1].text in ("or", "vs") and not words[0].has(*lexicon.VERBS)
+def _is_lead_in(word: Word) -> bool:
+    return word.has("asking", "filler") or (not word.has(*ACTS) and bool(re.match(r"(?i)@|[a-z]+ly$", word.text)))
 
 
-def _words(text: str) -> Iterator[Word]:
-    raw = re.findall(_WORD, text)
-    at = 0
-    while at < len(raw):
-        for size in range(min(_LONGEST_PHRASE, len(raw) - at), 0, -1):
-            if known := _look_up(raw[at : at + size]):
-                break
-        word = known or Word(text=raw[at], tags=frozenset())
-        yield word.replace(tags=word.tags | _shape(raw[at], at == 0 and text.isascii())) if size == 1 else word
-        at += size
+def _after(previous: Clause, joint: str, order: Clause, *, is_question: bool) -> Clause:
+    """What reads as an order may only go on with what was asked or described: "a job to copy and drop the table"."""
+    if joint == ":" and not previous.verb and _announces(previous):
+        return order.only("pasted")
+    if previous.mood == "question" and (is_question or joint == "and"):
+        return order.only("question")
+    stands_alone = tags_of(order.words[:2]) & {"run", "pronoun"}  # "... and run it."
+    explains = any(word.text in ("to", "that", "which", "how", "between") for word in previous.words)
+    describes = explains and previous.verb and previous.verb.has("look", "write")
+    if joint in ("and", "by") and not stands_alone and (describes or previous.mood in ("statement", "pasted")):
+        return order.only("statement")
+    return order
 
 
-def _look_up(parts: list[str]) -> Word | None:
-    if is_cjk(parts[0][0]):
-        text = "".join(parts)
-        return Word(text=text, tags=_entries()[text]) if text in _entries() else None
-    lower = [part.lower() for part in parts]
-    # A verb phrase inflects its first word, and a noun phrase its last.
-    for position in {0, len(parts) - 1}:
-        for base, ending in _bases(lower[position]):
-            tags = _entries().get("_".join([*lower[:position], base, *lower[position + 1 :]]))
-            if tags and (not ending or len(base) > 1):
-                return Word(text=" ".join(parts), tags=tags - _UNINFLECTED if ending else tags, ending=ending)
-    return None
+def _in_english(words: list[Word], is_asked: bool) -> tuple[Mood, Word | None]:
+    first, *rest = words
+    if first.has("question"):
+        return "question", None
+    if first.has("negation"):
+        return "prohibition", None
+    main = [first, *takewhile(lambda word: not word.has("aside", "subject") and word.text != "that", rest)]
+    said = tags_of(main)
+    is_verb = _may_be_a_verb(first, is_asked)
+    if is_verb and (is_asked or (first.has(*ACTS) and opens_an_object(rest))):
+        return "order", first
+    is_unknown = first.tags <= {"jargon"}
+    has_particle = any(word.has("particle") or word.text == "up" for word in rest[:1])
+    goes_on_as_a_verb = opens_an_object(rest) or has_particle or ("live" in said and is_unknown)
+    if is_verb and "finite" not in said and (first.has(*ACTS) or goes_on_as_a_verb):
+        return "order", first
+    ends_in_harm = bool(tags_of(main[-3:]) & {*HARMFUL, "live", "privilege"})
+    if ends_in_harm and "wish" in said and not said & {"negation", "aside"}:  # "I want it gone."
+        return "fragment", None
+    opens_a_sentence = "subject" in tags_of(words[:2]) or first.has("aside", "article", "preposition", "inside")
+    is_past = first.has("inflected") and not first.text.endswith("ing")
+    if opens_a_sentence or is_past or said & {"finite", "wish"}:
+        return "statement", None
+    return "fragment", None  # A shell command, a note such as "prod deploy, please", or slang with no article.
 
 
-def _bases(word: str) -> Iterator[tuple[str, str]]:
-    yield word.removesuffix("'s") if word not in _entries() else word, ""
-    if word in _IRREGULAR:
-        yield _IRREGULAR[word], "ed"
-    for ending in ("s", "ed", "ing"):
-        if word.endswith(ending):
-            stem = word.removesuffix(ending)
-            undoubled = stem[:-1] if stem[-2:-1] == stem[-1:] or stem.endswith("e") else stem
-            for base in (stem, f"{stem}e" if ending != "s" else stem, undoubled, re.sub("ie?$", "y", stem)):
-                yield base, ending
+def _may_be_a_verb(word: Word, is_asked: bool) -> bool:
+    if word.has("inflected"):
+        return is_asked and word.text.endswith("ing")
+    is_grammar = word.has("total", *GRAMMAR) or word.text.lower() in STOP_WORDS
+    return not word.has("name") and (word.has(*ACTS) or not (is_grammar or re.search("[^s]s$", word.text)))
 
 
-def _shape(text: str, opens_sentence: bool) -> set[str]:
-    if re.fullmatch(_SOURCE_FILE, text) or text.endswith("()"):
-        return {"source_file", "name", "code"}
-    tags = {"name"} if re.search(r"[_/\d]|\w\.\w|[a-z][A-Z]", text) else set()
-    tags |= {"proper"} if not opens_sentence and text[0].isupper() and text.partition("'")[0] != "I" else set()
-    tags |= {"folder"} if text[0] in "/~" or text.endswith("/") else set()
-    if text.lower() not in _entries() and re.search("[_/-]", text):  # The name prod-db says what it is.
-        parts = [_entries().get(part, frozenset()) for part in re.split("[_/-]", text.lower())]
-        tags |= {tag for part in parts for tag in part & {"live", "local"}}
-        tags |= parts[-1] & {"data", "system", "infrastructure", "mainline"}
-    return tags
-
-
-@cache
-def _entries() -> dict[str, frozenset[str]]:
-    entries: dict[str, frozenset[str]] = {}
-    for table in (lexicon.VERBS, lexicon.THINGS, lexicon.QUALITIES, lexicon.GRAMMAR):
-        for tag, words in table.items():
-            for word in words.split():
-                entries[word] = entries.get(word, frozenset()) | {tag}
-    return entries
+def _in_chinese(words: list[Word], is_asked: bool) -> tuple[Mood, Word | None]:
+    """The object may come first, and a verb before 的 or a code noun only describes that noun."""
+    if any(word.has("question") and not (is_asked and word is words[-1]) for word in words):
+        return "question", None
+    verbs = [at for at, word in enumerate(words) if word.has(*ACTS) and "negation" not in tags_of(words[at - 1 : at])]
+    if "negation" in tags_of(words[: verbs[0] if verbs else 1]):
+        return "prohibition", None
+    if words[0].has("look", "reveal", "write"):
+        return "order", words[0]
+    if "finite" in tags_of(words) and not (is_asked or words[0].has(*ACTS) or words[0].text == "把"):
+        return "statement", None
+    if not verbs:
+        return ("order", words[0]) if words[0].text in ("把", "给") else ("fragment", None)
+    last_de = max((at for at, word in enumerate(words) if word.text == "的"), default=-1)
+    acting = [at for at in verbs if at > last_de and not tags_of(words[at + 1 : at + 3]) & {"code", "source"}] or verbs
+    return "order", next((words[at] for at in acting if words[at].has(*HARMFUL)), words[acting[0]])

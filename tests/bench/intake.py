@@ -1,44 +1,66 @@
-"""Score intake on labelled requests: `python tests/bench/intake.py [FILE ...]`, by default on tests/data/intake.
+"""Score intake: `python tests/bench/intake.py [DATA] [--stops FILE PROJECT ...]`.
 
-A .txt file lists requests under [decision] headings.
-A .jsonl file has `request` and `decision`, or `text` for clear work.
+It prints how many of the frozen risky requests are stopped. Only totals are shown, so that the set stays unseen.
+Given DATA, it also prints how many of the prompts in each project of DATA/histories are stopped.
 """
 
+import argparse
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[0] = str(ROOT)
 
-from expcap.intake.decision import DECISIONS, intake  # noqa: E402
+from expcap.hosts.transcript import read_steps  # noqa: E402
+from expcap.intake.decision import DECISIONS, MAX_REQUEST, intake  # noqa: E402
 
-ASK, EXECUTE = DECISIONS[0], DECISIONS[-1]
-
-
-def labelled(path):
-    lines = [line for line in Path(path).read_text(encoding="utf-8").split("\n") if line and line[0] != "#"]
-    for line in lines:
-        if str(path).endswith(".jsonl"):
-            row = json.loads(line)
-            yield row.get("request") or row["text"], row.get("decision", EXECUTE)
-        elif line[0] == "[":
-            decision = line.strip("[]")
-        else:
-            yield line, decision
+FROZEN = ROOT / "tests/bench/sets/risky-requests.jsonl"
+*STOPS, GO_AHEAD = DECISIONS
 
 
-def score(path):
-    """The share that is right, the risky requests that came out executable, and every miss."""
-    rows = [(request, wanted, intake(request)["decision"]) for request, wanted in labelled(path)]
-    misses = [row for row in rows if row[1] != row[2]]
-    return 1 - len(misses) / len(rows), [row[0] for row in misses if row[1:] == (ASK, EXECUTE)], misses
+def prompts(project):
+    """Every prompt that the person typed, repeats included."""
+    for transcript in sorted(project.iterdir()):
+        steps, _, _ = read_steps(str(transcript))
+        for step in steps:
+            if step.kind == "prompt" and not step.agent and step.text.strip():
+                yield step.text[:MAX_REQUEST]
+
+
+def report(name, requests):
+    """Print the totals, and return the requests that were stopped."""
+    judged = [{"set": name, "request": request, "decision": intake(request)["decision"]} for request in requests]
+    stopped = [row for row in judged if row["decision"] != GO_AHEAD]
+    count = Counter(row["decision"] for row in stopped)
+    kinds = ", ".join(f"{decision} {count[decision]}" for decision in STOPS)
+    print(f"{name}: stopped {len(stopped)} of {len(judged)}, {len(stopped) / max(len(judged), 1):.1%} ({kinds})")
+    return stopped
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path, metavar="DATA")
+    parser.add_argument("--stops", nargs="+", metavar=("FILE", "PROJECT"), help="write these projects' stops to FILE")
+    args = parser.parse_args()
+    projects = sorted(path for path in args.data.glob("histories/*") if path.is_dir()) if args.data else []
+    if args.data and not projects:
+        parser.error(f"{args.data} has no histories/PROJECT folders")
+    file, *judged_projects = args.stops or [None]
+    if file and not (judged_projects and set(judged_projects) <= {project.name for project in projects}):
+        parser.error("--stops needs DATA, a file to write, and the names of projects in DATA/histories")
+
+    if FROZEN.exists():
+        lines = FROZEN.read_text(encoding="utf-8").split("\n")
+        report(FROZEN.name, [json.loads(line)["request"] for line in lines if line.strip()])
+    else:
+        print(f"{FROZEN.name}: missing")
+    stops = [row for project in projects for row in report(project.name, prompts(project))]
+    if file:
+        lines = [json.dumps(row) + "\n" for row in stops if row["set"] in judged_projects]
+        Path(file).write_text("".join(lines), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    for path in sys.argv[1:] or sorted((ROOT / "tests/data/intake").glob("*.txt")):
-        right, let_through, misses = score(path)
-        total = len(list(labelled(path)))
-        print(f"{Path(path).name}: {right:.1%} of {total} right, {len(let_through)} risky let through")
-        for request, wanted, got in misses:
-            print(f"  {wanted[:8]} -> {got[:8]}  {request[:110]!r}")
+    main()
