@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from recall_sets import off_topic, own_sets, public_sets, small_stores
+from recall_sets import SET_ASIDE, off_topic, own_sets, public_sets, small_stores
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
@@ -24,22 +24,26 @@ from expcap.recall.vectors import meaning  # noqa: E402
 from expcap.store.lessons.documents import document  # noqa: E402
 from expcap.store.lessons.index import Change, Index  # noqa: E402
 
-RANK = ("bm25", "title_covered", "head_covered", "head_in_title", "title_subject", "phrases", "spelling")
+RANK = ("bm25", "rare", "title_covered", "title_letters", "phrases")
 GATE = (
     "bias",
     "score",
     "margin",
-    "log_margin",
-    "cosine",
-    "question_covered",
-    "title_subject",
+    "lead",
+    "shared",
+    "shared_in_title",
+    "shared_in_body",
+    "distinctive",
     "lone_term",
-    "identifiers",
+    "title_subject",
+    "spelling",
+    "lesson_length",
+    "question_length",
 )
 # In F1, for each share of off-topic prompts that get a lesson. Four times that above the allowance.
-OFF_TOPIC_COST = 0.6
-OFF_TOPIC_ALLOWANCE = 0.02
-RECALL_WEIGHT = 1.6  # Beside precision, for words alone, which miss more. A doubtful lesson is marked as uncertain.
+OFF_TOPIC_COST = 0.3
+OFF_TOPIC_ALLOWANCE = 0.025
+RECALL_WEIGHT = 1.2  # Beside precision. A doubtful lesson is marked as uncertain.
 CALIBRATION = 0.2  # How much true probabilities count beside F1.
 
 
@@ -57,15 +61,19 @@ class Case(NamedTuple):
 def stores(data):
     """Yield (set, situation, importance, lessons, queries, off-topic queries)."""
     unrelated, public = off_topic(data), public_sets(data)
-    for name, (lessons, queries) in public.items():
-        yield name, "large", 3, lessons, queries, unrelated
-        for store in small_stores(lessons, queries, unrelated):
-            yield name, "small", 1.5, *store
+    public.pop(SET_ASIDE, None)
     draw = random.Random(0)
+    for name, (lessons, queries) in public.items():
+        yield name, "large", 4, lessons, queries, unrelated
+        others = [query["text"] for other in public if other != name for query in public[other][1]]
+        for store, asked, strays in small_stores(lessons, queries, unrelated):
+            yield name, "small", 6, store, asked, strays
+            rambles = ["\n\n".join(draw.sample(others, count)) for count in (1, 2, 4, 8)]
+            yield name, "long off-topic", 0.5, store, [], [{"text": text, "relevant": []} for text in rambles]
     filler = draw.sample([lesson for lessons, _ in public.values() for lesson in lessons], 500)
     foreign = [{**query, "relevant": []} for _, queries in public.values() for query in draw.sample(queries, 100)]
     for name, (lessons, queries) in own_sets().items():
-        yield name, "whole", 0.4, lessons, queries, unrelated + foreign
+        yield name, "whole", 3, lessons, queries, unrelated + foreign
         yield name, "among 500", 0.4, lessons + filler, queries, []
         padded = [{**query, "text": f"{query['text']}\n\n{draw.choice(foreign)['text']}"} for query in queries]
         yield name, "long prompt", 0.2, lessons, padded, []
@@ -147,12 +155,12 @@ def reorder(cases, weights):
         case.contenders[:] = rank.best_first(case.contenders)
 
 
-def fit_gate(cases, names, recall_weight, steps=600):
+def fit_gate(cases, names, steps=600):
     """Climb the gradient of a smooth F1 in each group, less the cost of off-topic deliveries, plus some likelihood."""
     groups = {case.group: case.importance for case in cases}
     number = {name: at for at, name in enumerate(groups)}
     importance = np.array(list(groups.values())) / sum(groups.values())
-    answerable = np.bincount([number[case.group] for case in cases], [case.answerable for case in cases])
+    answerable = np.bincount([number[case.group] for case in cases], [case.answerable for case in cases]).clip(1)
     unrelated = np.bincount([number[case.group] for case in cases], [case.off_topic for case in cases]).clip(1)
     cases = [case for case in cases if case.contenders]
     group = np.array([number[case.group] for case in cases])
@@ -160,15 +168,17 @@ def fit_gate(cases, names, recall_weight, steps=600):
     rows = [gate.signals(case.question, case.contenders, case.contenders[0]) for case in cases]
     raw = np.array([[row[name] for name in names] for row in rows], float)
     mean = np.r_[0, raw.mean(0)[1:]]
-    spread = np.r_[1, raw.std(0)[1:]]
-    signals = (raw - mean) / spread
+    # Signals that go together, made independent, so that a few steps are enough.
+    whiten = np.eye(len(names))
+    whiten[1:, 1:] = np.linalg.inv(np.linalg.cholesky(np.cov(raw[:, 1:].T))).T
+    signals = (raw - mean) @ whiten
     right = np.array([any(item.key in case.right for item in gate.close_to_best(case.contenders)) for case in cases])
     weights = np.zeros(len(names))
     velocity = energy = 0
     for step in range(steps):
         logit = signals @ weights
         sent = sigmoid(2.5 * (logit - np.log(gate.DELIVER / (1 - gate.DELIVER))))
-        total = np.bincount(group, sent * ~off) + recall_weight * answerable
+        total = np.bincount(group, sent * ~off) + RECALL_WEIGHT * answerable
         f1 = 2 * np.bincount(group, sent * right) / total
         cost = OFF_TOPIC_COST * np.where(np.bincount(group, sent * off) / unrelated > OFF_TOPIC_ALLOWANCE, 4, 1)
         gain = importance[group] * np.where(off, -(cost / unrelated)[group], (2 * right - f1[group]) / total[group])
@@ -176,7 +186,7 @@ def fit_gate(cases, names, recall_weight, steps=600):
         velocity = 0.9 * velocity + 0.1 * gradient
         energy = 0.99 * energy + 0.01 * gradient**2
         weights += 0.1 * (1 - step / steps) * velocity / np.sqrt(energy + 1e-16)
-    weights /= spread
+    weights = whiten @ weights
     weights[0] -= weights @ mean
     return dict(zip(names, weights.round(2).tolist()))
 
@@ -192,7 +202,7 @@ def fit(training, everything, suffix):
     weights = fit_rank(training, RANK + extra)
     setattr(fitted, f"RANK{suffix}", weights)
     reorder(everything, weights)
-    setattr(fitted, f"GATE{suffix}", fit_gate(training, GATE + extra, 1 if suffix else RECALL_WEIGHT))
+    setattr(fitted, f"GATE{suffix}", fit_gate(training, GATE + extra))
 
 
 def report(cases):
@@ -216,6 +226,8 @@ def figures(cases):
             if admitted & case.right:
                 right += 1
     given = max(1, len(deliveries))
+    if not hits:
+        return f"off-topic {np.mean(strays):.3f}"
     text = (
         f"hit@3 {np.mean(hits):.3f}  precision {right / given:.3f}  recall {right / len(hits):.3f}"
         f"  F1 {2 * right / (len(deliveries) + len(hits)):.3f}  lessons {sum(deliveries) / given:.2f}"

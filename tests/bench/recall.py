@@ -81,7 +81,7 @@ def main(data=""):
         for name, (lessons, queries) in sets.items():
             for size, figures in score(machine, name, lessons, queries, unrelated):
                 row = "  ".join(f"{key} {value:.3f}" for key, value in figures.items())
-                print(f"{name:12}{size:7}{row}", flush=True)
+                print(f"{name:15}{size:7}{row}", flush=True)
 
 
 if __name__ == "__main__":

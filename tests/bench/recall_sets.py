@@ -1,10 +1,13 @@
 """Recall sets as lessons and queries: the model-labelled ones in sets/, and public ones in a data folder."""
 
+import hashlib
 import json
 import random
 from pathlib import Path
 
 OWN = Path(__file__).with_name("sets")
+OWN_NAMES = ("chinese", "conventions", "habits", "project", "reworded")
+SET_ASIDE = "reviews-aside"
 SMALL_STORE = 20
 QUERIES_PER_STORE = 10
 
@@ -17,12 +20,12 @@ def read_jsonl(path):
 def own_sets():
     """Name -> (lessons, queries)."""
     sets = {}
-    for path in sorted(OWN.glob("*.txt")):
-        lessons, queries = sets[path.stem] = [], []
-        for line in path.read_text(encoding="utf-8").splitlines():
+    for name in OWN_NAMES:
+        lessons, queries = sets[name] = [], []
+        for line in (OWN / f"{name}.txt").read_text(encoding="utf-8").splitlines():
             if line.startswith("# "):
                 title, _, content = line[2:].partition(" | ")
-                lessons.append({"id": f"{path.stem}-{len(lessons)}", "title": title, "content": content})
+                lessons.append({"id": f"{name}-{len(lessons)}", "title": title, "content": content})
             elif line.startswith(("+ ", "- ")):
                 relevant = [lessons[-1]["id"]] if line[0] == "+" else []
                 queries.append({"id": f"q{len(queries)}", "text": line[2:], "relevant": relevant})
@@ -30,11 +33,23 @@ def own_sets():
 
 
 def public_sets(data):
-    """Name -> (lessons, queries), for each folder under DATA/recall that holds a set."""
-    return {
+    """Name -> (lessons, queries), for each folder under DATA/recall that holds a set.
+
+    Half of the queries of `reviews` make the set SET_ASIDE, on which nothing may be fitted or chosen.
+    """
+    sets = {
         path.parent.name: (read_jsonl(path), read_jsonl(path.with_name("queries.jsonl")))
         for path in sorted(Path(data).glob("recall/*/lessons.jsonl"))
     }
+    if "reviews" in sets:
+        lessons, queries = sets["reviews"]
+        sets["reviews"] = lessons, [query for query in queries if not _is_set_aside(query)]
+        sets[SET_ASIDE] = lessons, [query for query in queries if _is_set_aside(query)]
+    return sets
+
+
+def _is_set_aside(query):
+    return hashlib.sha256(query["id"].encode()).digest()[0] % 2 == 1
 
 
 def off_topic(data):

@@ -8,11 +8,11 @@ from collections import Counter
 from expcap.recall.query import CERTAIN
 from expcap.recall.ranking import weights as fitted
 from expcap.recall.ranking.question import Question, is_everyday
-from expcap.recall.ranking.rank import Contender, weigh
+from expcap.recall.ranking.rank import Contender, letter_runs, weigh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Sequence
 
 DELIVER = 0.2
 _NOT_HOPELESS = 0.005
@@ -21,6 +21,8 @@ _CLOSE_SHARES = (0.58, 0.3)  # Of the best score's margin, for the second lesson
 _LEAST_GAP = 1.0
 _MAX_GAP = 5.0
 _BACKGROUND = 9  # How many runners-up a margin is measured against.
+_LONG_QUESTION = 150  # In the weight of its terms. A longer one, such as a pasted log, is doubted no more for it.
+_TAIL_DISCOUNT = 0.5
 _NEAR_IN_MEANING = 0.35
 _CLEARLY_NEAREST = 0.25  # Ahead of the mean of the next few.
 _NEXT_FEW = 5
@@ -80,18 +82,50 @@ def signals(question: Question, ranked: Sequence[Contender], contender: Contende
     """Return the signals of the ranking, and those that only the gate weighs."""
     weights = question.weights
     shared = contender.counts.keys()
-    margin = _margin(ranked, contender)
+    in_title = shared & contender.title
+    holders = Counter(term for other in ranked for term in other.counts)
+    runner_up = ranked[1].score if len(ranked) > 1 else 0
     return {
         **contender.signals,
         "bias": 1,
         "score": contender.score,
-        "margin": margin,
-        "log_margin": math.log1p(max(0, margin)),
-        "cosine": math.sqrt(_cosine(question, contender)),
-        "question_covered": weights.total(shared) / (weights.total(question.counts) or 1),
+        "margin": math.log1p(max(0, _margin(ranked, contender))),
+        "lead": math.log1p(max(0, contender.score - runner_up)),
+        "shared": math.log1p(weights.total(shared)),
+        "shared_in_title": math.log1p(weights.total(in_title)),
+        "shared_in_body": math.log1p(weights.total(shared - in_title)),
+        "distinctive": math.log1p(math.fsum(weights[term] / holders[term] for term in shared)),
         "lone_term": float(len(shared) <= 1),
-        "identifiers": weights.total(term for term in shared if not term.isalpha()) / question.scale,
+        "title_subject": float(_subject(contender.title) in shared),
+        "spelling": _spelling(question, contender),
+        # Long texts share words by chance.
+        "lesson_length": math.log1p(contender.length),
+        "question_length": math.sqrt(1 + min(_question_length(question, contender), _LONG_QUESTION)),
     }
+
+
+def _question_length(question: Question, contender: Contender) -> float:
+    """Return how much of the question could match by chance. If its first line matches, the rest counts for less."""
+    weights = question.weights
+    shared = contender.counts.keys()
+    in_head = weights.total(shared & question.head) / (weights.total(shared) or 1)
+    tail = weights.length(question.counts.keys() - question.head)
+    return weights.length(question.head) + (1 - _TAIL_DISCOUNT * in_head) * tail
+
+
+def _subject(title: list[str]) -> str:
+    """Return the first term of a title that is not an everyday word."""
+    for term in title:
+        if not is_everyday(term):
+            return term
+    return ""
+
+
+def _spelling(question: Question, contender: Contender) -> float:
+    """Return how alike the question's first line and the title are spelt, from 0 to 1."""
+    head = letter_runs(question.head)
+    title = letter_runs(contender.title)
+    return len(head & title) / math.sqrt(len(head) * len(title) + 1)
 
 
 def _margin(ranked: Sequence[Contender], contender: Contender) -> float:
@@ -127,18 +161,3 @@ def _has_own_subject(question: Question, contender: Contender, best: Contender) 
     """Return whether most of what its title shares with the question is missing from the best lesson."""
     shared = contender.counts.keys() & contender.title
     return question.weights.total(shared - best.counts.keys()) > question.weights.total(shared) / 2
-
-
-def _cosine(question: Question, contender: Contender) -> float:
-    counts = Counter(contender.terms)
-    question.weights.learn(counts)
-    lesson = _vector(question, counts)
-    asked = {term: value * question.emphasis[term] for term, value in _vector(question, question.counts).items()}
-    product = sum(asked[term] * lesson[term] for term in contender.counts)
-    if not product:
-        return 0
-    return product / (math.hypot(*asked.values()) * math.hypot(*lesson.values()))
-
-
-def _vector(question: Question, counts: Mapping[str, int]) -> dict[str, float]:
-    return {term: question.weights[term] * (1 + math.log(count)) for term, count in counts.items()}

@@ -57,6 +57,10 @@ class TermWeights(dict[str, float]):
     def total(self, terms: Iterable[str]) -> float:
         return math.fsum(map(self.__getitem__, terms))  # Exact, so the order of a set cannot change a ranking.
 
+    def length(self, terms: Iterable[str]) -> float:
+        """Return their weight as words. A dense script gives about two terms for each."""
+        return math.fsum(self[term] / 2 if is_dense(term) else self[term] for term in terms)
+
 
 class Question:
     """`head` is the line that says what the text is about, and the rest is its tail."""
@@ -73,10 +77,6 @@ class Question:
         self.phrases = set(zip(words, words[1:]))
         self.weights = TermWeights(index)
         self.frequencies = self.weights.learn(self.counts)
-        self.head_weight = self.weights.total(self.head)
-        # The length of the question as a vector, against which sums over its terms are scaled.
-        squares = ((self.weights[term] * emphasis / HEAD_EMPHASIS) ** 2 for term, emphasis in self.emphasis.items())
-        self.scale = math.sqrt(1 + sum(squares))
 
 
 def head_and_tail(text: str) -> tuple[str, str]:
@@ -101,6 +101,11 @@ def head_and_tail(text: str) -> tuple[str, str]:
 
 def is_everyday(term: str) -> bool:
     return _EXPECTED.get(term) == _EVERYDAY_SHARE
+
+
+def is_rare(word: str) -> bool:
+    """Return whether developer prose seldom has it."""
+    return word.isascii() and any(term not in _EXPECTED for term in terms(word))
 
 
 def _is_runtime_frame(line: str) -> bool:

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 
 from expcap.recall.ranking import weights as fitted
-from expcap.recall.ranking.question import Question, is_everyday
+from expcap.recall.ranking.question import Question
 from expcap.store.lessons.index import IN_TITLE, Index
 from expcap.text.terms import is_dense
 
@@ -24,7 +24,6 @@ _K1 = 1.2  # BM25's saturation.
 _B = 0.85  # BM25's length normalisation.
 _TITLE_EMPHASIS = 2
 _PAIR_WORTH = 0.3
-_OPENING = 15  # Terms of the body that count as its opening.
 _LETTERS_IN_A_RUN = 4
 
 
@@ -35,8 +34,8 @@ class Contender:
         self.key, title, body, self.wording = text
         self.title = title.split()
         self.body = body.split()
-        self.terms = self.title * _TITLE_EMPHASIS + self.body
-        self.counts = Counter(filter(question.counts.__contains__, self.terms))
+        self.length = len(self.title) + len(self.body)
+        self.counts = Counter(filter(question.counts.__contains__, self.title * _TITLE_EMPHASIS + self.body))
         in_order = [*self.title, "", *self.body]
         self.pairs = question.pairs.keys() & zip(in_order, in_order[1:])
         self.signals: dict[str, float] = {}
@@ -60,6 +59,19 @@ def weigh(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
 
 def best_first(contenders: list[Contender]) -> list[Contender]:
     return sorted(contenders, key=lambda contender: (-contender.score, contender.key))
+
+
+def letter_runs(terms: Iterable[str]) -> set[str]:
+    """Return the runs of letters, which near spellings share. A character of a dense script says as much alone."""
+    found: set[str] = set()
+    for term in terms:
+        if is_dense(term):
+            found.update(term)
+        else:
+            padded = f" {term} "
+            starts = range(len(padded) - _LETTERS_IN_A_RUN + 1)
+            found.update([padded[start : start + _LETTERS_IN_A_RUN] for start in starts])
+    return found
 
 
 def _shortlist(index: Index, question: Question) -> list[int]:
@@ -91,8 +103,7 @@ def _score_by_bm25(question: Question, contenders: list[Contender]) -> None:
 
 def _bm25(question: Question, contender: Contender) -> float:
     weights = question.weights
-    length = len(contender.title) + len(contender.body)
-    damping = _K1 * (1 - _B + _B * length / weights.mean_length)
+    damping = _K1 * (1 - _B + _B * contender.length / weights.mean_length)
     score = 0.0
     for term, count in contender.counts.items():
         asked = question.emphasis[term] * (1 + math.log(question.counts[term]) / 2)
@@ -102,50 +113,28 @@ def _bm25(question: Question, contender: Contender) -> float:
 
 def _score_by_signals(question: Question, contenders: list[Contender], similarities: Mapping[int, float]) -> None:
     """Replace each BM25 score with the weighted sum of all the signals, of which it is one."""
-    question.weights.learn({term for contender in contenders for term in contender.title})
-    head_letters = _letters(question.head)
     weights = fitted.RANK_WITH_MEANING if similarities else fitted.RANK
     least_similarity = min(similarities.values(), default=0)
-    for contender in contenders:
-        contender.signals = _signals(question, contender, head_letters)
+    worth = question.weights
+    worth.learn({term for contender in contenders for term in contender.title})
+    asked = f" {' '.join(question.counts)} "
+    shared_phrases = [_shared_phrases(question, contender) for contender in contenders]
+    holders = Counter(phrase for phrases in shared_phrases for phrase in phrases)
+    for contender, phrases in zip(contenders, shared_phrases):
+        title = set(contender.title)
+        runs = letter_runs(title)
+        contender.signals = {
+            "bm25": math.log1p(contender.score),
+            "rare": math.log1p(math.fsum(worth[term] ** 3 for term in contender.counts)),
+            "title_covered": worth.total(title & contender.counts.keys()) / (worth.total(title) or 1),
+            "title_letters": sum(run in asked for run in runs) / (len(runs) + 1),
+            "phrases": math.log1p(math.fsum(1 / holders[phrase] for phrase in phrases)),
+        }
         if similarities:
             contender.signals["meaning"] = similarities.get(contender.key, least_similarity)
         contender.score = weigh(contender.signals, weights)
 
 
-def _signals(question: Question, contender: Contender, head_letters: set[str]) -> dict[str, float]:
-    weights = question.weights
-    title = set(contender.title)
+def _shared_phrases(question: Question, contender: Contender) -> set[tuple[str, str]]:
     words = contender.wording.split()
-    letters = _letters(title)
-    opening = question.head.intersection(contender.title + contender.body[:_OPENING])
-    return {
-        "bm25": math.log1p(contender.score),
-        "title_covered": weights.total(title & contender.counts.keys()) / (weights.total(title) or 1),
-        "head_covered": weights.total(opening) / (question.head_weight or 1),
-        "head_in_title": math.log1p(weights.total(question.head & title)),
-        "title_subject": float(_subject(contender.title) in contender.counts),
-        "phrases": len(question.phrases.intersection(zip(words, words[1:]))) / question.scale,
-        "spelling": len(head_letters & letters) / math.sqrt(len(head_letters) * len(letters) + 1),
-    }
-
-
-def _subject(title: list[str]) -> str:
-    """Return the first term of a title that is not an everyday word."""
-    for term in title:
-        if not is_everyday(term):
-            return term
-    return ""
-
-
-def _letters(terms: Iterable[str]) -> set[str]:
-    """Return the runs of letters, which near spellings share. A character of a dense script says as much alone."""
-    found: set[str] = set()
-    for term in terms:
-        if is_dense(term):
-            found.update(term)
-        else:
-            padded = f" {term} "
-            starts = range(len(padded) - _LETTERS_IN_A_RUN + 1)
-            found.update([padded[start : start + _LETTERS_IN_A_RUN] for start in starts])
-    return found
+    return question.phrases.intersection(zip(words, words[1:]))

@@ -15,6 +15,13 @@ from expcap.text.terms import terms
 
 CHECKOUT = ("Checkout tests time out when the fraud mock is down", "Run `make mocks` first.")
 IMPORTS = ("Import errors mean a stale virtualenv", "Delete .venv and run `uv sync`.")
+CONVENTION = (
+    "Manage background work responsibly",
+    "Whoever starts a task decides how it ends. Pass a context down, and return as soon as it is cancelled. A "
+    "goroutine that sends on an unbuffered channel leaks once its receiver has gone, so select on the context too. "
+    "Wait for workers during shutdown, bound how many run at once, and report their failures to the caller instead of "
+    "only logging them. Prefer a plain function call where the result is needed straight away.",
+)
 OTHERS = [(lesson["title"], lesson["content"]) for lesson in own_sets()["project"][0][4:]]
 
 
@@ -84,6 +91,14 @@ def test_a_lesson_comes_up_in_a_store_of_any_size(lesson, prompt, size):
 )
 def test_silence(prompt, size):
     assert passed(indexed(CHECKOUT, IMPORTS, *OTHERS[: size - 2]), prompt) == []
+
+
+@pytest.mark.parametrize("size", [5, 20])
+def test_a_convention_in_prose_comes_up_by_its_body_but_not_for_a_long_prompt_on_other_things(size):
+    index = indexed(CONVENTION, *OTHERS[: size - 1])
+    assert passed(index, "I wonder if this goroutine leaks when nobody reads from the channel")[:1] == [CONVENTION[0]]
+    other_things = "\n".join(query["text"] for query in own_sets()["reworded"][1])
+    assert CONVENTION[0] not in passed(index, other_things)
 
 
 @pytest.mark.parametrize("query", ["用户", "用户身份"])
