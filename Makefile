@@ -9,7 +9,7 @@ MORE_CLIENTS := @github/copilot@1.0.102 opencode-ai@1.19.5
 # DATA names a folder of public data sets (docs/benchmarks.md). Tests that need it skip without it.
 export DATA
 
-.PHONY: validate lint test audit smoke test-packaging test-clients test-browser test-backends generated bench
+.PHONY: validate lint test audit smoke test-slow test-packaging test-clients test-browser test-backends generated bench
 
 validate: lint audit test
 
@@ -27,6 +27,9 @@ test: $(VENV)/dev.installed
 
 smoke:
 	$(PYTHON) -I -S tests/smoke.py
+
+test-slow: $(VENV)/dev.installed
+	$(PYTEST) -q -n auto -m slow
 
 test-packaging: $(VENV)/dev.installed
 	$(PYTEST) -q -n auto -m packaging
@@ -48,7 +51,7 @@ bench: $(VENV)/dev.installed
 	$(BENCH)/mining.py $(DATA)
 	$(BENCH)/backfill.py
 	$(BENCH)/governance.py 0 $(DATA)
-	$(BENCH)/intake.py
+	$(BENCH)/intake.py $(DATA)
 	$(BENCH)/secrets_caught.py
 	$(BENCH)/redaction.py
 	$(BENCH)/redaction.py $(DATA)

@@ -9,6 +9,7 @@ from expcap.base.errors import UsageError
 from expcap.capture import finish, priors
 from expcap.capture.finish import FinishedTask
 from expcap.govern import approval, candidates, feedback, summary
+from expcap.govern.deciding import rejection
 from expcap.model.events import PHASES
 from expcap.model.lesson import KINDS
 from expcap.recall import progressive, request
@@ -96,7 +97,7 @@ class Project:
     def candidates(self) -> list[approval.Reviewable]:
         """Return the candidates that wait for review, best supported first."""
         with self._open() as store:
-            return [approval.for_review(candidate) for candidate in candidates.pending(store)]
+            return [approval.for_review(store, candidate) for candidate in candidates.pending(store)]
 
     def approve(self, candidate_id: str, *, knowledge_kind: str = "", reason: str = "") -> approval.Approval:
         """Make a candidate a lesson of this project. `conflicts` lists the lessons that it contradicts.
@@ -107,10 +108,10 @@ class Project:
         with self._open() as store:
             return approval.approve_by_id(store, [candidate_id], kind=kind, reason=reason)[0]
 
-    def reject(self, candidate_id: str, *, reason: str = "") -> approval.Rejection:
+    def reject(self, candidate_id: str, *, reason: str = "") -> rejection.Rejection:
         """Turn a candidate down. It is never delivered or proposed again."""
         with self._open() as store:
-            return approval.reject_by_id(store, [candidate_id], reason)[0]
+            return rejection.reject_by_id(store, [candidate_id], reason)[0]
 
     def lessons(self) -> list[summary.LessonSummary]:
         """Return every approved lesson, with its health."""

@@ -13,7 +13,7 @@ from support.harness import PROGRAM, ROOT
 from support.hosts import Conversation
 
 LAYERS = (
-    *("cli", "hosts", "report", "curation", "capsule", "intake", "project", "capture", "recall", "govern"),
+    *("cli", "hosts", "report", "ci", "curation", "capsule", "intake", "project", "capture", "recall", "govern"),
     *("mining", "store", "shell", "model", "text", "base"),
 )
 EXTRAS = {"boto3", "botocore", "milvus_lite", "psycopg", "pymilvus", "typing_extensions"}

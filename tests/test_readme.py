@@ -44,7 +44,7 @@ def test_the_api_example_runs_as_written(repo):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere_and_named_commands_exist(page):
     text = page.read_text("utf-8")
-    assert set(re.findall(r"`expcap ([a-z][a-z-]+)", text)) <= set(COMMANDS)
+    assert set(re.findall(r"`expcap ([a-z][a-z-]+)", text)) <= {*COMMANDS, "help"}
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TypedDict
 
 from expcap.base.errors import FormatError
@@ -23,7 +23,8 @@ from expcap.capsule.folder import (
     shown,
 )
 from expcap.store import files
-from expcap.store.lessons.notes import MEMORY, Note
+from expcap.store.lessons.notes import MEMORY, Note, NoteScope
+from expcap.store.lessons.project_key import Here
 
 _PACK_HEADER = "<!-- Generated from "
 _BUILD_MANIFEST = f"{MANIFESTS}/build.json"
@@ -48,20 +49,25 @@ class DescribedNote(TypedDict):
     start_line: int
     end_line: int
     by_agent: bool
+    standing: bool  # It holds for every task.
+    date: str | None
+    scope: NoteScope
+    project: str | None
+    caution: str | None
     text: str
 
 
-def build(capsule: Capsule) -> BuildResult:
+def build(capsule: Capsule, environ: Mapping[str, str]) -> BuildResult:
     with capsule.lock():
-        return generate(capsule, capsule.read())
+        return generate(capsule, capsule.read(), environ)
 
 
-def generate(capsule: Capsule, memory: Memory) -> BuildResult:
+def generate(capsule: Capsule, memory: Memory, environ: Mapping[str, str]) -> BuildResult:
     """Bring the generated files up to date. The caller holds the capsule's lock."""
     sweep(capsule)
     wanted = outputs(memory)
     changed = differences(capsule, wanted)
-    copies = _keep_edits(capsule, changed)
+    copies = [_keep_edit(capsule, file) for file in edited_packs(capsule, changed, environ)]
     for file in changed:
         if file in wanted:
             files.write(capsule.path(file), wanted[file], durable=False)
@@ -87,7 +93,9 @@ def outputs(memory: Memory) -> dict[str, str]:
     usable = [note for note in memory.notes if note.id not in in_doubt]
     packs = {file: [f"{_PACK_HEADER}{file}; edit that file, not this one. -->\n"] for file in memory.texts}
     for note in usable:
-        packs[note.file].append(f"## {note.title}\n\n{note.text}".rstrip() + "\n")
+        caution = note.caution(None)
+        parts = [f"## {note.title}", note.text, f"Caution: {caution}." if caution else ""]
+        packs[note.file].append("\n\n".join(filter(None, parts)) + "\n")
     found = {RUNTIME + file.removeprefix(MEMORY): "\n".join(parts) for file, parts in packs.items()}
     found[f"{INDEX}/notes.jsonl"] = "".join(
         json.dumps(versioned({**describe(note), "sha256": sha256(note.text)}), ensure_ascii=False) + "\n"
@@ -105,7 +113,7 @@ def differences(capsule: Capsule, wanted: dict[str, str]) -> list[str]:
     return [*sorted(orphans), *outdated]
 
 
-def describe(note: Note) -> DescribedNote:
+def describe(note: Note, here: Here | None = None) -> DescribedNote:
     return {
         "id": note.id,
         "title": note.title,
@@ -113,27 +121,37 @@ def describe(note: Note) -> DescribedNote:
         "start_line": note.first_line,
         "end_line": note.last_line,
         "by_agent": note.by_agent,
+        "standing": note.priority == "high",
+        "date": note.date or None,
+        "scope": note.scope,
+        "project": note.project.name if note.project else None,
+        "caution": note.caution(here) or None,
         "text": note.text,
     }
 
 
-def _keep_edits(capsule: Capsule, changed: list[str]) -> list[str]:
-    """Copy each pack that is not as the last build left it, and return the copies' names."""
+def edited_packs(capsule: Capsule, outdated: list[str], environ: Mapping[str, str]) -> list[str]:
+    """Return the packs among these files that are neither as the last build left them nor as git holds them."""
     try:
         built = parse_json(_read(capsule, _BUILD_MANIFEST) or "")["files"]
     except (FormatError, LookupError, TypeError):
         built = None  # Then a pack's header has to do.
-    copies = []
-    for file in changed:
+    edited = []
+    for file in outdated:
         text = _read(capsule, file)
         if not (text and file.startswith(RUNTIME)):
             continue
         is_generated = sha256(text) in built if isinstance(built, dict) else text.startswith(_PACK_HEADER)
-        if not is_generated:
-            copy = f"{_EDITED}/{sha256(text)[:_HASH_IN_NAME]}-{os.path.basename(file)}"
-            files.write(capsule.path(copy), text)
-            copies.append(copy)
-    return copies
+        if not (is_generated or capsule.is_committed(file, environ)):
+            edited.append(file)
+    return edited
+
+
+def _keep_edit(capsule: Capsule, file: str) -> str:
+    text = _read(capsule, file) or ""
+    copy = f"{_EDITED}/{sha256(text)[:_HASH_IN_NAME]}-{os.path.basename(file)}"
+    files.write(capsule.path(copy), text)
+    return copy
 
 
 def _manifest(memory: Memory, texts: dict[str, str], skipped: tuple[Finding, ...]) -> str:

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Literal, TypedDict
 
 from expcap.base.errors import ExpcapError, FormatError, UsageError
 from expcap.base.record import Record
-from expcap.store import files
+from expcap.shell import quoting
+from expcap.store import files, resources
+from expcap.store.git import Repository
 from expcap.store.lessons import notes
 from expcap.store.lessons.notes import Note
+from expcap.store.lessons.project_key import Here, ProjectKey
+from expcap.store.settings import read_settings
+from expcap.store.workspace import CONTROL, TolerantWorkspace, is_too_wide
 from expcap.text.redact import redact
 from expcap.text.strings import printable
 
@@ -25,6 +31,7 @@ RUNTIME = f"{STATE}/runtime"
 INDEX = f"{STATE}/index"
 MANIFESTS = f"{STATE}/manifests"
 VENDORED = "expcap"
+_MOST_CACHED = 1024
 
 LeakRule = Literal[
     "secret", "credential-file", "agent-log", "browser-profile", "memory", "private-path", "private-handle",
@@ -76,12 +83,17 @@ class Memory(Record):
     notes: tuple[Note, ...]
     skipped: tuple[Finding, ...]
 
+    @classmethod
+    def of(cls, texts: dict[str, str], skipped: Iterable[Finding]) -> Memory:
+        found = notes.distinct(note for file, text in texts.items() for note in parsed(file, text))
+        return cls(texts=texts, notes=tuple(found), skipped=tuple(skipped))
+
     @property
     def revision(self) -> str:
         return sha256("".join(f"{file}\0{sha256(text)}\n" for file, text in self.texts.items()))
 
     def conflicts(self) -> list[Finding]:
-        cure = "a conflict is unsettled; keep the right note, or say when each holds, and delete this line"
+        cure = "a conflict is unsettled; remove the wrong note or, if both hold, delete this line"
         return [
             Finding(file=file, line=line, rule="conflict", message=cure)
             for file, text in self.texts.items()
@@ -107,7 +119,7 @@ class Capsule:
     def open(cls, root: str) -> Capsule:
         capsule = cls(root)
         if not capsule.exists():
-            raise UsageError(f"{root} is not a capsule; `expcap init` creates one")
+            raise UsageError(f"{root} is not a capsule; `{quoting.line(['expcap', 'init', capsule.root])}` creates one")
         return capsule
 
     def exists(self) -> bool:
@@ -134,8 +146,45 @@ class Capsule:
                 texts[file] = notes.read_safe(self.root, file)
             except (FormatError, OSError) as error:
                 skipped.append(Finding.of_error(file, "unsafe-note", error))
-        found = tuple(note for file, text in texts.items() for note in notes.parse(file, text))
-        return Memory(texts=texts, notes=found, skipped=tuple(skipped))
+        return Memory.of(texts, skipped)
+
+    def is_committed(self, relative: str, environ: Mapping[str, str]) -> bool:
+        """Tell whether git holds a file or a folder just as it stands."""
+        repository = Repository.find(self.root, environ)
+        path = f":(literal){self.path(relative)}"
+        if not (repository and repository.run("ls-files", "--", path)):
+            return False
+        return repository.run("--no-optional-locks", "status", "--porcelain", "-uall", "--", path) == b""
+
+    def project_at(self, start: str, environ: Mapping[str, str]) -> Here | None:
+        """Return the project that holds a folder, if any does. The capsule itself is none."""
+        settings = read_settings(environ)
+        workspace = TolerantWorkspace(start, settings, environ, read_only=True)
+        is_project = (workspace.repository or workspace.holds(CONTROL)) and not is_too_wide(workspace.root, environ)
+        if settings.project_id or (is_project and not files.is_inside(self.root, start)):
+            return Here(workspace, bool(settings.project_id))
+        return None
+
+    def key_at(self, start: str, environ: Mapping[str, str]) -> ProjectKey:
+        """Return the key to write into a note of the project that holds a folder."""
+        if not self.project_at(start, environ):
+            raise UsageError(f"{start} is in no project; run this in the project, or name that with --workspace")
+        settings = read_settings(environ)
+        # This one stores the id that it makes up, which then follows the checkout if it moves.
+        return Here(TolerantWorkspace(start, settings, environ), bool(settings.project_id)).key()
+
+    def command(self, environ: Mapping[str, str], name: str, /, *positional: str, **options: str | bool) -> str:
+        """Return a command on this capsule that works as pasted, in any folder.
+
+        Put no backticks round it: a command in those is given the caller's folder as its project.
+        """
+        program = resources.program(environ.get("PATH", ""))
+        return quoting.line([*program, name, *quoting.arguments((self.root, *positional), options)])
+
+
+@lru_cache(maxsize=_MOST_CACHED)  # One command reads the notes again after each change to a file.
+def parsed(file: str, text: str) -> tuple[Note, ...]:
+    return tuple(notes.parse(file, text))
 
 
 def sha256(text: str) -> str:

@@ -16,12 +16,13 @@ class Maintenance(Verdict):
     validation: Validation
     cache: Verdict
     unconfirmed: list[str]  # The places of the notes by agents.
+    unplaced: list[str]  # Those of the notes that do not say which project they are for.
 
 
 def maintain(capsule: Capsule, environ: Mapping[str, str]) -> Maintenance:
     with capsule.lock():
         memory = capsule.read()
-        built = generate(capsule, memory)
+        built = generate(capsule, memory, environ)
         validation = validate(capsule, memory, environ)
     conflicts = reported(memory.conflicts())
     if any(finding["rule"] == "format" for finding in validation["findings"]):
@@ -37,4 +38,5 @@ def maintain(capsule: Capsule, environ: Mapping[str, str]) -> Maintenance:
         "validation": validation,
         "cache": cache,
         "unconfirmed": [note.place for note in memory.notes if note.by_agent],
+        "unplaced": [note.place for note in memory.notes if note.scope == "unplaced"],
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from expcap.capsule import rivals
 from expcap.capsule.build import DescribedNote, describe
 from expcap.capsule.folder import Capsule, Memory
 from expcap.capsule.search import open_catalog
@@ -11,6 +12,7 @@ from expcap.recall import matching
 from expcap.recall.pipeline import MOST_DELIVERED
 from expcap.recall.query import MAX_TEXT, Query
 from expcap.store.lessons.notes import Note
+from expcap.store.lessons.project_key import Here
 from expcap.text.redact import sanitize
 from expcap.text.terms import terms
 
@@ -27,20 +29,52 @@ class RoutedNotes(TypedDict):
     withheld: list[WithheldNote]
 
 
-def route(capsule: Capsule, query: str, warnings: list[str]) -> RoutedNotes:
-    """Return the few notes that a query calls for, best first, as the files stand now."""
+def route(capsule: Capsule, query: str, here: Here | None, warnings: list[str]) -> RoutedNotes:
+    """Return the few notes that a query calls for, best first, and then the standing ones, as the files stand now."""
     memory = capsule.read()
     warnings.extend(f"skipped {finding.file}:{finding.line}: {finding.message}" for finding in memory.skipped)
     in_doubt = memory.in_doubt()
+    memory = memory.replace(notes=tuple(note for note in memory.notes if note.applies(here)))
+    usable = [note for note in memory.notes if note.id not in in_doubt]
+    found = _find(capsule, memory, sanitize(query, MAX_TEXT))[:MOST_DELIVERED]
+    found += [note for note in memory.notes if _stands(note, here) and note not in found]
     routed = RoutedNotes(notes=[], withheld=[])
-    for note in _find(capsule, memory, sanitize(query, MAX_TEXT))[:MOST_DELIVERED]:
+    for note in found:
         if note.id in in_doubt:
-            routed["withheld"].append(
-                WithheldNote(id=note.id, file=note.file, start_line=note.first_line, reason="in an unsettled conflict")
-            )
-        else:
-            routed["notes"].append(describe(note))
+            routed["withheld"].append(_withheld(note, "in an unsettled conflict"))
+            continue
+        # A rival need not match the query: a standing note matches none.
+        clashing = rivals.contradicted(note, (other for other in usable if other.id != note.id))
+        if winner := _overruling(note, clashing, here):
+            routed["withheld"].append(_withheld(note, f"yields to this project's {winner.id}"))
+            if winner not in found:
+                found.append(winner)
+            continue
+        described = describe(note, here)
+        # No marker tells of notes that met in a merge, or that were written by hand.
+        if unmarked := [other.id for other in clashing if rivals.share_scope(note, other)]:
+            cautions = [described["caution"], f"contradicts {', '.join(unmarked)}; ask which holds"]
+            described["caution"] = "; ".join(filter(None, cautions))
+        routed["notes"].append(described)
     return routed
+
+
+def _stands(note: Note, here: Here | None) -> bool:
+    """Tell whether every task here gets a note. Outside its project, a project's note has to be asked for."""
+    return note.priority == "high" and (note.scope != "project" or note.is_at_home(here))
+
+
+def _overruling(note: Note, clashing: list[Note], here: Here | None) -> Note | None:
+    """Return the note of this project's that makes an exception to a wider one."""
+    for other in clashing:
+        may_overrule = note.by_agent or not other.by_agent
+        if may_overrule and other.is_at_home(here) and not rivals.share_scope(note, other):
+            return other
+    return None
+
+
+def _withheld(note: Note, reason: str) -> WithheldNote:
+    return WithheldNote(id=note.id, file=note.file, start_line=note.first_line, reason=reason)
 
 
 def _find(capsule: Capsule, memory: Memory, query: str) -> list[Note]:

@@ -12,13 +12,14 @@ from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.index import Index
 from expcap.store.lessons.sources import Source
 from expcap.store.store import INDEX_LAYOUT
+from expcap.text.strings import digest
 
 _NAME = f"notes-{INDEX_LAYOUT}.sqlite3"
 INDEX_FILE = f"{INDEX}/{_NAME}"
 
 
 class _Snapshot(Source):
-    """All the notes as one file stamped by content, so that nothing in the index depends on a clock or a path."""
+    """The notes as one file stamped by content, so that nothing in the index depends on a clock or a path."""
 
     name = "personal"
 
@@ -26,7 +27,7 @@ class _Snapshot(Source):
         self._memory = memory
 
     def version(self) -> str:
-        return f"{__version__} {self._memory.revision}"
+        return f"{__version__} {self._memory.revision} {digest(*(note.id for note in self._memory.notes))}"
 
     def listing(self) -> dict[str, str]:
         return {"notes": self.version()}

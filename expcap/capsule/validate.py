@@ -42,20 +42,26 @@ class Validation(Verdict):
 def validate(capsule: Capsule, memory: Memory, environ: Mapping[str, str]) -> Validation:
     generated = build.outputs(memory)
     stale = build.differences(capsule, generated)
+    if stale and capsule.is_committed(notes.MEMORY, environ):
+        # Git brought these notes, as by a pull, and no command needs them built.
+        stale = build.edited_packs(capsule, stale, environ)
+    to_build = f"does not match the notes; run: {capsule.command(environ, 'build')}"
+    to_settle = f"for the commands, run: {capsule.command(environ, 'notes')}"
     findings = [
-        *_own_files(capsule),
+        *_own_files(capsule, environ),
         *memory.skipped,
         *_exports(capsule, generated, environ),
-        *(Finding(file=file, rule="stale", message="does not match the notes; run `expcap build`") for file in stale),
-        *memory.conflicts(),
+        *(Finding(file=file, rule="stale", message=to_build) for file in stale),
+        *(finding.replace(message=f"{finding.message}; {to_settle}") for finding in memory.conflicts()),
     ]
     return {"ok": not findings, "revision": memory.revision, "findings": reported(findings)}
 
 
-def _own_files(capsule: Capsule) -> Iterator[Finding]:
+def _own_files(capsule: Capsule, environ: Mapping[str, str]) -> Iterator[Finding]:
     for file in REQUIRED:
         if not os.path.isfile(os.path.join(capsule.root, file)):
-            yield Finding(file=file, rule="missing", message="is missing; `expcap init` puts it back")
+            cure = f"to put it back, run: {capsule.command(environ, 'init')}"
+            yield Finding(file=file, rule="missing", message=f"is missing; {cure}")
         elif file not in notes.FILE_OF_KIND.values():
             try:
                 yield from _own_file(file, files.read_text(capsule.path(file)))

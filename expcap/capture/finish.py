@@ -102,7 +102,7 @@ def review(store: Store, id_or_file: str) -> Episode:
     """Turn a trace into an episode. A trace from a file is stored first."""
     trace = _find_event(store, id_or_file)
     if not isinstance(trace, Trace):
-        raise ExpcapError(f"{id_or_file!r} is not the id or file of a trace; `expcap ingest` makes one")
+        raise ExpcapError(f"{id_or_file!r} is not the id or file of a trace; `ingest` makes one")
     if not store.ledger.has(trace.id):
         trace = _store_trace(store, trace)
     return _review(store, trace)
@@ -112,10 +112,10 @@ def extract(store: Store, id_or_file: str) -> ExtractResult:
     """Propose what an episode teaches."""
     found = _find_event(store, id_or_file)
     if not isinstance(found, Episode):
-        raise ExpcapError(f"{id_or_file!r} is not the id or file of an episode; `expcap review` makes one")
+        raise ExpcapError(f"{id_or_file!r} is not the id or file of an episode; `review` makes one")
     trace = store.ledger.get(Trace, found.trace_id)
     if not trace:
-        raise ExpcapError(f"its trace, {found.trace_id}, is not in this project; give that to `expcap review` first")
+        raise ExpcapError(f"its trace, {found.trace_id}, is not in this project; give that to `review` first")
     return _extract(store, trace, found)
 
 

@@ -305,7 +305,7 @@ def _write_proposal(store: Store, candidate: Candidate) -> _ProposalOutcome:
     if candidate.status != "unreviewed":
         reason = f"a person has already {candidate.status} it"
         return SkippedCandidate(candidate_id=candidate.id, title=lesson.title, tier=tier, reason=reason)
-    file = candidate.file or f"{lookup.lesson_id(lesson)}.md"
+    file = candidate.file or f"{lookup.proposal_id(candidate)}.md"
     relative = f"{PROPOSALS}/{file}"
     path = store.workspace.path(relative)
     if not os.path.lexists(path):

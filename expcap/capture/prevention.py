@@ -25,7 +25,10 @@ SUMMARIES: dict[WarningOutcome, str] = {
 def is_heeded_already(lesson: Lesson, steps: Sequence[Step]) -> bool:
     """Return whether these steps have run the command that a trap's lesson says to run first, or left the sandbox."""
     tripwire = Tripwire.of(lesson)
-    advice = [item for item in recommended(lesson) if not _trips(tripwire, Step(kind="command", text=item))]
+    warned = [command for pattern in lesson.warn for command in syntax.parse(pattern)]
+    # "Do not pass `tests` to `rg`" only names the command that it warns of.
+    others = [item for item in recommended(lesson) if not is_run_by(item, warned)]
+    advice = [item for item in others if not _trips(tripwire, Step(kind="command", text=item))]
     ran = [really_run(step) for step in steps if not has_failed(step)]
     if steps[-1].escalated and "sandbox" in lesson.compact_hint.lower():
         return bool(lesson.errors)

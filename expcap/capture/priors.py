@@ -9,6 +9,7 @@ from expcap.base.errors import UsageError
 from expcap.capture.propose import Draft, Proposer
 from expcap.govern import approval
 from expcap.govern.candidates import Authority
+from expcap.govern.deciding import undo
 from expcap.model import lessonfile
 from expcap.model.lesson import Kind, Lesson
 from expcap.store.store import Store
@@ -45,7 +46,7 @@ def save_prior(store: Store, lesson: Lesson) -> approval.SavedLesson | ProposedP
     if store.caller.agent:
         return propose_prior(store, lesson)
     saved = approval.save(store, lesson)
-    approval.record(store, saved.id, "approve", "saved as a prior")
+    undo.record(store, saved.id, "approve", "saved as a prior")
     return approval.outcome(store, saved.id)
 
 

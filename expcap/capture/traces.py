@@ -85,7 +85,7 @@ class TraceWriter:
             id=trace_id,
             at=steps[0].at,
             task=task,
-            steps=tuple(steps),
+            steps=(steps[0], *(step.replace(at="") for step in steps[1:])),
             host=source.host,
             conversation=source.conversation,
             transcript=source.transcript,

@@ -47,6 +47,13 @@ class Call:
             self._store = Store(self.start, self.environ, warnings=self.warnings)
         return self._store
 
+    def runnable(self, advice: str) -> str:
+        """Return expcap's own advice, with its commands spelt so that they work as pasted, in any folder."""
+        from expcap.store import resources
+
+        folder = self._store.workspace.root if self._store else self.start
+        return resources.runnable(advice, self.environ.get("PATH", ""), folder)
+
     @property
     def project(self) -> Project:
         from expcap.project import Project

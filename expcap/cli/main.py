@@ -10,8 +10,9 @@ import sys
 from expcap import __version__
 from expcap.base.errors import ExpcapError, UsageError
 from expcap.cli.command import Call, Subcommand
-from expcap.cli.table import COMMANDS, GROUPS
+from expcap.cli.table import COMMANDS, FIRST_COMMANDS, GROUPS
 from expcap.cli.views import terminal
+from expcap.store import resources
 from expcap.store.files import located
 from expcap.text.redact import redact
 from expcap.text.strings import clip, one_line
@@ -26,6 +27,7 @@ _LONGEST_NAME = 40
 _HELP_COLUMN = 30
 # Names that people try, and the command that does what they want.
 _MEANT = {"approve": "review-candidates", "reject": "review-candidates", "show": "inspect", "recall": "auto-start"}
+_MORE_HELP = "`expcap COMMAND --help` lists a command's options."
 _FOLDER_GONE = "the working folder has been deleted; `cd` to one that exists"
 _COMMON_OPTIONS = ("--workspace", "--json", "--text", "--help", "-h", "--")
 
@@ -72,16 +74,25 @@ def main(argv: list[str]) -> int:
 
 
 def overview() -> str:
+    """Return the few commands that a newcomer needs."""
     lines = [
         "usage: expcap COMMAND [OPTIONS]",
         "",
-        "Small, reviewed lessons for coding agents. New here? Run `expcap insights` in your project.",
+        "Small, reviewed lessons that keep coding agents from repeating mistakes.",
     ]
+    for group, names in FIRST_COMMANDS.items():
+        lines += ["", terminal.bold(group), *(f"  {name:20}{COMMANDS[name][1]}" for name in names)]
+    lines += ["", f"`expcap help --all` lists all {len(COMMANDS)} commands, with examples.", _MORE_HELP]
+    return "\n".join(lines)
+
+
+def full_listing() -> str:
+    lines = ["usage: expcap COMMAND [OPTIONS]"]
     for group, commands in GROUPS.items():
         lines += ["", terminal.bold(group)]
         for name, (_, summary, example) in commands.items():
             lines += [f"  {name:20}{summary}", terminal.dim(f"{'':24}expcap {name} {example}".rstrip())]
-    return "\n".join([*lines, "", "`expcap COMMAND --help` lists a command's options."])
+    return "\n".join([*lines, "", _MORE_HELP])
 
 
 def load(name: str) -> tuple[Subcommand, Parser]:
@@ -120,7 +131,7 @@ def _dispatch(argv: list[str]) -> int:
         return 0
     name, arguments = _split_command(argv)
     if not name:
-        terminal.say(overview())
+        terminal.say(full_listing() if "--all" in argv else overview())
         return 0
     command, parser = load(name)
     args = parser.parse_args(_join_values(arguments, command))
@@ -128,11 +139,14 @@ def _dispatch(argv: list[str]) -> int:
     call = Call(args, as_text=(args.print_as or default_form) == "text")
     try:
         result = command.run(call)
+    except ExpcapError as error:
+        error.args = (call.runnable(str(error)),)
+        raise
     finally:
         for warning in call.warnings:
-            terminal.notice(f"{terminal.yellow('expcap: warning:')} {redact(warning)}")
+            terminal.notice(f"{terminal.yellow('expcap: warning:')} {redact(call.runnable(warning))}")
     if call.as_text and result.text:
-        terminal.say(result.text)
+        terminal.say(terminal.with_advice(result.text, call.runnable))
     elif result.data is not None and not call.as_text:
         terminal.print_json(result.data)
     return result.exit_code
@@ -150,8 +164,8 @@ def _split_command(argv: list[str]) -> tuple[str, list[str]]:
             return word, argv[:position] + argv[position + 1 :]
         previous = word
     for word in argv:
-        if word not in ("-h", "--help"):
-            raise UsageError(f"{word} needs a command; `expcap --help` lists them")
+        if word not in ("-h", "--help", "--all"):
+            raise UsageError(f"{word} needs a command; `expcap help --all` lists them")
     return "", []
 
 
@@ -164,7 +178,7 @@ def _suggestion(name: str) -> str:
     else:
         near = difflib.get_close_matches(name[:_LONGEST_NAME], COMMANDS, n=1)
         near += [known for known in COMMANDS if name in known]
-    return f"did you mean `expcap {near[0]}`?" if near else "`expcap --help` lists them"
+    return f"did you mean `expcap {near[0]}`?" if near else "`expcap help --all` lists them"
 
 
 def _join_values(arguments: list[str], command: Subcommand) -> list[str]:
@@ -194,5 +208,6 @@ def _is_working_folder_gone() -> bool:
 
 
 def _fail(error: ExpcapError) -> int:
-    terminal.notice(f"{terminal.red('expcap:')} {redact(one_line(str(error)))}")
+    message = resources.runnable(one_line(str(error)), os.environ.get("PATH", ""), workspace="")
+    terminal.notice(f"{terminal.red('expcap:')} {redact(message)}")
     return error.exit_code

@@ -15,7 +15,11 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
             "--workspace .",
         ),
         "install-project": ("setup.install_project", "add hooks and prompt files", "--integration-mode claude-hooks"),
-        "uninstall-project": ("setup.uninstall_project", "take them out again; lessons stay", "--dry-run"),
+        "uninstall-project": (
+            "setup.uninstall_project",
+            "take the hooks and prompt files out; lessons stay",
+            "--dry-run",
+        ),
         "install-skill": ("setup.install_skill", "add the agent skills", "--host codex --scope user"),
         "backfill": ("backfill.backfill", "propose lessons from past agent transcripts", "--dry-run"),
         "import": ("import_.import_", "propose lessons from notes, or restore an export", "AGENTS.md"),
@@ -62,6 +66,7 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "retire": ("retire.retire", "take a lesson out of use", 'use-pnpm --reason "We moved to bun"'),
         "quarantine": ("retire.quarantine", "withhold a lesson while it is in doubt", 'use-pnpm --reason "Broke CI"'),
         "restore": ("retire.restore", "put a lesson back in use", 'use-pnpm --reason "Checked again"'),
+        "merge": ("retire.merge", "make one lesson of duplicates, keeping their record", "use-pnpm pnpm-only"),
         "mute": ("mute.mute", "silence a lesson's warning, or all of them, for yourself", "use-pnpm"),
         "forget": ("forget.forget", "erase a record for good", 'tr-91c4 --reason "Holds a name"'),
         "project-prompt": ("project_prompt.project_prompt", "manage the stable rules in PROJECT_PROMPT.md", "suggest"),
@@ -75,7 +80,7 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "dashboard": ("dashboard.dashboard", "write a static HTML report", "--open"),
     },
     "CI": {
-        "check": ("checks.check", "lint the lesson files and bridge files", ""),
+        "check": ("checks.check", "lint the lessons, and sum up what a branch changes", ""),
         "verify": ("checks.verify", "run the lessons' check commands", "--timeout 120"),
         "audit-public": ("audits.audit_public", "find what must not be published", "."),
         "audit-cache": ("audits.audit_cache", "find what would break prompt-prefix reuse", "."),
@@ -91,7 +96,14 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
         "init": ("capsule.init", "create a private memory capsule", "~/capsule --build"),
         "build": ("capsule.build", "generate its packs and indexes", "~/capsule"),
         "validate": ("capsule.validate", "check that it is whole, current and safe", "~/capsule"),
-        "remember": ("capsule.remember", "add a note", '~/capsule --kind user --text "I prefer short answers"'),
+        "remember": (
+            "capsule.remember",
+            "add or replace a note",
+            '~/capsule --kind user --text "I prefer short answers"',
+        ),
+        "notes": ("capsule.notes", "list its notes, with their ids, dates and projects", "~/capsule"),
+        "remove-note": ("capsule.remove_note", "remove a note that is no longer true", "~/capsule note-standup-3f2a"),
+        "place-notes": ("capsule.place_notes", "say which project notes are for", "~/capsule note-deploy-91c4"),
         "route": ("capsule.route", "find the smallest notes for a query", '~/capsule "release steps"'),
         "maintain": ("capsule.maintain", "build, check and audit it", "~/capsule"),
     },
@@ -102,3 +114,11 @@ GROUPS: dict[str, dict[str, tuple[str, str, str]]] = {
     },
 }
 COMMANDS = {name: entry for group in GROUPS.values() for name, entry in group.items()}
+# What `expcap --help` shows.
+FIRST_COMMANDS = {
+    "Start": ("insights", "demo", "quickstart"),
+    "Decide": ("curate", "review-candidates", "retire", "restore"),
+    "Look": ("status", "dashboard", "list", "inspect"),
+    "Keep it working": ("doctor", "check", "uninstall-project"),
+    "Your own memory": ("init", "remember"),
+}

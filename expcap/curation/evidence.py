@@ -9,6 +9,7 @@ from functools import cached_property
 from expcap.base.record import Record
 from expcap.govern import candidates
 from expcap.govern.candidates import Authority, Candidate
+from expcap.govern.settled import Settled
 from expcap.mining import history
 from expcap.mining.coverage import Known
 from expcap.mining.discovery import Place
@@ -44,6 +45,7 @@ class Sources:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.candidates: dict[str, Candidate] = {item.id: item for item in candidates.all_candidates(store)}
+        self.settled = Settled(store)
         self.notes = history.stored_notes(store)
         self.findings: dict[str, TrapFinding] = {item.id: item for item in findings(traps_in(self.notes), Known(store))}
 
@@ -89,7 +91,12 @@ class Sources:
         """Return whether a person has ruled on a trap, or a model has worded it already."""
         if finding.lesson or not finding.candidate_id:
             return True
-        return candidates.is_rejected(self.store.ledger, finding.candidate_id) or finding.candidate_id in self.curated
+        name = finding.candidate_id
+        return self.settled.is_rejected(name) or name in self.curated or self.has_rejected_wording(name)
+
+    def has_rejected_wording(self, item: str) -> bool:
+        """Return whether anyone has rejected a model's lesson for this trap's candidate, or this remark."""
+        return item in worded_for(self.candidates.values(), "rejected") or self.settled.has_rejected_a_wording_of(item)
 
     @cached_property
     def curated(self) -> set[str]:

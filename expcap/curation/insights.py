@@ -8,6 +8,7 @@ from typing import TypedDict
 from expcap.curation.evidence import worded_for
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
+from expcap.govern.settled import Settled
 from expcap.mining import inputs
 from expcap.mining.coverage import Known
 from expcap.mining.findings import TrapFinding, findings
@@ -65,7 +66,9 @@ def insights(store: Store, history: Sequence[Notes]) -> Insights:
     stale = stale_lines(inputs.instructions(store), found, past)
     every = candidates.all_candidates(store, fresh=False)
     waiting = worded_for(every, "unreviewed")
-    rejected = {item.candidate_id for item in found if candidates.is_rejected(store.ledger, item.candidate_id)}
+    settled = Settled(store)
+    rejected = {item.candidate_id for item in found if settled.is_rejected(item.candidate_id)}
+    rejected |= {item.id for item in every if item.status == "rejected"}
     rejected |= worded_for(every, "rejected").keys() - waiting.keys()
     return {
         "conversations": len({item.conversation or item.trace_ids[0] for item in past.timelines if item.trace_ids}),

@@ -11,7 +11,7 @@ from expcap.capture.propose import Draft, Proposer
 from expcap.curation import answer, progress
 from expcap.curation.answer import Submitted
 from expcap.curation.checks import Citation
-from expcap.curation.evidence import Sources, worded_for
+from expcap.curation.evidence import Sources
 from expcap.curation.progress import Offer
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
@@ -116,7 +116,7 @@ def _require_unsettled(sources: Sources, submitted: Submitted, citation: Citatio
     store = sources.store
     if any(map(store.lessons.get, twins)):
         raise FormatError("an approved lesson says this already; leave it out")
-    if any(candidates.is_rejected(store.ledger, name) for name in twins):
+    if any(sources.settled.status([name], submitted.lesson) == "rejected" for name in twins):
         raise FormatError("a person has rejected this already; leave it out")
     if any(rule.status == "rejected" for rule in _mined_rules(sources, submitted, citation)):
         raise FormatError("a person has rejected this rule in other words; leave it out")
@@ -124,12 +124,11 @@ def _require_unsettled(sources: Sources, submitted: Submitted, citation: Citatio
     for finding in findings:
         if finding.lesson:
             raise FormatError(f"the lesson {finding.lesson.id} covers {finding.id}, and only a person may change it")
-    turned_down = worded_for(sources.candidates.values(), "rejected")
     for finding in findings:
-        if candidates.is_rejected(store.ledger, finding.candidate_id) or finding.candidate_id in turned_down:
+        if sources.settled.is_rejected(finding.candidate_id) or sources.has_rejected_wording(finding.candidate_id):
             raise FormatError(f"a person has rejected a lesson for {finding.id}; do not cite it")
     for name in submitted.evidence:
-        if name in turned_down:
+        if sources.has_rejected_wording(name):
             raise FormatError(f"a person has rejected a lesson for {name}; do not cite it")
 
 
@@ -220,4 +219,4 @@ def _proposals(discovery: Discovery, name: str, citation: Citation) -> Iterator[
         )
     for occasion, proposal in by_occasion.items():
         fresh = {"at": clock.now(), "sequence": 0, "pooled": False, "is_mined": False, "is_guess": False}
-        yield proposal.replace(id=f"prop-{digest(discovery.key, occasion)}", **fresh)
+        yield proposal.replace(id=f"prop-{digest(discovery.key, occasion)}", aliases=(), **fresh)

@@ -7,8 +7,9 @@ import os
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
-from expcap.model.events import Decision, Mark, Origin, Proposal, Ruling
+from expcap.model.events import Decision, Mark, Origin, Proposal, Ruling, last_ruling
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson, LessonView
+from expcap.model.lesson import Authority as Authority
 from expcap.shell.tripwire import Tripwire
 from expcap.store import files
 from expcap.store.lessons.sources import LessonFolder
@@ -19,11 +20,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from expcap.govern.settled import Settled
     from expcap.store.evidence.ledger import Ledger
-    from expcap.store.lessons.index import Index
     from expcap.store.store import Store
 
-Authority = Literal["unreviewed", "approved", "rejected", "replaced"]
 CandidateOrigin = Literal[Origin, "file"]
 
 REJECTED_FILES = "../rejected"  # Beside the proposal files. It holds numbered folders, so that no names clash.
@@ -61,6 +61,7 @@ class Candidate(Record):
     status: Authority = "unreviewed"
     proposals: tuple[Proposal, ...] = ()
     file: str = ""  # The path of its file from .expcap/state/candidates, if it has one.
+    is_namesake: bool = False  # Its file only has the name of one that was rejected, so that ruling is not about it.
 
     @property
     def file_name(self) -> str:
@@ -100,6 +101,14 @@ class Candidate(Record):
         stopped = plural(result.other_calls, "good call") if result.other_calls else "no good call"
         where = plural(result.conversations, "conversation")
         return f"would have prevented {plural(result.failures, 'failure')} in {where}, and stopped {stopped}"
+
+    @property
+    def ids(self) -> list[str]:
+        """Its id, and those that it may have on a teammate's machine."""
+        return list(dict.fromkeys([self.id, *(alias for proposal in self.proposals for alias in proposal.aliases)]))
+
+    def judged_by(self, settled: Settled) -> Candidate:
+        return self.replace(status=settled.status([] if self.is_namesake else self.ids, self.lesson))
 
     def describe(self) -> CandidateView:
         pointers = dict.fromkeys(pointer for proposal in self.proposals for pointer in proposal.evidence)
@@ -161,22 +170,24 @@ def from_evidence(ledger: Ledger, candidate_id: str) -> Candidate | None:
     return fold(candidate_id, proposals, ledger.about(Decision, candidate_id))
 
 
-def is_rejected(ledger: Ledger, candidate_id: str) -> bool:
-    return _status(ledger.about(Decision, candidate_id)) == "rejected"
+def settle(store: Store, found: dict[str, Candidate]) -> None:
+    """Give each candidate the status that it has in this checkout."""
+    from expcap.govern.settled import Settled
 
-
-def hide_replaced(found: dict[str, Candidate]) -> None:
-    """Mark the candidates that a waiting one of a model's stands for. A teammate's model hides nothing here."""
+    settled = Settled(store)
+    for name, candidate in found.items():
+        found[name] = candidate.judged_by(settled)
     worded = [item for item in found.values() if (item.origin, item.status) == ("curated", "unreviewed")]
     for candidate in worded:
-        for name in () if _wording_of(candidate.proposals).pooled else candidate.lesson.sources:
-            if name in found and name != candidate.id and found[name].status == "unreviewed":
-                found[name] = found[name].replace(status="replaced")
-
-
-def is_approved(index: Index, candidate_id: str) -> bool:
-    """Return whether a lesson came from it, perhaps on a teammate's machine or by `git mv`."""
-    return bool(index.triggered("source", [candidate_id]))
+        sources = [name for name in candidate.lesson.sources if name in found and name != candidate.id]
+        statuses = {found[name].status for name in sources}
+        if statuses in ({"approved"}, {"rejected"}):  # A teammate has settled all that it stands for.
+            is_restored = bool(last_ruling(store.ledger.about(Decision, candidate.id)))
+            found[candidate.id] = candidate if is_restored else candidate.replace(status="replaced")
+        elif not _wording_of(candidate.proposals).pooled:  # A teammate's model hides nothing here.
+            for name in sources:
+                if found[name].status == "unreviewed":
+                    found[name] = found[name].replace(status="replaced")
 
 
 def all_candidates(store: Store, *, fresh: bool = True) -> list[Candidate]:
@@ -191,18 +202,14 @@ def all_candidates(store: Store, *, fresh: bool = True) -> list[Candidate]:
     ledger = store.ledger
     found = proposed(ledger, ledger.all(Proposal))
     for file, lesson in (*_rejected_files(store), *_proposal_files(store)):
-        name = lesson.subjects[-1]
+        name = lesson.candidate_id
         if name in found and _replaces_rejected_file(found[name], file, lesson):
-            found[name] = Candidate(id=name, lesson=lesson, file=file)
+            found[name] = Candidate(id=name, lesson=lesson, file=file, is_namesake=True)
         elif name in found:
             found[name] = found[name].replace(lesson=lesson, file=file)
         else:
-            found[name] = Candidate(id=name, lesson=lesson, status=_status(ledger.about(Decision, name)), file=file)
-    index = store.lessons.index
-    for name, candidate in found.items():
-        if is_approved(index, name):
-            found[name] = candidate.replace(status="approved")
-    hide_replaced(found)
+            found[name] = Candidate(id=name, lesson=lesson, file=file)
+    settle(store, found)
     return sorted(found.values(), key=lambda candidate: -candidate.support_count)
 
 
@@ -243,12 +250,9 @@ def _wording_of(proposals: Sequence[Proposal]) -> Proposal:
 
 
 def _status(decisions: Sequence[Decision]) -> Authority:
-    for decision in reversed(decisions):
-        if decision.pooled and decision.action == "restore":
-            continue  # Nobody else can put back into delivery what a person here has turned down.
-        if decision.action in _STATUS_AFTER:
-            return _STATUS_AFTER[decision.action]
-    return "unreviewed"
+    """Return what was last decided on this machine. `settle` also asks the files."""
+    ruling = last_ruling(decisions)
+    return _STATUS_AFTER[ruling.action] if ruling else "unreviewed"
 
 
 def _replaces_rejected_file(known: Candidate, file: str, lesson: Lesson) -> bool:
@@ -264,7 +268,7 @@ def _rejected_files(store: Store) -> list[tuple[str, Lesson]]:
     found = []
     for number in sorted(numbers, key=int):
         for file, lesson in _proposal_files(store, f"{REJECTED_FILES}/{number}/"):
-            if _status(store.ledger.about(Decision, lesson.subjects[-1])) == "rejected":
+            if _status(store.ledger.about(Decision, lesson.candidate_id)) == "rejected":
                 found.append((file, lesson))
     return found
 

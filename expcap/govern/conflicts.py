@@ -49,7 +49,11 @@ def _opposed(first_pattern: str, second_pattern: str) -> bool:
 
 
 def _is_settled(one: Lesson, other: Lesson) -> bool:
-    return other.id in (*one.compatible_with, *one.supersedes) or one.id in (*other.compatible_with, *other.supersedes)
+    return _makes_room_for(one, other) or _makes_room_for(other, one)
+
+
+def _makes_room_for(one: Lesson, other: Lesson) -> bool:
+    return other.id in one.supersedes or not set(other.subjects).isdisjoint(one.compatible_with)
 
 
 def _may_meet(one: Lesson, other: Lesson) -> bool:

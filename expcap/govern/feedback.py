@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from expcap.govern.health import ReviewStatus, Temperature
+    from expcap.govern.summary import DeliveryStory
     from expcap.store.evidence.ledger import Ledger
     from expcap.store.store import Store
 
@@ -31,10 +32,12 @@ class AnsweredLesson(TypedDict, total=False):
     review_status: ReviewStatus
     helped_count: int
     harmed_count: int
+    harm_reports: list[DeliveryStory]
 
 
 class FeedbackResult(TypedDict):
     activation_id: str
+    task: str
     help_signal: HelpSignal
     assets: list[AnsweredLesson]
 
@@ -45,12 +48,14 @@ def answer(
     """Record a caller's verdict on the lessons of an activation: by default all of those of its own last one."""
     signal = choice("help_signal", help_signal, HELP_SIGNALS)
     prefixes = listed(asset_ids)
-    activation = _named(store.ledger, activation_id) if activation_id else _callers_last(store, prefixes)
+    activation = _named(store.ledger, activation_id) if activation_id else _callers_last(store, prefixes, signal)
     lesson_ids = _delivered_ids(activation, prefixes)
     for lesson_id in lesson_ids:
-        report(store.ledger, activation, lesson_id, signal, summary, "reported")
+        entry = store.lessons.get(lesson_id)
+        wording = entry.lesson.wording_digest if entry else ""
+        report(store.ledger, activation, lesson_id, signal, summary, "reported", briefed_wording=wording)
     assets = [_as_it_stands(store, lesson_id) for lesson_id in lesson_ids]
-    return {"activation_id": activation.id, "help_signal": signal, "assets": assets}
+    return {"activation_id": activation.id, "task": activation.task, "help_signal": signal, "assets": assets}
 
 
 def report(
@@ -61,8 +66,9 @@ def report(
     summary: str,
     source: FeedbackSource,
     warning: WarningOutcome = "",
+    briefed_wording: str = "",
 ) -> None:
-    """Record one verdict on one delivery."""
+    """Record one verdict on one delivery, or on a line of the brief, whose wording the activation does not hold."""
     # What a machine concludes has a fixed id, so concluding it twice counts once.
     feedback_id = (
         clock.new_id("fb") if source == "reported" else f"fb-{digest(activation.id, asset_id, warning or signal)}"
@@ -73,7 +79,7 @@ def report(
         at=clock.now(),
         activation_id=activation.id,
         asset_id=asset_id,
-        wording=wordings[asset_id],
+        wording=wordings.get(asset_id, briefed_wording),
         signal=signal,
         source=source,
         warning=warning,
@@ -101,21 +107,33 @@ def _named(ledger: Ledger, prefix: str) -> Activation:
     return found
 
 
-def _callers_last(store: Store, prefixes: tuple[str, ...]) -> Activation:
+def _callers_last(store: Store, prefixes: tuple[str, ...], signal: HelpSignal) -> Activation:
     """Return the conversation's last activation, or else this checkout's. Another's lesson is never blamed by guess."""
-    seen = [item for item in store.ledger.latest(Activation, _SEARCHED_BACK) if _may_be_meant(item, prefixes)]
+    latest = store.ledger.latest(Activation, _SEARCHED_BACK)
+    seen = [item for item in latest if _may_be_meant(item, prefixes)]
+    seen = seen or [item for item in latest if any(name.startswith(prefixes) for name in item.briefed)]
     for activation in seen:
         if store.caller.conversation and activation.conversation == store.caller.conversation:
             return activation
     for activation in seen:
         if activation.checkout in ("", store.workspace.checkout_id):
+            if not prefixes and _would_overturn(store, activation, signal, latest[: latest.index(activation)]):
+                cause = f"the last delivery, {activation.id}, is of an earlier conversation and has its answer"
+                raise ExpcapError(f"{cause}; name what you mean with --asset-id or --activation-id")
             return activation
     if prefixes and seen:
         return seen[0]
     if prefixes:
-        cure = "to take a lesson out of use, run `expcap quarantine`"
+        cure = "to take a lesson out of use, run `expcap quarantine ID`"
         raise ExpcapError(f"no recent activation delivered {prefixes[0]!r}; {cure}")
     raise ExpcapError("nothing has been recalled yet; run `expcap auto-start --task ...` first")
+
+
+def _would_overturn(store: Store, activation: Activation, signal: HelpSignal, later: Sequence[Activation]) -> bool:
+    """Return whether a guess would replace a different verdict that a caller gave for earlier work."""
+    conversations = {item.conversation for item in later if item.checkout == activation.checkout}
+    given = [item.signal for item in store.ledger.about(Feedback, activation.id) if item.source == "reported"]
+    return bool(conversations - {activation.conversation} and given and given[-1] != signal)
 
 
 def _may_be_meant(activation: Activation, prefixes: tuple[str, ...]) -> bool:
@@ -130,7 +148,7 @@ def _delivered_ids(activation: Activation, prefixes: Sequence[str]) -> list[str]
     delivered = [delivery.asset_id for delivery in activation.delivered]
     chosen = []
     for prefix in prefixes:
-        lesson_id = by_prefix(prefix, delivered)
+        lesson_id = by_prefix(prefix, {*delivered, *activation.briefed})
         if not lesson_id:
             options = ", ".join(delivered) or "nothing"
             raise UsageError(f"{prefix!r} does not name one lesson of {activation.id}; it delivered {options}")
@@ -140,14 +158,16 @@ def _delivered_ids(activation: Activation, prefixes: Sequence[str]) -> list[str]
 
 def _as_it_stands(store: Store, lesson_id: str) -> AnsweredLesson:
     from expcap.govern.standing import standing
-    from expcap.govern.summary import condition
+    from expcap.govern.summary import condition, harm_reports
 
     entry = store.lessons.get(lesson_id)
     if not entry:
         return {"asset_id": lesson_id}
-    now = condition(standing(store, entry))
+    stands = standing(store, entry)
+    now = condition(stands)
     return {
         "asset_id": lesson_id,
+        "harm_reports": harm_reports(store.ledger, stands.health),
         "state": now["state"],
         "temperature": now["temperature"],
         "review_status": now["review_status"],

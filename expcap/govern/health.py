@@ -56,16 +56,21 @@ def health_of(ledger: Ledger, lesson: Lesson) -> Health:
     if not feedback:
         return Health()
     decisions = ledger.about(Decision, *lesson.subjects, *{item.asset_id for item in feedback})
-    wording = lesson.wording_digest
-    own = [decision for decision in decisions if decision.wording in ("", wording)]
+    wordings = ("", *lesson.wordings)
+    own = [decision for decision in decisions if decision.wording in wordings]
     vouched = [decision.sequence for decision in own if decision.action in ("restore", "approve")]
     return assess(feedback, clock.now(), restored=max(vouched, default=-1), protected=lesson.is_protected)
 
 
 def feedback_on(ledger: Ledger, lesson: Lesson) -> list[Feedback]:
     """Return the feedback that this wording earned, under whatever id. One that names no wording goes by the id."""
-    wording = lesson.wording_digest
-    return [item for item in ledger.about(Feedback, *lesson.subjects, wording) if item.wording in ("", wording)]
+    wordings = lesson.wordings
+    return [item for item in ledger.about(Feedback, *lesson.subjects, *wordings) if item.wording in ("", *wordings)]
+
+
+def known_ids(ledger: Ledger, lesson: Lesson) -> list[str]:
+    """Return the ids that the lesson has been delivered under. Its feedback remembers those from before a rename."""
+    return list(dict.fromkeys([*lesson.subjects, *(item.asset_id for item in feedback_on(ledger, lesson))]))
 
 
 def assess(feedback: Sequence[Feedback], now: str, *, restored: int = -1, protected: bool = False) -> Health:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -19,6 +18,7 @@ from expcap.store.store import Store
 from expcap.text.strings import by_prefix, digest, is_safe_name, slug
 
 _DIGEST_LENGTH = 24  # A proposal's author writes both wordings, so even a chosen pair must not collide.
+_NODE = "node:"  # Other tools write ids so.
 _WITH_DIGEST = re.compile(rf"(?P<prefix>.+)@(?P<digest>[0-9a-f]{{{_DIGEST_LENGTH}}})")
 
 
@@ -27,6 +27,8 @@ def find(store: Store, prefix: str) -> Entry | Candidate | Event:
     prefix, _ = split_name(prefix)
     if entry := store.lessons.get(prefix):
         return entry
+    if prefix.startswith(_NODE) and prefix != _NODE:
+        return find(store, prefix.removeprefix(_NODE))
     named = candidates.by_name(candidates.all_candidates(store), prefix)
     name = by_prefix(prefix, [*store.lessons.ids_starting(prefix), *named, *store.ledger.ids_starting(prefix)])
     if name in named:
@@ -37,8 +39,12 @@ def find(store: Store, prefix: str) -> Entry | Candidate | Event:
 
 
 def lesson_id(lesson: Lesson) -> str:
-    """Make a readable id from the content, so that two branches that add different lessons never collide."""
-    return f"{slug(lesson.title) or 'lesson'}-{digest(lesson.title, lesson.hint, length=6)}"
+    """Make a readable id from the content, so that two branches add either the same file or different ones.
+
+    What came from a candidate is named by all of its file, since two people's evidence may give it different triggers.
+    """
+    content = [lessonfile.render(lesson)] if lesson.sources else [lesson.title, lesson.hint]
+    return f"{slug(lesson.title) or 'lesson'}-{digest(*content, length=6)}"
 
 
 def given_id(candidate: Candidate) -> str:
@@ -53,10 +59,18 @@ def given_id(candidate: Candidate) -> str:
 
 def digest_of(candidate: Candidate) -> str:
     """Hash the name and text of the lesson's file-to-be. Writing the candidate out as a proposal changes neither."""
+    lesson = _without_own_id(candidate)
+    return digest(proposal_id(candidate), lessonfile.render(lesson), length=_DIGEST_LENGTH)
+
+
+def proposal_id(candidate: Candidate) -> str:
+    """Return the name that the candidate's proposal file has, or would get."""
+    return given_id(candidate) or lesson_id(_without_own_id(candidate))
+
+
+def _without_own_id(candidate: Candidate) -> Lesson:
     lesson = candidate.lesson
-    sources = tuple(source for source in lesson.sources if source != candidate.id)
-    text = lessonfile.render(lesson.replace(sources=sources))
-    return digest(given_id(candidate) or lesson_id(lesson), text, length=_DIGEST_LENGTH)
+    return lesson.replace(sources=tuple(source for source in lesson.sources if source != candidate.id))
 
 
 def exact_name(candidate: Candidate) -> str:
@@ -87,7 +101,7 @@ def require_as_shown(store: Store, name: str) -> Candidate:
         with suppress(FileNotFoundError, NotADirectoryError):
             shown = files.read_bytes(_shown_path(store, candidate)).decode(errors="replace")
     if shown and shown != digest_of(candidate) and candidate.status != "approved":
-        look = f"expcap inspect {shlex.quote(candidate.id)}"
+        look = store.command("inspect", candidate.id)
         raise ExpcapError(f"{candidate.id} has changed since it was shown; read it again with `{look}`")
     return candidate
 

@@ -8,20 +8,21 @@ from typing import Literal, NamedTuple
 
 from expcap.base.errors import ExpcapError, FormatError, NeedsPerson
 from expcap.base.types import TypedDict
-from expcap.govern import approval
 from expcap.govern.authority import require_person
-from expcap.govern.standing import RULE_MARKER, standing
+from expcap.govern.deciding import undo
+from expcap.govern.standing import RULE_MARKER, rule_line, rule_wording, standing
 from expcap.model.lesson import ROLES, Lesson
 from expcap.store import files, resources
 from expcap.store.edits import Edits
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 from expcap.store.workspace import PROJECT_PROMPT
-from expcap.text import frame, managed
-from expcap.text.strings import by_prefix, one_line
+from expcap.text import managed
+from expcap.text.strings import by_prefix
 
 MAX_RULE = 400
 LEAST_HELPED = 3
+REWORDED = "its lesson has been reworded"
 _RULE = re.compile(r"^- (?P<wording>.*) " + RULE_MARKER.format("(?P<id>.+?)") + r"[ \t]*$", re.MULTILINE)
 
 
@@ -69,18 +70,21 @@ def suggest(store: Store) -> list[SuggestedRule]:
         if entry.source != "project" or lesson.id in rules:
             continue
         if with_feedback.keys() & set(lesson.subjects) and _is_ready(store, entry):
-            suggestions.append({"asset_id": lesson.id, "rule": _wording(lesson)})
+            suggestions.append({"asset_id": lesson.id, "rule": rule_wording(lesson)})
     return suggestions
 
 
 def to_apply(store: Store, prefixes: Sequence[str], reason: str = "") -> list[RuleChange]:
-    """Return the changes that make rules of these lessons or, if none is named, of the suggestions."""
+    """Return the changes that make rules of these lessons or, if none is named, of the suggested and the reworded."""
     stale = {name: rule["stale"] for name, rule in current(store).items()}
     if prefixes:
         lessons = [_require_eligible(store, prefix) for prefix in prefixes]
-        wordings = {lesson.id: _wording(lesson) for lesson in lessons}
+        wordings = {lesson.id: rule_wording(lesson) for lesson in lessons}
     else:
         wordings = {rule["asset_id"]: rule["rule"] for rule in suggest(store)}
+        wordings |= {
+            name: rule_wording(store.lessons.require(name).lesson) for name in stale if stale[name] == REWORDED
+        }
     return [RuleChange(name, "apply", wording, reason or stale.get(name, "")) for name, wording in wordings.items()]
 
 
@@ -109,13 +113,14 @@ def carry_out(store: Store, changes: Sequence[RuleChange], edits: Edits) -> None
     require_person(store, "change the stable rules")
     edits.apply()
     for change in changes:
-        approval.record(store, change.lesson_id, change.action, change.reason)
+        undo.record(store, change.lesson_id, change.action, change.reason)
 
 
 def _require_eligible(store: Store, prefix: str) -> Lesson:
     entry = store.lessons.require(prefix)
     if entry.source != "project":
-        raise ExpcapError(f"{entry.lesson.id} is not this project's own; `expcap promote --asset-id` it first")
+        promote = store.command("promote", asset_id=entry.lesson.id)
+        raise ExpcapError(f"{entry.lesson.id} is not this project's own; run `{promote}` first")
     if blocker := standing(store, entry).blocker:
         raise NeedsPerson(f"{entry.lesson.id} is withheld ({blocker.reason}); settle that first")
     return entry.lesson
@@ -134,7 +139,7 @@ def _is_ready(store: Store, entry: Entry) -> bool:
         return False
     now = standing(store, entry)
     is_proven = now.health.proven and now.health.helped_count >= LEAST_HELPED
-    return is_proven and not now.concerns and len(_wording(lesson)) <= MAX_RULE
+    return is_proven and not now.concerns and len(rule_wording(lesson)) <= MAX_RULE
 
 
 def _why_stale(store: Store, entry: Entry | None, rule: str) -> str:
@@ -143,21 +148,17 @@ def _why_stale(store: Store, entry: Entry | None, rule: str) -> str:
         return "its lesson is gone"
     if concerns := standing(store, entry).serious_concerns:
         return concerns[0].reason
-    if rule != _wording(entry.lesson):
-        return "its lesson has been reworded"
+    if rule != rule_wording(entry.lesson):
+        return REWORDED
     return ""
-
-
-def _wording(lesson: Lesson) -> str:
-    text = frame.quote(one_line(lesson.compact_hint))
-    text = re.sub(r"(?<!\S)@", r"\\@", text)  # An @path would make some hosts load that file into every conversation.
-    return text.replace("<!--", "‹!--")
 
 
 def _with_changes(text: str, changes: Sequence[RuleChange]) -> str:
     """Add, reword and remove rules. Any other line that a person put in the block stays."""
     changed_ids = {change.lesson_id for change in changes}
-    unwritten = {change.lesson_id: _line(change) for change in changes if change.action == "apply"}
+    unwritten = {
+        change.lesson_id: rule_line(change.lesson_id, change.wording) for change in changes if change.action == "apply"
+    }
     lines = []
     for line in (managed.read(text) or "").splitlines():
         rule = _RULE.match(line)
@@ -167,7 +168,3 @@ def _with_changes(text: str, changes: Sequence[RuleChange]) -> str:
             lines.append(unwritten.pop(rule["id"]))
     lines += unwritten.values()
     return managed.write(text, "\n".join(lines)) if lines else managed.remove(text)
-
-
-def _line(change: RuleChange) -> str:
-    return f"- {change.wording} {RULE_MARKER.format(change.lesson_id)}"

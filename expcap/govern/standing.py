@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from expcap.base import clock
 from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
@@ -9,7 +11,8 @@ from expcap.govern import conflicts
 from expcap.govern.health import Health, HealthState, health_of
 from expcap.model.events import Verification
 from expcap.model.lesson import Lesson
-from expcap.text.strings import plural
+from expcap.text import frame
+from expcap.text.strings import one_line, plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +27,7 @@ LessonState = Literal[HealthState, "quarantined", "candidate"]
 ConcernCode = Literal[
     "quarantined", "deprecated", "retired", "not_yet_valid", "expired", "superseded", "cooling", "watch", "yields",
     "conflict", "stale", "cited_file_changed", "check_failed", "uncertain_match", "unreviewed", "rejected",
-    "possibly_outdated",
+    "possibly_outdated", "duplicate", "other_project",
 ]  # fmt: skip
 # Any other end counts as retired.
 _ENDED_STATES: dict[ConcernCode, LessonState] = {"quarantined": "quarantined", "not_yet_valid": "active"}
@@ -78,16 +81,21 @@ class Standing(Record):
     @property
     def conflicts(self) -> list[str]:
         """The ids of the lessons that it contradicts, where a person must choose."""
-        for concern in self.concerns:
-            if concern.code == "conflict":
-                return list(concern.others)
-        return []
+        return self._others("conflict")
+
+    @property
+    def duplicates(self) -> list[str]:
+        """The ids of the lessons that repeat it. Only a survey of all lessons looks for them."""
+        return self._others("duplicate")
+
+    def _others(self, code: ConcernCode) -> list[str]:
+        return [other for concern in self.concerns if concern.code == code for other in concern.others]
 
 
 def standing(store: Store, entry: Entry) -> Standing:
     lesson = entry.lesson
     index = store.lessons.index
-    health = health_of(store.ledger, lesson)
+    health = health_of(store.ledger, lesson.with_records_of([twin.lesson for twin in twins(index, entry)]))
     if ended := _ended(index, entry):
         return Standing(state=_ENDED_STATES.get(ended.code, "retired"), health=health, concerns=(ended,))
     concerns = (
@@ -96,8 +104,19 @@ def standing(store: Store, entry: Entry) -> Standing:
         _clash(index, entry),
         _staleness(store, entry),
         _failed_check(store, lesson),
+        _other_project(entry),
     )
     return Standing(state=health.state, health=health, concerns=tuple(filter(None, concerns)))
+
+
+def twins(index: Index, entry: Entry) -> list[Entry]:
+    """Return the other files that approvals of its candidate made. They share their record and their rulings."""
+    lesson = entry.lesson
+    if lesson.candidate_id == lesson.id:
+        return []
+    keys = {key for key, _ in index.triggered("source", [lesson.candidate_id])} - {entry.key}
+    others = index.entries(keys).values()
+    return [other for other in others if other.source == entry.source and other.lesson.is_twin_of(lesson)]
 
 
 def in_force(index: Index, entry: Entry) -> bool:
@@ -118,6 +137,17 @@ def declared_end(lesson: Lesson) -> Concern | None:
     return None
 
 
+def rule_wording(lesson: Lesson) -> str:
+    """Return the lesson as a stable rule."""
+    text = frame.quote(one_line(lesson.compact_hint))
+    text = re.sub(r"(?<!\S)@", r"\\@", text)  # An @path would make some hosts load that file into every conversation.
+    return text.replace("<!--", "‹!--")
+
+
+def rule_line(lesson_id: str, wording: str) -> str:
+    return f"- {wording} {RULE_MARKER.format(lesson_id)}"
+
+
 def _ended(index: Index, entry: Entry) -> Concern | None:
     lesson = entry.lesson
     if ended := declared_end(lesson):
@@ -129,7 +159,19 @@ def _ended(index: Index, entry: Entry) -> Concern | None:
 
 
 def _outranks(entry: Entry, other: Entry) -> bool:
+    if entry.source == other.source == "personal":  # This project's own notes name it as their source.
+        return bool(entry.lesson.sources) and not other.lesson.sources and not _are_marked_rivals(entry, other)
     return PRECEDENCE.index(entry.source) < PRECEDENCE.index(other.source)
+
+
+def _are_marked_rivals(entry: Entry, other: Entry) -> bool:
+    return entry.lesson.id in other.lesson.conflicts_with or other.lesson.id in entry.lesson.conflicts_with
+
+
+def _other_project(entry: Entry) -> Concern | None:
+    if entry.source == "personal" and entry.lesson.reason:
+        return Concern(code="other_project", reason=entry.lesson.reason, withholds=False)
+    return None
 
 
 def _harm(lesson: Lesson, health: Health) -> Concern | None:
@@ -165,12 +207,12 @@ def _staleness(store: Store, entry: Entry) -> Concern | None:
         return None
     from expcap.govern import staleness
 
-    gone, changed = staleness.compare(store.workspace, entry.lesson)
-    if gone:
-        reason = f"cites {', '.join(gone)}, now gone"
+    drift = staleness.compare(store.workspace, entry.lesson)
+    if drift.gone:
+        reason = f"cites {', '.join(drift.gone)}, now gone"
         return Concern(code="stale", reason=reason, needs_person=entry.source == "project")
-    if changed:
-        reason = f"{', '.join(changed)} changed since approval"
+    if drift.changed:
+        reason = f"{', '.join(drift.moved.get(cite, cite) for cite in drift.changed)} changed since approval"
         return Concern(code="cited_file_changed", reason=reason, withholds=False, needs_person=True)
     return None
 
@@ -189,8 +231,8 @@ def _failed_check(store: Store, lesson: Lesson) -> Concern | None:
 def _failures_since_last_pass(store: Store, lesson: Lesson) -> list[Verification]:
     failures = []
     for run in reversed(store.ledger.about(Verification, lesson.id)):
-        if run.pooled or run.command != lesson.check:
-            continue  # A run speaks only of its own command, on one machine's checkout.
+        if run.pooled or run.command != lesson.check or run.checkout not in ("", store.workspace.checkout_id):
+            continue  # A run speaks only of its own command, in its own checkout.
         if run.passed:
             break
         failures.append(run)

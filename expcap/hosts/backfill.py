@@ -80,10 +80,8 @@ def _candidates(store: Store, unsaved: Sequence[Notes]) -> list[Candidate]:
         mined, _ = history.proposals(store, [*history.stored_notes(store), *unsaved])
         proposals = [*(proposal for proposal in proposals if not proposal.is_mined), *mined]
     by_id = candidates.proposed(store.ledger, proposals)
-    candidates.hide_replaced(by_id)
-    found = by_id.values()
-    index = store.lessons.index
-    return [item.replace(status="approved") if candidates.is_approved(index, item.id) else item for item in found]
+    candidates.settle(store, by_id)
+    return list(by_id.values())
 
 
 def _occasions(candidate: Candidate) -> set[str]:

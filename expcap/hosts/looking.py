@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Sequence
 
 from expcap.curation.insights import Insights, insights
@@ -20,6 +19,7 @@ from expcap.store.store import Store
 class InsightsReport(Insights):
     transcripts: int
     searched: list[str]
+    next_step: str  # The name of a command.
     next_command: str
 
 
@@ -37,25 +37,32 @@ def look(store: Store, paths: Sequence[str], *, all_projects: bool, progress: Sh
         if folders := list(filter(os.path.exists, searched)):
             reader.read(store, folders, only_new=True)
     found = insights(store, reader.history)
-    command = next_command(store, found, paths)
-    return {**found, "transcripts": reader.transcripts, "searched": searched, "next_command": command}
+    step = _next_step(store, found, paths)
+    command = store.command(step, *(searched if step == "backfill" else ()))
+    return {
+        **found,
+        "transcripts": reader.transcripts,
+        "searched": searched,
+        "next_step": step,
+        "next_command": command,
+    }
 
 
 def log_folders(store: Store) -> list[str]:
     return [folder for adapter in all_adapters() for folder in load_home(store, adapter).log_folders()]
 
 
-def next_command(store: Store, found: Insights, paths: Sequence[str] = ()) -> str:
+def _next_step(store: Store, found: Insights, paths: Sequence[str]) -> str:
     if paths and found["conversations"]:
-        return shlex.join(["expcap", "backfill", *paths])
+        return "backfill"
     if any(candidate.origin == "curated" for candidate in candidates.pending(store, fresh=False)):
-        return "expcap review-candidates"
+        return "review-candidates"
     if not store.workspace.is_installed:
-        return "expcap quickstart"
+        return "quickstart"
     uncovered = [trap for trap in found["traps"] if not (trap["asset_id"] or trap["rejected"])]
     if any(not trap["cure"] for trap in uncovered):
-        return "expcap curate"
-    return "expcap review-candidates" if uncovered else "expcap status"
+        return "curate"
+    return "review-candidates" if uncovered else "status"
 
 
 class _Reader:

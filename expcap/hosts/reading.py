@@ -118,7 +118,7 @@ def _kept_by_hosts(store: Store, checkouts: Sequence[str]) -> list[str]:
     if doubtful:
         store.warn(
             f"skipped {plural(len(doubtful), 'conversation')} whose folder is gone and may have been a worktree of "
-            f"this repository: {_first_few(sorted(doubtful))}; if so, run `expcap backfill` with the transcript's path"
+            f"this repository: {_first_few(sorted(doubtful))}; if so, run `expcap backfill TRANSCRIPT`"
         )
     return history.oldest_first(found)
 

@@ -188,8 +188,8 @@ def _split_document(path: str) -> list[tuple[int, Json]]:
 
 
 def _with_time(step: Step, record: Json) -> Step:
-    """Date a prompt. Every host writes UTC, with or without a fraction of a second."""
-    if step.kind != "prompt" or step.at:
+    """Date a step, since any may open a turn. Every host writes UTC, with or without a fraction of a second."""
+    if step.at:
         return step
     seconds, _, fraction = string(record.get("timestamp")).removesuffix("Z").partition(".")
     moment = f"{seconds}.{fraction:0<6}Z"

@@ -40,7 +40,7 @@ class Known:
             if name in self._taken or self._store.lessons.get(name):
                 return name
         if lesson := self.lesson(discovery):
-            return lesson.subjects[-1] if is_safe_name(lesson.subjects[-1]) else ""
+            return lesson.candidate_id if is_safe_name(lesson.candidate_id) else ""
         if earlier := self._stored_candidate(discovery):
             return earlier
         return "" if any(_says(sentence, discovery) for sentence in self._instructions) else own

@@ -12,11 +12,13 @@ from expcap.mining.notes import Notes, discoveries_in, take_notes, traps_in
 from expcap.mining.traps.cures import AGREEMENT
 from expcap.mining.traps.portable import fit_to_share, without_home
 from expcap.model.events import Episode, Pointer, Proposal, Trace
+from expcap.model.lesson import candidate_id_for
 from expcap.store.evidence import mined
 from expcap.store.store import Store
 from expcap.text.strings import digest
 
 _MOST_POINTERS = 5  # For each conversation.
+_MOST_ALIASES = 10
 
 
 def stored_notes(store: Store) -> list[Notes]:
@@ -66,6 +68,7 @@ def sightings(discovery: Discovery, candidate_id: str) -> Iterator[Proposal]:
     for place in discovery.places:
         by_conversation.setdefault(place.conversation, []).append(place)
     lesson = fit_to_share(discovery.lesson)
+    aliases = tuple(map(candidate_id_for, (discovery.key, *discovery.other_keys[:_MOST_ALIASES])))
     for conversation, places in by_conversation.items():
         first = places[0]
         in_transcripts = [place for place in places if place.transcript and place.line]
@@ -85,6 +88,7 @@ def sightings(discovery: Discovery, candidate_id: str) -> Iterator[Proposal]:
                 Pointer(transcript=item.transcript, line=item.line) for item in in_transcripts[:_MOST_POINTERS]
             ),
             marks=discovery.marks,
+            aliases=aliases,
             is_mined=True,
             is_guess=not discovery.is_ready,
             calls=discovery.calls,

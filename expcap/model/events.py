@@ -13,6 +13,7 @@ from expcap.text.strings import is_safe_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import ClassVar
 
 
@@ -145,6 +146,7 @@ class Proposal(Event):
     excerpt: str = ""
     rehearsal: Rehearsal = Rehearsal()
     unseen: tuple[str, ...] = ()  # The commands in a model's wording that its evidence does not have.
+    aliases: tuple[str, ...] = ()  # If mined: the id of its own cause, then those that less evidence would give.
     is_mined: bool = False  # It is worked out afresh from the traces, so no file holds it.
     is_guess: bool = False
 
@@ -194,7 +196,7 @@ class Activation(Event):
     reason: str = ""
     delivered: tuple[Delivery, ...] = ()
     withheld: tuple[Withheld, ...] = ()
-    briefed: tuple[str, ...] = ()  # The lessons that got only a line. That earns them neither credit nor blame.
+    briefed: tuple[str, ...] = ()  # The lessons that got only a line. Only a caller who names one judges it.
     characters: int = 0
     backend: str = "sqlite"
     fallback: str = ""  # Why the configured back end did not answer.
@@ -247,8 +249,9 @@ class Decision(Event):
     reason: str = ""
     by: str = ""
     asset_id: str = ""
-    wording: str = ""  # For restore: the wording that was vouched for.
+    wording: str = ""  # For restore: the wording that was vouched for, or whose removal was overruled.
     checkout: str = ""  # As in a trace.
+    branch: str = ""
     erased: tuple[str, ...] = ()  # For forget: the events that no machine may bring back.
 
     def subjects(self) -> tuple[str, ...]:
@@ -268,6 +271,7 @@ class Verification(Event):
     passed: bool
     output: str = ""
     by_agent: bool = False
+    checkout: str = ""  # As in a trace.
 
     def subjects(self) -> tuple[str, ...]:
         return (self.asset_id,)
@@ -276,6 +280,16 @@ class Verification(Event):
 EVENT_TYPES: dict[str, type[Event]] = {
     cls.KIND: cls for cls in (Trace, Episode, Proposal, Activation, Feedback, Decision, Verification)
 }
+
+
+def last_ruling(decisions: Sequence[Decision]) -> Decision | None:
+    """Return the last decision that settles a candidate, or opens it again."""
+    for decision in reversed(decisions):
+        if decision.pooled and decision.action == "restore":
+            continue  # Nobody else can put back into delivery what a person here has turned down.
+        if decision.action in ("approve", "reject", "restore"):
+            return decision
+    return None
 
 
 def read_event(document: object) -> Event:

@@ -19,10 +19,12 @@ Kind = Literal[
 Level = Literal["personal", "project", "team", "organization"]
 Priority = Literal["low", "normal", "high"]
 Status = Literal["active", "quarantined", "deprecated", "retired"]
+Authority = Literal["unreviewed", "approved", "rejected", "replaced"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 LEVELS: tuple[Level, ...] = get_args(Level)
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 STATUSES: tuple[Status, ...] = get_args(Status)
+BINDING_KINDS = ("rule", "constraint")
 CANDIDATE_PREFIX = "cand-"
 
 
@@ -135,6 +137,7 @@ class Lesson(Record):
     deprecation_rule: str = ""
     approved_by: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    merged_from: tuple[str, ...] = ()  # `ID@WORDING` of each duplicate whose record it has taken over.
     other_keys: tuple[str, ...] = ()  # The lines of keys that expcap does not know, as they were typed.
 
     @property
@@ -153,7 +156,7 @@ class Lesson(Record):
     @property
     def is_protected(self) -> bool:
         """Whether only a person may take it out of use."""
-        return self.kind in ("rule", "constraint") or self.priority == "high" or bool(self.deny)
+        return self.kind in BINDING_KINDS or self.priority == "high" or bool(self.deny)
 
     @property
     def warns(self) -> bool:
@@ -165,8 +168,29 @@ class Lesson(Record):
 
     @property
     def subjects(self) -> tuple[str, ...]:
-        """The ids under which evidence about it is kept: its own, and those of the candidates it came from."""
-        return (self.id, *(source for source in self.sources if source.startswith(CANDIDATE_PREFIX)))
+        """The ids under which evidence about it is kept: its own, its candidates' and its merged duplicates'."""
+        candidates = (source for source in self.sources if source.startswith(CANDIDATE_PREFIX))
+        return (self.id, *candidates, *(merged.rpartition("@")[0] for merged in self.merged_from))
+
+    @property
+    def wordings(self) -> tuple[str, ...]:
+        """The digests of the wordings whose help and harm are its own."""
+        return (self.wording_digest, *(merged.rpartition("@")[2] for merged in self.merged_from))
+
+    @property
+    def candidate_id(self) -> str:
+        """The id of the candidate that it came from, or else its own."""
+        return next((source for source in self.sources if source.startswith(CANDIDATE_PREFIX)), self.id)
+
+    def with_records_of(self, others: Sequence[Lesson]) -> Lesson:
+        """Return it as the heir of these lessons' help and harm."""
+        names = [name for other in others for name in (f"{other.id}@{other.wording_digest}", *other.merged_from)]
+        return self.replace(merged_from=tuple(dict.fromkeys((*self.merged_from, *names))))
+
+    def is_twin_of(self, other: Lesson) -> bool:
+        """Return whether both are approvals of one candidate. A file that was copied as a template has moved on."""
+        same_subject = self.title == other.title or not set(self.errors).isdisjoint(other.errors)
+        return self.candidate_id == other.candidate_id and same_subject
 
     def section(self, name: str) -> list[str]:
         """Return the list items or paragraphs under a heading of the body."""

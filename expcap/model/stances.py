@@ -23,7 +23,7 @@ _MAX_SENTENCE = 400
 _MAX_SUBJECT_WORDS = 5
 
 # A project picks one of each, so to choose one is to turn down the others.
-_ALTERNATIVES = (
+ALTERNATIVES = (
     "npm pnpm yarn bun",
     "pip poetry uv pipenv pdm conda",
     "maven gradle",
@@ -222,7 +222,7 @@ def _alternatives_to(text: str) -> frozenset[str]:
     """Return the group of the tool that the text starts with, or nothing. `pip-audit` is not pip."""
     name = content_words(text.strip().partition(" ")[0])
     if len(name) == 1:
-        for group in map(_stems, _ALTERNATIVES):
+        for group in map(_stems, ALTERNATIVES):
             if name[0] in group:
                 return group
     return frozenset()

@@ -43,7 +43,9 @@ def record(
 
     choices = selection.chosen
     pointers = _pointers(store, query, trigger)
-    context = render.render(choices, store.context_budget, [item["pointer"] for item in pointers], selection.reminders)
+    # `progressive-recall` gives only what is new, and cannot tell which sections the task has been pointed at.
+    named = [item["pointer"] for item in pointers] if choices or trigger != "progressive" else []
+    context = render.render(choices, store.context_budget, named, selection.reminders)
     activation = Activation(
         id=clock.new_id("act"),
         at=clock.now(),
@@ -55,7 +57,7 @@ def record(
         files=query.files,
         phase=query.phase,
         route=choices[0].route if choices else "skip",
-        reason=_reason(selection),
+        reason=_reason(selection, named),
         delivered=tuple(map(_delivery, choices)),
         withheld=selection.withheld,
         briefed=tuple(reminder.asset_id for reminder in selection.reminders),
@@ -103,7 +105,7 @@ def _pointers(store: Store, query: Query, trigger: Moment) -> list[DocPointer]:
         return []
 
 
-def _reason(selection: Selection) -> str:
+def _reason(selection: Selection, pointers: list[str]) -> str:
     if selection.chosen:
         first = selection.chosen[0]
         why = first.match.evidence
@@ -114,6 +116,8 @@ def _reason(selection: Selection) -> str:
         return f"Gave one line each of {plural(len(selection.reminders), 'lesson')}."
     if selection.withheld:
         return f"Withheld {selection.withheld[0].asset_id}: {selection.withheld[0].reason}."
+    if pointers:
+        return f"No lesson matched; {plural(len(pointers), 'section')} of the docs did."
     if selection.ranked:
         return "No lesson matched closely enough."
     return "No lesson shares a word or a trigger with this."

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from functools import lru_cache
 
 from expcap.base.record import Record
 from expcap.recall.query import MAX_TEXT, Match, Query
+from expcap.store.lessons.index import VECTOR_STATE
 from expcap.text.strings import clip, clip_middle
 
 TYPE_CHECKING = False
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from expcap.recall.ranking.rank import Contender
     from expcap.store.lessons.catalog import Catalog
     from expcap.store.lessons.index import Entry, Index
+    from expcap.store.store import Store
 
 MOST_RANKED = 10
 _MOST_PER_TRIGGER = 50
@@ -63,6 +66,13 @@ def find(
         _add_priors(matches, index, similar.ranked)
     ranked = tuple(dict.fromkeys((*order, *similar.ranked)))
     return similar.replace(matches=matches, ranked=ranked[:MOST_RANKED])
+
+
+def may_have_vectors(store: Store) -> bool:
+    """Return whether it is worth importing the search that uses them."""
+    if backend := store.settings.retrieval_backend:
+        return backend != "sqlite"
+    return os.path.exists(os.path.join(store.runtime, VECTOR_STATE))
 
 
 def up_to_date(catalog: Catalog, look_up: Callable[[], Matches]) -> tuple[Matches, dict[int, Entry]]:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from expcap.base.record import Record
 from expcap.recall import matching
-from expcap.store.lessons.index import VECTOR_STATE
 from expcap.store.store import RESCAN_IN_HOOKS, RESCAN_IN_RECALL
 
 TYPE_CHECKING = False
@@ -96,10 +93,7 @@ class Recall:
 
     def _vector_search(self) -> Callable[[str], Matches] | None:
         """Return the search that uses vectors, if this project may have them."""
-        backend = self.store.settings.retrieval_backend
-        if backend == "sqlite":
-            return None
-        if not backend and not os.path.exists(os.path.join(self.store.runtime, VECTOR_STATE)):
+        if not matching.may_have_vectors(self.store):
             return None
         from expcap.recall.vectors.search import searcher
 
@@ -179,14 +173,17 @@ def _fill_places(choices: list[Choice]) -> tuple[list[Choice], list[Withheld]]:
     chosen: list[Choice] = []
     left_out = []
     for choice in sorted(choices, key=lambda choice: _place(choice, best=choices[0])):
-        is_repeat = any(choice.lesson.compact_hint == other.lesson.compact_hint for other in chosen)
-        if is_repeat or _is_covered(choice, choices):
+        if any(_repeats(choice.lesson, other.lesson) for other in chosen) or _is_covered(choice, choices):
             left_out.append(withhold(choice.lesson, "duplicate", "another lesson covers it"))
         elif len(chosen) == MOST_DELIVERED:
             left_out.append(withhold(choice.lesson, "over_limit", f"at most {MOST_DELIVERED} lessons go out at a time"))
         else:
             chosen.append(choice)
     return chosen, left_out
+
+
+def _repeats(lesson: Lesson, other: Lesson) -> bool:
+    return lesson.compact_hint == other.compact_hint or lesson.is_twin_of(other)
 
 
 def _place(choice: Choice, best: Choice) -> tuple[bool, ...]:

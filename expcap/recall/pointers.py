@@ -12,9 +12,9 @@ from expcap.recall import matching
 from expcap.store import files
 from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.docs import DEFAULTS, Docs
-from expcap.store.lessons.index import DOCS_CHOICE
+from expcap.store.lessons.index import DOCS_CHOICE, Index
 from expcap.text.redact import redact
-from expcap.text.strings import clip, one_line
+from expcap.text.strings import clip, digest, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def ingest(store: Store, paths: Sequence[str] = (), *, clear: bool = False) -> I
         _follow(store, wanted)
         catalog = Catalog(store.index("docs"), [Docs(store.workspace, wanted)])
         catalog.refresh()
-    chunks = [_pointer(entry.lesson) for entry in catalog.all()]
+    chunks = [pointer_to(entry.lesson) for entry in catalog.all()]
     chunks.sort(key=lambda chunk: (chunk["path"], chunk["lines"]))
     return {
         "paths": wanted,
@@ -73,12 +73,30 @@ def ingest(store: Store, paths: Sequence[str] = (), *, clear: bool = False) -> I
 
 
 def find(store: Store, query: Query) -> list[DocPointer]:
-    """Return the sections most worth reading for a query, as they stand now. Often there are none."""
-    catalog = _open_catalog(store)
+    """Return the sections most worth reading for a query, as they stand now. Often there are none.
+
+    Those that the conversation has been pointed at are left out, and no worse one takes their place.
+    """
+    catalog = open_catalog(store)
+    found, entries = matching.up_to_date(catalog, lambda: _search(store, catalog.index, query).replace(ranked=()))
+    pointers = [pointer_to(entries[key].lesson) for key in found.matches if key in entries]
+    best = [item for item in pointers if len(item["path"].encode()) <= _MAX_PATH_BYTES][:MOST_POINTERS]
+    return [item for item in best if section_id(item) not in query.reminded]
+
+
+def section_id(pointer: DocPointer) -> str:
+    """Name a section by its file and heading, which stay the same when lines move."""
+    heading = pointer["pointer"].removeprefix(pointer["path"]).partition(" ")[2]
+    return f"doc:{digest(pointer['path'], heading, length=12)}"
+
+
+def _search(store: Store, index: Index, query: Query) -> matching.Matches:
     text = matching.search_text(query)
-    found, entries = matching.up_to_date(catalog, lambda: matching.by_words(catalog.index, text).replace(ranked=()))
-    pointers = [_pointer(entries[key].lesson) for key in found.matches if key in entries]
-    return [item for item in pointers if len(item["path"].encode()) <= _MAX_PATH_BYTES][:MOST_POINTERS]
+    if not (query.semantic and matching.may_have_vectors(store)):
+        return matching.by_words(index, text)
+    from expcap.recall.vectors.search import searcher
+
+    return searcher(store, store.index("lessons")).search_docs(index, text)
 
 
 def _check_path(store: Store, path: str) -> None:
@@ -89,7 +107,7 @@ def _check_path(store: Store, path: str) -> None:
         raise UsageError(f"{path} holds no document; name a text file, a folder of Markdown files or a glob")
 
 
-def _open_catalog(store: Store) -> Catalog:
+def open_catalog(store: Store) -> Catalog:
     deadline = None
     rescan_up_to = float("inf")
     if store.deadline:
@@ -103,7 +121,7 @@ def _open_catalog(store: Store) -> Catalog:
     return catalog
 
 
-def _pointer(chunk: Lesson) -> DocPointer:
+def pointer_to(chunk: Lesson) -> DocPointer:
     path, _, lines = chunk.sources[0].rpartition(":")
     path = redact(path)
     return {

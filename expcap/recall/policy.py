@@ -6,7 +6,7 @@ from expcap.base.errors import ExpcapError
 from expcap.base.record import Record
 from expcap.govern import conflicts
 from expcap.govern.health import Health, health_of
-from expcap.govern.standing import RULE_MARKER, Concern, declared_end, in_force, standing
+from expcap.govern.standing import RULE_MARKER, Concern, declared_end, in_force, rule_line, rule_wording, standing
 from expcap.model.events import Withheld
 from expcap.model.lesson import Lesson
 from expcap.recall.query import CERTAIN, Match, Query
@@ -66,7 +66,7 @@ def judge(store: Store, catalog: Catalog, entry: Entry, match: Match, query: Que
         return withhold(lesson, blocker.code, blocker.reason)
     if reason := out_of_scope(store, lesson, match, query):
         return withhold(lesson, "out_of_scope", reason)
-    if RULE_MARKER.format(lesson.id) in _stable_rules(store):
+    if _is_stable_rule(store, lesson):
         return withhold(lesson, "stable_rule", "already a rule in PROJECT_PROMPT.md")
     risks = (*state.concerns, *_doubts(match))
     return Choice(lesson=lesson, location=catalog.locate(entry), match=match, health=state.health, risks=risks)
@@ -87,6 +87,8 @@ def judge_candidate(store: Store, lesson: Lesson, match: Match, query: Query, *,
         return withhold(lesson, "yields", f"yields to {rival.id}")
     if reason := out_of_scope(store, lesson, match, query):
         return withhold(lesson, "out_of_scope", reason)
+    if reason := _teams_objection(store, lesson):
+        return withhold(lesson, "rejected", reason)
     risks = (_UNREVIEWED, *_doubts(match))
     return Choice(lesson=lesson, location="", match=match, health=health, risks=risks, reviewed=False)
 
@@ -121,9 +123,19 @@ def _approved_rival(store: Store, candidate: Lesson) -> Lesson | None:
     return None
 
 
-def _stable_rules(store: Store) -> str:
+def _teams_objection(store: Store, lesson: Lesson) -> str:
+    from expcap.govern import candidates
+    from expcap.govern.settled import Settled
+
+    candidate = candidates.from_evidence(store.ledger, lesson.id)
+    return Settled(store).objection_to_delivery(candidate.ids if candidate else [lesson.id], lesson)
+
+
+def _is_stable_rule(store: Store, lesson: Lesson) -> bool:
+    """A lesson that was reworded after it became a rule is delivered, since the rule no longer says it."""
     try:
-        return store.workspace.stable_rules()
+        rules = store.workspace.stable_rules()
     except ExpcapError as error:
         store.warn(f"skipped {error}")
-        return ""
+        return False
+    return RULE_MARKER.format(lesson.id) in rules and rule_line(lesson.id, rule_wording(lesson)) in rules

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 BRIEF_HEADING = "Approved lessons of this project:"
 _PREAMBLE = "Lessons from earlier work, offered as advice. Check that each fits; the user's request comes first."
+_DOCS_HEADING = "The project's docs may answer this:"
 _MOST_WITHHELD = 3
 _STABLE_KINDS = ("rule", "constraint", "preference", "decision_memory", "dont_repeat")
 _MAX_STABLE_HINT = 400
@@ -105,7 +106,7 @@ def render(
     """
     brief = "\n- ".join([BRIEF_HEADING, *(reminder.text for reminder in reminders)]) if reminders else ""
     if not choices:
-        return frame.wrap(brief) if brief else ""
+        return _without_lessons(brief, pointers, budget)
     brief = brief and f"\n{brief}"
     room = budget - _size(frame.wrap(_PREAMBLE + brief))
     entries = _entries(choices, room)
@@ -157,6 +158,17 @@ def describe(
     if activation.fallback:
         result["fallback"] = activation.fallback
     return result
+
+
+def _without_lessons(brief: str, pointers: Sequence[str], budget: int) -> str:
+    """Return the brief, and as many pointers as there is room for."""
+    parts = [brief] if brief else []
+    for count in range(len(pointers), 0, -1):
+        docs = "\n- ".join([_DOCS_HEADING, *map(frame.quote, pointers[:count])])
+        text = frame.wrap("\n".join([*parts, docs]))
+        if _size(text) <= budget:
+            return text
+    return frame.wrap(brief) if brief else ""
 
 
 def _entries(choices: Sequence[Choice], room: int) -> list[str]:

@@ -188,7 +188,9 @@ def _folders(store: Store) -> Iterator[Check]:
         cure = "check EXPCAP_SHARED_ASSET_STORE_URI, or run `expcap sync`"
         yield warn("library", f"{store.library} does not exist", cure)
     if store.settings.capsule and not os.path.isdir(store.settings.capsule):
-        yield warn("capsule", f"{store.settings.capsule} does not exist", "check EXPCAP_CAPSULE, or run `expcap init`")
+        yield warn(
+            "capsule", f"{store.settings.capsule} does not exist", "check EXPCAP_CAPSULE, or run `expcap init FOLDER`"
+        )
 
 
 def _search(store: Store) -> Iterator[Check]:
@@ -217,8 +219,7 @@ def _control(store: Store) -> Iterator[Check]:
         yield ok("trusted_ref", f"{workspace.trusted_ref} is at {workspace.trusted_commit[:_COMMIT_DIGITS]}")
     elif workspace.trusted_ref:
         detail = f"the ref {workspace.trusted_ref} is missing, so no lesson or rule has authority"
-        cure = "run `git fetch`; if the name is wrong, correct it and run `expcap doctor --unpin`"
-        yield fail("trusted_ref", detail, cure)
+        yield fail("trusted_ref", detail, workspace.missing_ref_cure())
 
 
 def _back_ends(store: Store) -> Iterator[Check]:

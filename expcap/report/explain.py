@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from typing import Any, Union
 
 from expcap.base.errors import FormatError
@@ -10,9 +11,10 @@ from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
 from expcap.govern import approval, lookup, summary
 from expcap.govern.candidates import Candidate, CandidateFacts, TranscriptLine
-from expcap.govern.health import health_of
+from expcap.govern.health import health_of, known_ids
 from expcap.govern.standing import Concern, Standing, standing
-from expcap.govern.summary import Condition, LessonSummary
+from expcap.govern.summary import Condition, DeliveryStory, LessonSummary
+from expcap.mining.findings import TRAP_PREFIX
 from expcap.model.events import (
     Activation,
     DeliveredLevel,
@@ -28,31 +30,54 @@ from expcap.model.events import (
     Route,
     Trace,
 )
+from expcap.model.lesson import Lesson
 from expcap.model.step import StepKind, StepStatus
 from expcap.report import history
+from expcap.report.detail import next_steps, traps
+from expcap.report.detail.enforcement import Enforcement, enforcements
+from expcap.report.detail.next_steps import NextStep
+from expcap.report.detail.scene import Scene, scene
 from expcap.report.history import EvidenceLink, HistoryItem
-from expcap.report.survey import project_status
+from expcap.report.survey import Survey, project_status
+from expcap.report.worth.measure import LessonWorth, Scales
 from expcap.store import files
+from expcap.store.evidence import tally
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
+from expcap.text.strings import by_prefix
 
 _ACTIVATIONS_SEARCHED = 200
+_MOST_DELIVERIES = 10
 _REJECTED = Concern(code="rejected", reason="a person rejected it")
 
 
-class InspectedLesson(LessonSummary, approval.Remainder):
+class _Inspected(TypedDict):
+    """What lessons and candidates share."""
+
+    deliveries: list[DeliveryStory]  # The latest, newest first.
+    scene: Scene | None
+    history: list[HistoryItem]
+    evidence_chain: list[EvidenceLink]
+
+
+class InspectedLesson(LessonSummary, approval.Remainder, _Inspected):
     type: Literal["lesson"]
+    worth: LessonWorth | None
+    enforceable: list[Enforcement]
+    next_steps: list[NextStep]
     approved_by: list[str]
     sources: list[str]
-    history: list[HistoryItem]
-    evidence_chain: list[EvidenceLink]
 
 
-class InspectedCandidate(CandidateFacts, approval.ReviewTerms, Condition):
+class InspectedCandidate(CandidateFacts, approval.ReviewTerms, Condition, _Inspected):
     type: Literal["candidate"]
     usage_count: int
-    history: list[HistoryItem]
-    evidence_chain: list[EvidenceLink]
+    harm_reports: list[DeliveryStory]
+
+
+class InspectedTrap(traps.ExplainedTrap):
+    type: Literal["trap"]
+    next_steps: list[NextStep]
 
 
 class _InspectedEvent(TypedDict):
@@ -88,11 +113,13 @@ class InspectedWithheld(TypedDict):
 
 class _LatestActivation(TypedDict, total=False):
     last_delivery: str | None  # The latest activation that was not silent.
+    last_delivery_command: str
 
 
 class InspectedActivation(_InspectedEvent, _LatestActivation):
     type: Literal["activation"]
     task: str
+    conversation_task: str  # The prompt that was being worked on, when a tool call brought the lessons up.
     trigger: Moment
     errors: list[str]
     files: list[str]
@@ -147,7 +174,12 @@ class InspectedProposal(_InspectedEvent):
 
 
 class InspectedOtherEvent(_InspectedEvent):
-    type: Literal["feedback", "decision", "verification"]
+    type: Literal["decision", "verification"]
+
+
+class InspectedFeedback(_InspectedEvent):
+    type: Literal["feedback"]
+    delivery: DeliveryStory | None  # With the last verdict on it, which may be a later one.
 
 
 class NothingRecalled(TypedDict):
@@ -163,12 +195,16 @@ Inspection = Union[
     InspectedTrace,
     InspectedEpisode,
     InspectedProposal,
+    InspectedFeedback,
+    InspectedTrap,
     InspectedOtherEvent,
     NothingRecalled,
 ]
 
 
 def inspect(store: Store, prefix: str) -> Inspection:
+    if prefix.startswith(TRAP_PREFIX) and not store.lessons.ids_starting(prefix) and (trap := _trap(store, prefix)):
+        return trap
     found = lookup.find(store, prefix)
     if isinstance(found, Entry):
         return _lesson(store, found)
@@ -180,6 +216,8 @@ def inspect(store: Store, prefix: str) -> Inspection:
         return trace(store, found)
     if isinstance(found, Episode):
         return _episode(store, found)
+    if isinstance(found, Feedback):
+        return _feedback(store, found)
     other: InspectedProposal | InspectedOtherEvent = _event_fields(store, found)
     return other
 
@@ -192,6 +230,7 @@ def last(store: Store) -> InspectedActivation | NothingRecalled:
     delivering = [activation.id for activation in latest if activation.delivered]
     inspected = _activation(store, latest[0])
     inspected["last_delivery"] = delivering[0] if delivering else None
+    inspected["last_delivery_command"] = store.command("inspect", delivering[0]) if delivering else ""
     return inspected
 
 
@@ -207,43 +246,86 @@ def _why_no_recall(store: Store) -> str:
     if project_status(store) == "inactive":
         return "Nothing has been recalled, and this project is marked inactive."
     if not store.workspace.is_installed:
-        return "Nothing has been recalled: expcap is not installed here. `expcap quickstart` sets it up."
-    return "Nothing has been recalled yet. If an agent has worked here since the install, run `expcap doctor`."
+        return f"Nothing has been recalled: expcap is not installed here. To set it up:\n{store.command('quickstart')}"
+    return f"Nothing has been recalled yet. If an agent has worked here since the install:\n{store.command('doctor')}"
 
 
 def _lesson(store: Store, entry: Entry) -> InspectedLesson:
     ledger = store.ledger
     lesson = entry.lesson
+    item = Survey(store).alone(entry)
+    deliveries = _deliveries(store, lesson)
+    enforceable = enforcements(lesson, store.workspace.root) if lesson.status == "active" else []
+    steps = next_steps.for_lesson(store.command, item)
+    steps += next_steps.against_rivals(store.command, item)
+    if enforceable:
+        steps += next_steps.once_enforced(store.command, entry)
     return {
         "type": "lesson",
-        **summary.describe_entry(store, entry),
-        "approved_by": list(lesson.approved_by),
+        **summary.describe(ledger, lesson, item.standing, store.lessons.locate(entry)),
+        "worth": Scales(store).lesson(item, deliveries),
+        "enforceable": enforceable,
+        "next_steps": steps,
+        "approved_by": approval.approvers(store, lesson),
         "sources": list(lesson.sources),
         **approval.remainder(lesson),
-        "history": history.history(ledger, lesson),
-        "evidence_chain": history.chain(ledger, ledger.about(Proposal, *lesson.subjects)),
+        **_past(store, lesson, deliveries, ledger.about(Proposal, *lesson.subjects)),
     }
 
 
 def _candidate(store: Store, candidate: Candidate) -> InspectedCandidate:
     ledger = store.ledger
     lesson = candidate.lesson.replace(id=candidate.id)
+    health = health_of(ledger, lesson)
     concerns = (_REJECTED,) if candidate.status == "rejected" else ()
     lookup.note_shown(store, [candidate])
+    condition = summary.condition(Standing(state="candidate", health=health, concerns=concerns))
     return {
         "type": "candidate",
-        **approval.for_review(candidate),
-        **summary.condition(Standing(state="candidate", health=health_of(ledger, lesson), concerns=concerns)),
+        **approval.for_review(store, candidate),
+        **condition,
         "usage_count": ledger.count(Activation, candidate.id),
-        "history": history.history(ledger, lesson),
-        "evidence_chain": history.chain(ledger, candidate.proposals),
+        "harm_reports": summary.harm_reports(ledger, health),
+        **_past(store, lesson, _deliveries(store, lesson), candidate.proposals),
     }
+
+
+def _deliveries(store: Store, lesson: Lesson) -> list[tally.Delivered]:
+    names = known_ids(store.ledger, lesson)
+    activation_ids = {activation.id for activation in store.ledger.about(Activation, *names)}
+    return [delivery for delivery in tally.deliveries_in(store.ledger, activation_ids) if delivery.asset_id in names]
+
+
+def _past(store: Store, lesson: Lesson, deliveries: list[tally.Delivered], proposals: Sequence[Proposal]) -> _Inspected:
+    return {
+        "deliveries": [summary.story(delivery) for delivery in reversed(deliveries[-_MOST_DELIVERIES:])],
+        "scene": scene(store.ledger, proposals),
+        "history": history.history(store.ledger, lesson),
+        "evidence_chain": history.chain(store.ledger, proposals),
+    }
+
+
+def _trap(store: Store, prefix: str) -> InspectedTrap | None:
+    found = {trap["trap_id"]: trap for trap in traps.explained(store, prefix)}
+    trap = found.get(by_prefix(prefix, found))
+    return {"type": "trap", **trap, "next_steps": next_steps.for_trap(store.command, trap)} if trap else None
+
+
+def _feedback(store: Store, event: Feedback) -> InspectedFeedback:
+    inspected: InspectedFeedback = _event_fields(store, event)
+    inspected["delivery"] = None
+    for delivery in tally.deliveries_in(store.ledger, {event.activation_id}):
+        if delivery.asset_id == event.asset_id:
+            inspected["delivery"] = summary.story(delivery)
+    return inspected
 
 
 def _activation(store: Store, event: Activation) -> InspectedActivation:
     verdicts = {feedback.asset_id: feedback for feedback in store.ledger.about(Feedback, event.id)}
     inspected: InspectedActivation = _event_fields(store, event)
     inspected["delivered"] = [_delivery(store, item, verdicts.get(item.asset_id)) for item in event.delivered]
+    tasks = [delivery.task for delivery in tally.deliveries_in(store.ledger, {event.id})]
+    inspected["conversation_task"] = tasks[0] if tasks else ""
     inspected["rendered_context"] = _injected(store, event)
     inspected["has_lessons"] = store.lessons.index.lesson_count() > 0
     return inspected

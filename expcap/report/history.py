@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from expcap.base import clock
 from expcap.base.types import TypedDict
 from expcap.govern.candidates import TranscriptLine
+from expcap.govern.summary import SIGNALS
 from expcap.model.events import Activation, Decision, Event, Feedback, Origin, Proposal, Trace, Verification
 from expcap.model.lesson import Lesson
 from expcap.store.evidence import tally
 from expcap.store.evidence.ledger import Ledger
 from expcap.text.strings import clip, one_line
 
-SIGNALS = {
-    "supported_strong": "helped",
-    "supported_weak": "helped a little",
-    "unclear": "unclear",
-    "harmed": "did harm",
-}
 ORIGINS = {
     "lesson": "stated by the agent",
     "error_fix": "an error and its fix",
@@ -64,7 +60,7 @@ def history(ledger: Ledger, lesson: Lesson) -> list[HistoryItem]:
     events: list[Event] = [*ledger.about(Decision, *lesson.subjects)]
     for kind in (Proposal, Activation, Feedback, Verification):
         events += ledger.about(kind, *lesson.subjects)[-_MOST_EVENTS_OF_A_KIND:]
-    events.sort(key=lambda event: event.sequence)
+    events.sort(key=_place)
     return [describe(event) for event in events]
 
 
@@ -80,6 +76,11 @@ def chain(ledger: Ledger, proposals: Sequence[Proposal], limit: int = _MOST_LINK
     first = proposals[:limit]
     tasks = tally.tasks(ledger, {proposal.trace_id for proposal in first})
     return [_link(ledger, proposal, tasks.get(proposal.trace_id)) for proposal in first]
+
+
+def _place(event: Event) -> int:
+    """A trap was seen when its conversation took place, however much later that was read."""
+    return min(event.sequence, clock.microseconds(event.at)) if isinstance(event, Proposal) else event.sequence
 
 
 def _link(ledger: Ledger, proposal: Proposal, task: tally.TracedTask | None) -> EvidenceLink:

@@ -7,8 +7,10 @@ from collections.abc import Callable
 
 from expcap.base.errors import ExpcapError
 from expcap.base.types import TypedDict
+from expcap.report.detail.harm import HarmReport
 from expcap.report.status import Stage, status
 from expcap.store import files
+from expcap.store.settings import safe_id
 from expcap.store.store import Store
 from expcap.store.workspace import Workspace
 
@@ -17,6 +19,7 @@ class ProjectFigures(TypedDict):
     traces: int
     assets: int
     activations: int
+    harmed: int
     helped: int
     to_review: int
 
@@ -28,6 +31,7 @@ class ProjectRow(ProjectFigures):
     project_status: str
     last_active_on: str | None
     stage: Stage
+    harm_reports: list[HarmReport]
     problems: list[str]
 
 
@@ -87,10 +91,10 @@ def _open_project(store: Store, project_id: str) -> Store | None:
     for root in filter(os.path.isdir, roots):
         workspace = Workspace(root, settings, environ)
         # Another project may have taken the folder since.
-        if workspace.root == root and workspace.config.project_id in ("", project_id):
+        if workspace.root == root and safe_id(workspace.config.project_id) in ("", project_id):
             return Store(root, environ)
     if roots and files.names(os.path.join(runtime, "evidence")):
-        raise ExpcapError(f"its checkout has left {roots[-1]}; if it moved, run `expcap status` in the new place")
+        raise ExpcapError(f"its checkout has left {roots[-1]}; if it moved, run expcap in the new place")
     return None
 
 
@@ -116,6 +120,8 @@ def _row(store: Store) -> ProjectRow:
         "traces": report["counts"]["traces"],
         "assets": report["counts"]["assets"],
         "activations": report["counts"]["activations"],
+        "harmed": report["harm"]["count"],
+        "harm_reports": report["harm"]["reports"],
         "helped": report["activation_feedback_summary"]["helped"],
         "to_review": queue["candidate_count"] + queue["lesson_count"],
         "problems": report["problems"],
@@ -135,6 +141,7 @@ def _totals(projects: list[ProjectRow], project_status: str) -> ProjectTotals:
         "traces": sum(row["traces"] for row in rows),
         "assets": sum(row["assets"] for row in rows),
         "activations": sum(row["activations"] for row in rows),
+        "harmed": sum(row["harmed"] for row in rows),
         "helped": sum(row["helped"] for row in rows),
         "to_review": sum(row["to_review"] for row in rows),
     }

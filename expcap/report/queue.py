@@ -32,6 +32,7 @@ TASKS_REPLAYED = 200
 _QUERIES_PER_TASK = 100
 _MOST_LINKS = 3
 _MOST_HARMS = 3
+_CAN_WAIT = ("cited_file_changed", "duplicate")
 
 # Near-duplicates.
 _LEAST_OVERLAP = 0.5
@@ -74,6 +75,7 @@ class CandidateCard(approval.Reviewable):
 class LessonCard(summary.LessonSummary, approval.Remainder):
     evidence_chain: list[EvidenceLink]
     harms: list[HistoryItem]
+    duplicates: list[Neighbour]
     conflicts: list[Neighbour]
 
 
@@ -89,7 +91,7 @@ class Queue:
         self.watched = len(survey.unreviewed) - len(shown)  # How many guesses are left out.
 
     def items(self) -> list[Candidate | Surveyed]:
-        """Return lessons that are out of use or doing harm, then candidates, then lessons whose cited files changed."""
+        """Return lessons that are out of use or doing harm, then candidates, then the lessons that can wait."""
         lessons = self.lessons()
         urgent = [item for item in lessons if _is_urgent(item)]
         others = [item for item in lessons if not _is_urgent(item)]
@@ -108,11 +110,10 @@ class Queue:
 
     def rivals(self, item: Surveyed) -> list[Entry]:
         """Return the lessons that this one conflicts with."""
-        names: list[str] = []
-        for concern in item.standing.concerns:
-            if concern.code == "conflict":
-                names += concern.others
-        return list(filter(None, map(self._store.lessons.get, names)))
+        return self._entries(item.standing.conflicts)
+
+    def _entries(self, ids: list[str]) -> list[Entry]:
+        return list(filter(None, map(self._store.lessons.get, ids)))
 
     @overload
     def describe(self, item: Candidate) -> CandidateCard: ...
@@ -125,7 +126,7 @@ class Queue:
 
     def try_instead(self, candidate: Candidate) -> None:
         """Backtest this wording of a candidate from now on."""
-        if self._waiting[candidate.id].lesson != candidate.lesson:
+        if candidate.id not in self._waiting or self._waiting[candidate.id].lesson != candidate.lesson:
             self._waiting[candidate.id] = candidate
             for derived in ("_trial", "_firings"):
                 vars(self).pop(derived, None)
@@ -164,7 +165,7 @@ class Queue:
         rivals = self._neighbours(conflicts.rivals(self._trial, lesson, stances(lesson)))
         alike = self._neighbours(_near_duplicates(self._trial, lesson))
         return {
-            **approval.for_review(candidate),
+            **approval.for_review(self._store, candidate),
             "usage_count": ledger.count(Activation, candidate.id),
             "helped_count": health.helped_count,
             "harmed_count": health.harmed_count,
@@ -188,6 +189,7 @@ class Queue:
             **approval.remainder(lesson),
             "evidence_chain": history.chain(ledger, ledger.about(Proposal, *lesson.subjects), _MOST_LINKS),
             "harms": [history.describe(harm) for harm in harms if harm],
+            "duplicates": self._neighbours(self._entries(item.standing.duplicates)),
             "conflicts": self._neighbours(self.rivals(item)),
         }
 
@@ -230,7 +232,7 @@ def _lesson_of(candidate: Candidate) -> Lesson:
 
 
 def _is_urgent(item: Surveyed) -> bool:
-    return any(concern.needs_person and concern.code != "cited_file_changed" for concern in item.standing.concerns)
+    return any(concern.needs_person and concern.code not in _CAN_WAIT for concern in item.standing.concerns)
 
 
 def _start_of_hint(lesson: Lesson) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from expcap.base import clock
 from expcap.base.errors import ExpcapError
@@ -16,8 +17,9 @@ from expcap.govern.standing import LessonState
 from expcap.govern.summary import BANDS, condition
 from expcap.model.events import Activation, Episode, FeedbackSource, Route, Trace
 from expcap.report import backends
-from expcap.report.recurrence import Recurrence, recurrence
+from expcap.report.detail import harm
 from expcap.report.survey import Survey, project_status
+from expcap.report.worth.measure import LessonWorth, ProjectWorth, Scales
 from expcap.store.evidence import tally
 from expcap.store.store import Store
 from expcap.text.strings import plural
@@ -76,6 +78,11 @@ class HelpfulLesson(TypedDict):
     harmed_count: int
 
 
+class Recurrence(TypedDict):
+    lessons_watched: int
+    recurrences: int
+
+
 class Effectiveness(TypedDict):
     state: dict[str, int]
     temperature: dict[str, int]
@@ -108,9 +115,12 @@ class ProjectActivity(TypedDict):
 class Curation(TypedDict):
     worth_running: bool
     reason: str
+    command: str
 
 
 class StatusFacts(backends.BackendStatus):
+    harm: harm.HarmSummary
+    worth: ProjectWorth
     counts: RecordCounts
     activation_feedback_summary: FeedbackSummary
     feedback_cleanup: FeedbackCleanup
@@ -132,25 +142,47 @@ class StatusReport(StatusFacts):
     next_action: NextAction
 
 
+class Assessment:
+    """A survey with its harm and its worth, for `status` and for the dashboard, which says more of both."""
+
+    def __init__(self, store: Store, *, any_shell: bool = False) -> None:
+        self.cleanup = _close_overdue(store)  # First, so that the figures include it.
+        self.survey = survey = Survey(store)
+        self.command = partial(store.command, any_shell=any_shell)
+        self.harms = harm.harms(survey)
+        scales = Scales(store)
+        self.worth_of: dict[str, LessonWorth] = {}
+        in_use = []
+        for item in survey.lessons:
+            if worth := scales.lesson(item, survey.deliveries_of(item)):
+                self.worth_of[worth["asset_id"]] = worth
+                if not item.standing.blocker:
+                    in_use.append(worth)
+        self.worth = scales.project(in_use, sum(item.standing.health.prevented_count for item in survey.lessons))
+
+
 def status(store: Store) -> StatusReport:
-    return of_survey(Survey(store))
+    return of_assessment(Assessment(store))
 
 
-def of_survey(survey: Survey) -> StatusReport:
-    cleanup = _close_overdue(survey.store)  # First, so that the figures below include it.
+def of_assessment(assessment: Assessment) -> StatusReport:
+    survey = assessment.survey
     facts: StatusFacts = {
+        "harm": harm.summarize(assessment.harms),
+        "worth": assessment.worth,
         "counts": _record_counts(survey),
         "activation_feedback_summary": _feedback(survey.deliveries),
-        "feedback_cleanup": cleanup,
+        "feedback_cleanup": assessment.cleanup,
         "candidate_review_queue": _queue(survey),
-        "asset_effectiveness_summary": _effectiveness(survey),
+        "asset_effectiveness_summary": _effectiveness(survey, assessment.worth),
         "injection_policy_summary": _injection(survey),
         "project_activity": _activity(survey.store),
-        "curation": _curation(survey),
+        "curation": _curation(assessment),
         **backends.describe(survey.store),
     }
-    stage, summary = _stage(facts)
-    return {"stage": stage, "summary": summary, "next_action": _next_action(facts, stage), **facts}
+    stage = _stage(facts)
+    action = _next_action(facts, stage, assessment.command)
+    return {"stage": stage, "summary": _summary(facts, stage), "next_action": action, **facts}
 
 
 def _close_overdue(store: Store) -> FeedbackCleanup:
@@ -162,9 +194,9 @@ def _close_overdue(store: Store) -> FeedbackCleanup:
     return {"closed": closed, "closed_as": "unclear", "after_hours": feedback.HOURS_TO_ANSWER}
 
 
-def _curation(survey: Survey) -> Curation:
-    reason = progress.gathered(survey.store)
-    return {"worth_running": bool(reason), "reason": reason}
+def _curation(assessment: Assessment) -> Curation:
+    reason = progress.gathered(assessment.survey.store)
+    return {"worth_running": bool(reason), "reason": reason, "command": assessment.command("curate")}
 
 
 def _record_counts(survey: Survey) -> RecordCounts:
@@ -209,7 +241,7 @@ def _queue(survey: Survey) -> QueueSummary:
     }
 
 
-def _effectiveness(survey: Survey) -> Effectiveness:
+def _effectiveness(survey: Survey, worth: ProjectWorth) -> Effectiveness:
     conditions = [condition(item.standing) for item in survey.lessons]
     return {
         "state": _count_each((item["state"] for item in conditions), _STATES),
@@ -217,7 +249,7 @@ def _effectiveness(survey: Survey) -> Effectiveness:
         "review_status": _count_each((item["review_status"] for item in conditions), _REVIEW_STATUSES),
         "quality_band": _count_each((item["quality_band"] for item in conditions), BANDS),
         "most_helpful": _most_helpful(survey),
-        "errors": recurrence(survey),
+        "errors": {"lessons_watched": worth["lesson_count"], "recurrences": worth["since"]["met"]},
     }
 
 
@@ -252,7 +284,7 @@ def _activity(store: Store) -> ProjectActivity:
     recalls = tally.per_day(store.ledger, Activation)
     week_ago = tally.day_of(clock.shifted(clock.now(), days=-RECENT_DAYS))
     return {
-        "project_id": store.workspace.project_id,
+        "project_id": store.workspace.given_id,
         "name": os.path.basename(store.workspace.root),
         "workspace": store.workspace.root,
         "project_status": project_status(store),
@@ -263,41 +295,59 @@ def _activity(store: Store) -> ProjectActivity:
     }
 
 
-def _stage(facts: StatusFacts) -> tuple[Stage, str]:
-    """Return the project's stage, and a sentence that says so."""
+def _stage(facts: StatusFacts) -> Stage:
     counts = facts["counts"]
     activity = facts["project_activity"]
-    helped = facts["activation_feedback_summary"]["helped"]
     if activity["project_status"] == "inactive":
-        return "inactive", "This project is marked inactive."
-    if helped == 1:
-        return "helping", "A lesson has helped for the first time."
-    if helped:
-        return "helping", f"Lessons have helped {helped:,} times."
+        return "inactive"
+    if facts["activation_feedback_summary"]["helped"]:
+        return "helping"
     if not activity["installed"]:
-        return "not_installed", "expcap is not installed in this project yet."
-    if not (counts["traces"] or counts["activations"]):
-        return "waiting", "Installed, and waiting for a first task."
-    return "learning", f"Learning: {plural(counts['traces'], 'task')} recorded, and no lesson has helped yet."
+        return "not_installed"
+    return "learning" if counts["traces"] or counts["activations"] else "waiting"
 
 
-def _next_action(facts: StatusFacts, stage: Stage) -> NextAction:
+def _summary(facts: StatusFacts, stage: Stage) -> str:
+    helped = facts["activation_feedback_summary"]["helped"]
+    sentences: dict[Stage, str] = {
+        "inactive": "This project is marked inactive.",
+        "helping": f"Lessons have helped {helped:,} times."
+        if helped > 1
+        else "A lesson has helped for the first time.",
+        "not_installed": "expcap is not installed in this project yet.",
+        "waiting": "Installed, and waiting for a first task.",
+        "learning": f"Learning: {plural(facts['counts']['traces'], 'task')} recorded, and no lesson has helped yet.",
+    }
+    if not facts["harm"]["count"]:
+        return sentences[stage]
+    record = f"Lessons have done harm {plural(facts['harm']['count'], 'time')}, and helped {plural(helped, 'time')}."
+    return f"{record} {sentences[stage]}" if stage == "inactive" else record
+
+
+def _next_action(facts: StatusFacts, stage: Stage, command: Callable[..., str]) -> NextAction:
     queue = facts["candidate_review_queue"]
     waiting = queue["candidate_count"] + queue["lesson_count"]
+    if facts["harm"]["undecided"]:
+        lesson_id = facts["harm"]["reports"][0]["asset_id"]
+        return {"command": command("inspect", lesson_id), "reason": "see the harm, and retire the lesson or keep it"}
     if facts["problems"]:
-        return {"command": "expcap doctor", "reason": "test each part, and get the cure for what is wrong"}
+        return {"command": command("doctor"), "reason": "test each part, and get the cure for what is wrong"}
     if stage == "inactive":
-        return {"command": "expcap install-project --project-status active", "reason": "make it active again"}
+        return {"command": command("install-project", project_status="active"), "reason": "make it active again"}
     if waiting:
-        return {"command": "expcap review-candidates", "reason": f"decide on {plural(waiting, 'item')}, one key each"}
+        return {"command": command("review-candidates"), "reason": f"decide on {plural(waiting, 'item')}, one key each"}
     if not facts["project_activity"]["installed"]:
-        return {"command": "expcap quickstart", "reason": "connect your agents and learn from past conversations"}
+        return {"command": command("quickstart"), "reason": "connect your agents and learn from past conversations"}
     if not facts["counts"]["traces"]:
-        return {"command": "expcap backfill", "reason": "learn from past conversations, or just give your agent a task"}
+        reason = "learn from past conversations, or just give your agent a task"
+        return {"command": command("backfill"), "reason": reason}
     if facts["curation"]["worth_running"]:
-        return {"command": "expcap curate", "reason": facts["curation"]["reason"]}
+        return {"command": facts["curation"]["command"], "reason": facts["curation"]["reason"]}
     if facts["activation_feedback_summary"]["deliveries"]:
-        return {"command": "expcap dashboard --open", "reason": "nothing needs you; see how the lessons are doing"}
+        return {
+            "command": command("dashboard", open=True),
+            "reason": "nothing needs you; see how the lessons are doing",
+        }
     return {"command": "", "reason": "nothing needs you; keep working, and lessons will be proposed as they come up"}
 
 

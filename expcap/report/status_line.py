@@ -7,7 +7,9 @@ from expcap.govern import candidates
 from expcap.report.survey import project_status
 from expcap.store.evidence import tally
 from expcap.store.store import RESCAN_IN_HOOKS, Store
-from expcap.text.strings import plural
+from expcap.text.strings import clip, one_line, plural
+
+_MOST_QUOTED = 40
 
 
 def status_line(store: Store) -> str:
@@ -15,12 +17,22 @@ def status_line(store: Store) -> str:
         return "expcap: inactive"
     lessons = store.open_lessons(RESCAN_IN_HOOKS).index.lesson_count()
     waiting = len(candidates.pending(store, fresh=False))
-    if not (lessons or waiting):
+    now = clock.now()
+    harmful = tally.harmful(store.ledger, since=clock.shifted(now, days=-7))
+    if not (lessons or waiting or harmful):
         return "expcap: no lessons yet" if store.workspace.is_installed else "expcap: not installed"
-    parts = [plural(lessons, "lesson")]
+    parts = [_harm(harmful)] if harmful else []
+    parts.append(plural(lessons, "lesson"))
     if waiting:
         parts.append(f"{waiting:,} to review")
-    recent = tally.recalls(store.ledger, since=clock.shifted(clock.now(), days=-1))
+    recent = tally.recalls(store.ledger, since=clock.shifted(now, days=-1))
     if helped := tally.helped(tally.deliveries(recent)):
         parts.append(f"helped {helped:,}x in 24h")
     return f"expcap: {', '.join(parts)}"
+
+
+def _harm(harmful: list[tally.Delivered]) -> str:
+    latest = harmful[-1]
+    about = [clip(one_line(text), _MOST_QUOTED) for text in (latest.task or latest.title, latest.summary) if text]
+    count = f"harmed {len(harmful):,}x in 7d"
+    return f"{count} ({': '.join(about)})" if about else count

@@ -5,7 +5,7 @@ from __future__ import annotations
 from expcap.base.errors import ExpcapError
 from expcap.base.types import TypedDict
 from expcap.recall.vectors.benchmark import BenchmarkSummary, summary
-from expcap.recall.vectors.index import VectorIndex
+from expcap.recall.vectors.index import VectorSession
 from expcap.report.check import Check, ok, warn
 from expcap.store.store import Store
 from expcap.store.vectors import state
@@ -93,10 +93,11 @@ def _why_falling_back(location: Location, saved: state.State, embedding_fallback
 
 def _search(store: Store, saved: state.State) -> Check:
     try:
-        with VectorIndex(store, store.lessons.index, saved.include_shared) as session:
-            session.cosines("a search to see that vectors answer")
-            stored = len(session.stored)
-            missing = len(session.missing())
+        with VectorSession(store) as session:
+            lessons = session.of_lessons(store.lessons.index, saved.include_shared)
+            lessons.cosines("a search to see that vectors answer")
+            stored = len(lessons.stored)
+            missing = len(lessons.missing())
     except Unavailable as error:
         return warn("milvus", f"recall goes on without it: {error.cause}", error.cure)
     state.update(store, failure="")

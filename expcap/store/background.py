@@ -50,7 +50,7 @@ def start(store: Store, *arguments: str) -> None:
         )
         process.returncode = 0  # Nobody waits for it.
     except OSError as error:
-        store.warn(f"could not start `expcap {arguments[0]}` in the background: {error}")
+        store.warn(f"could not start `{arguments[0]}` in the background: {error}")
 
 
 def _start_upkeep(store: Store, unless_within: float) -> None:

@@ -6,6 +6,7 @@ import os
 import time
 
 from expcap.base.errors import ExpcapError
+from expcap.base.record import Record
 from expcap.store import files
 
 TYPE_CHECKING = False
@@ -22,10 +23,17 @@ _REDIRECTING_VARIABLES = (
 _LEAST_SECONDS = 0.5  # Git gets this long even when a hook's time is nearly up.
 _REFTABLE_HEAD = ".invalid"  # What HEAD names when the real one is in a reftable.
 _SHORTEST_COMMIT_ID = 40
+_REGULAR_FILE = "100"  # How its mode starts.
 
 
 class GitError(ExpcapError):
     """Git could not answer. That is not the same as "no", and must never be remembered."""
+
+
+class FileChange(Record):
+    commit: str
+    path: str
+    blob: str  # What the commit left there or, if it deleted the file, found there.
 
 
 class Repository:
@@ -34,6 +42,7 @@ class Repository:
         self._environ = environ
         self._deadline = deadline
         self._user_name: str | None = None
+        self._remotes: list[str] | None = None
         self.folder = os.path.join(root, ".git")
         if os.path.isfile(self.folder):
             self.folder = os.path.join(root, _first_line(self.folder).removeprefix("gitdir:").strip())
@@ -129,6 +138,11 @@ class Repository:
             self._user_name = self.text("config", "user.name")
         return self._user_name
 
+    def remotes(self) -> list[str]:
+        if self._remotes is None:
+            self._remotes = self.text("remote").split()
+        return self._remotes
+
     def resolve(self, ref: str) -> str:
         """Return the commit that `ref` names, or "" if it names none."""
         is_commit_id = len(ref) >= _SHORTEST_COMMIT_ID and ref.isalnum()
@@ -147,6 +161,57 @@ class Repository:
         """Return the first commits of this history. A shallow clone does not know them."""
         return [] if self.is_shallow else self.text("rev-list", "--max-parents=0", "HEAD", "--").split()
 
+    def fetch_command(self, ref: str) -> str:
+        """Return a command that brings a branch here. In a clone of one branch, a plain `git fetch` does not."""
+        from expcap.shell import quoting
+
+        remotes = self.remotes()
+        remote, _, branch = ref.removeprefix("refs/remotes/").partition("/")
+        target = f"refs/remotes/{remote}/{branch}"
+        if remote not in remotes:
+            remote = "origin" if "origin" in remotes or not remotes else remotes[0]
+            branch = target = ref if ref.startswith("refs/") else f"refs/heads/{ref}"
+        depth = ["--depth=1"] if self.is_shallow else []
+        return quoting.line(["git", "-C", self.root, "fetch", *depth, "--", remote, f"{branch}:{target}"])
+
+    def is_ancestor(self, earlier: str, later: str) -> bool:
+        return self.run("merge-base", "--is-ancestor", earlier, later) is not None
+
+    def file_changes(self, commit: str, folders: Sequence[str], after: str = "") -> list[FileChange]:
+        """Return what was done to regular files in these folders, oldest first, on every branch that was merged."""
+        paths = [self._pathspec(folder) for folder in folders]
+        span = f"{after}..{commit}" if after else commit
+        commits = self.output("rev-list", "--full-history", "--topo-order", "--reverse", span, "--", *paths)
+        if not commits:
+            return []
+        report = self.output("diff-tree", "--stdin", "--root", "-r", "-z", "--no-renames", "--", *paths, stdin=commits)
+        changes = []
+        fields = iter(os.fsdecode(report).split("\0"))
+        for field in fields:
+            if not field.startswith(":"):
+                commit = field
+                continue
+            old_mode, new_mode, old_blob, new_blob, status = field[1:].split()
+            mode, blob = (old_mode, old_blob) if status == "D" else (new_mode, new_blob)
+            path = next(fields)
+            if mode.startswith(_REGULAR_FILE):
+                changes.append(FileChange(commit=commit, path=path, blob=blob))
+        return changes
+
+    def ever_committed(self, path: str) -> bool:
+        """Return whether any commit or stash here has had this file, even one that is now abandoned."""
+        return bool(self.output("rev-list", "-1", "--all", "--reflog", "--full-history", "--", self._pathspec(path)))
+
+    def last_commit_touching(self, path: str) -> str:
+        return self.output("rev-list", "-1", "HEAD", "--", self._pathspec(path)).decode().strip()
+
+    def renames(self, commit: str, *, since: bool = False) -> dict[str, str]:
+        """Return the new name of each file that a commit renamed or, with `since`, that has been renamed after it."""
+        comparison = ("diff-index",) if since else ("diff-tree", "-r", "-m", "--no-commit-id")
+        report = self.output(*comparison, "-M", "-z", "--name-status", "--diff-filter=R", commit, "--")
+        fields = os.fsdecode(report).split("\0")
+        return dict(zip(fields[1::3], fields[2::3]))
+
     def tracks(self, path: str) -> bool:
         try:
             with open(os.path.join(self.folder, "index"), "rb") as index:
@@ -163,7 +228,7 @@ class Repository:
         listing = self.output("ls-tree", "-z", "--full-tree", commit, "--", f"{self.relative(folder)}/")
         blobs = {}
         for row in listing.split(b"\0"):
-            if row.startswith(b"100"):  # The mode of a regular file.
+            if row.startswith(_REGULAR_FILE.encode()):
                 details, _, path = os.fsdecode(row).partition("\t")
                 blobs[path.rpartition("/")[2]] = details.split()[2]
         return blobs
@@ -187,6 +252,9 @@ class Repository:
             found.append(output[start:end])
             position = end + 1
         return found
+
+    def _pathspec(self, path: str) -> str:
+        return f":(literal){self.relative(path)}"
 
     def _full_name(self, ref: str) -> str:
         """Git itself would prefer a tag, which anyone may push under a protected branch's name."""

@@ -1,4 +1,4 @@
-"""The `schema/` and `templates/` folders: inside the package in a wheel, beside it in a bare copy."""
+"""This copy of expcap: how to run it, and its `schema/` and `templates/`, which a wheel holds inside the package."""
 
 from __future__ import annotations
 
@@ -40,6 +40,29 @@ def command(*arguments: str) -> list[str]:
     return [sys.executable, "-I", "-S", "-X", "lazy_site", "-c", start, os.path.dirname(PACKAGE), *arguments]
 
 
+def program(search_path: str = "") -> list[str]:
+    """Return the words with which a person runs expcap: its name if it is on `search_path`, else this copy in full."""
+    import shutil
+
+    if search_path and shutil.which("expcap", path=search_path):
+        return ["expcap"]
+    shim = os.path.join(os.path.dirname(PACKAGE), "expcap.py")
+    if os.path.isfile(shim):
+        return [sys.executable, shim]
+    if script := shutil.which("expcap", path=os.path.dirname(sys.executable)):
+        return [script]
+    return [sys.executable, "-m", "expcap"]
+
+
+def runnable(advice: str, search_path: str, workspace: str) -> str:
+    """Return expcap's own advice, with its commands spelt so that they work as pasted."""
+    if "`expcap " not in advice:
+        return advice
+    from expcap.shell import quoting
+
+    return quoting.completed(advice, program(search_path), workspace)
+
+
 def is_installed(module: str) -> bool:
     """Return whether an extra can be imported. The launcher puts `site` off until now, with `-S -X lazy_site`."""
     from importlib.util import find_spec
@@ -65,8 +88,7 @@ def link_command() -> str:
 
 
 def _windows_link_command(shim: str) -> str:
-    def quoted(text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
+    from expcap.shell.quoting import for_powershell as quoted
 
     if os.path.isfile(shim):  # Windows has this folder on every user's PATH.
         script = quoted(f'@"{sys.executable}" "{shim}" %*')

@@ -8,7 +8,7 @@ from expcap.base.errors import UsageError
 from expcap.base.record import Record
 from expcap.model.hosts import HOSTS
 from expcap.store import files
-from expcap.text.strings import choice, clip, is_safe_name
+from expcap.text.strings import choice, clip, digest, is_safe_name, slug
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ CHOICES = {
     "embedding_provider": ("hash", "openai"),
 }
 _LOCATIONS = ("home", "capsule", "asset_store_uri", "shared_asset_store_uri")
+_LONGEST_ID = 200
 _LIKE_A_SLIP = 0.75
 _LIKE_A_SLIP_IN_TRUST = 0.4  # A protection that is silently off costs more than a needless warning.
 
@@ -158,9 +159,16 @@ def checked(name: str, value: object, where: str) -> str | int:
         if not (text.isascii() and text.isdigit() and len(text) < 10):
             raise UsageError(f"{where} must be a whole number; correct it")
         return int(text)
-    if name == "project_id" and not is_safe_name(text):
-        raise UsageError(f"{where} may hold only letters, digits, dots, dashes and underscores; correct it")
+    if name == "project_id" and not (text[:1].isalnum() and text.isprintable() and len(text) <= _LONGEST_ID):
+        raise UsageError(f"{where} must start with a letter or digit, and fit {_LONGEST_ID} characters; correct it")
     return text
+
+
+def safe_id(project_id: str) -> str:
+    """Return the form of a project's id that names folders and keys. Only an id such as `github:org/repo` changes."""
+    if not project_id or is_safe_name(project_id):
+        return project_id
+    return f"{slug(project_id) or 'project'}-{digest(project_id, length=10)}"
 
 
 def _user_home(environ: Mapping[str, str]) -> str:

@@ -26,6 +26,7 @@ CONTEXT_BUDGET_RANGE = (600, 8000)  # The frame needs the least; hosts cut off m
 RESCAN_IN_HOOKS = 200
 RESCAN_IN_RECALL = 2000
 _MOST_WARNINGS = 10
+_CHOOSE_THE_STORE = ("EXPCAP_HOME", "EXPCAP_PROJECT_ID", "EXPCAP_STORAGE_PROFILE", "EXPCAP_TRUSTED_REF")
 INDEX_LAYOUT = 3  # Raise it with any change to the index's tables, terms or triggers.
 
 
@@ -56,6 +57,8 @@ class Store:
         self._ledger: Ledger | None = None
         self._lessons: Catalog | None = None
         self._indexes: dict[str, Index] = {}
+        self.files_replaced: dict[str, bytes | None] = {}  # What each held before. With the next, it makes an undo.
+        self.decisions_made: list[str] = []
         for problem in self.workspace.problems:
             self.warn(problem)
         if self.workspace.git_error:
@@ -106,6 +109,30 @@ class Store:
             self._lessons = catalog
         return self._lessons
 
+    @property
+    def proposed_lessons(self) -> Catalog:
+        """The lessons as this checkout's files have them. Under a trusted ref, they have no authority yet."""
+        from expcap.store.lessons.catalog import Catalog
+
+        if not self.workspace.trusted_ref:
+            return self.lessons
+        catalog = Catalog(self.index("proposed"), self.lesson_sources(proposed=True))
+        catalog.refresh()
+        return catalog
+
+    def try_proposed(self) -> None:
+        """Have `lessons` be the proposed ones, for a command that only looks."""
+        self._lessons = self.proposed_lessons
+
+    def replace_file(self, path: str, content: str | bytes | None) -> None:
+        """Write a file that a decision changes, or with None remove it."""
+        self.files_replaced.setdefault(path, files.read_bytes(path) if os.path.isfile(path) else None)
+        if content is None:
+            files.remove(path)
+        else:
+            files.write(path, content)
+        self.expire_lessons()
+
     def expire_lessons(self) -> None:
         """Call this after changing a lesson's file."""
         self._lessons = None
@@ -138,13 +165,13 @@ class Store:
             self._indexes[name] = Index(os.path.join(self.runtime, file), self.warn, wait, self.workspace.root)
         return self._indexes[name]
 
-    def lesson_sources(self) -> list[Source]:
+    def lesson_sources(self, *, proposed: bool = False) -> list[Source]:
         """Return where approved lessons live. Of two with one id, the earlier source wins."""
         from expcap.store.lessons.sources import CommittedLessons, LessonFolder
 
         workspace = self.workspace
         sources: list[Source] = []
-        if workspace.trusted_ref:
+        if workspace.trusted_ref and not proposed:
             sources.append(CommittedLessons(workspace))
         else:
             sources.append(LessonFolder("project", workspace.path(LESSONS), LESSONS, workspace.repository))
@@ -152,13 +179,29 @@ class Store:
             sources.append(LessonFolder("library", self.library))
         if self.settings.capsule:
             from expcap.store.lessons.notes import CapsuleNotes
+            from expcap.store.lessons.project_key import Here
 
-            sources.append(CapsuleNotes(self.settings.capsule))
+            sources.append(CapsuleNotes(self.settings.capsule, Here(workspace, bool(self.settings.project_id))))
         return sources
 
     def output_path(self, *parts: str) -> str:
         """Return a private, derived file's path: in the runtime root or, if that is read-only, in the project."""
         return os.path.join(self.runtime if self.writable else self._local_folder(create=True), *parts)
+
+    def command(self, name: str, /, *positional: str, any_shell: bool = False, **options: str | bool) -> str:
+        """Return a command on this project that works as pasted, in any folder: `command("retire", id, reason=why)`.
+
+        It repeats the variables that chose this store. With `any_shell`, it does not rely on the caller's PATH either.
+        """
+        from expcap.shell import quoting
+        from expcap.store import resources
+
+        program = resources.program("" if any_shell else self.environ.get("PATH", ""))
+        chosen = [f"{name}={self.environ[name]}" for name in _CHOOSE_THE_STORE if self.environ.get(name)]
+        if chosen and os.name == "posix":
+            program = ["/usr/bin/env", *chosen, *program]
+        arguments = quoting.arguments(positional, {**options, "workspace": self.workspace.root})
+        return quoting.line([*program, name, *arguments])
 
     def lock(self, name: str, timeout: float = 60) -> files.Lock:
         return files.Lock(self.output_path("locks", name), min(timeout, 1) if self.deadline else timeout)
@@ -183,10 +226,7 @@ class Store:
         if self.workspace.git_error:
             return
         if not self.workspace.trusted_commit:
-            self.warn(
-                f"trusted_ref {ref} is missing, so no lesson has authority; "
-                "run `git fetch`, or correct the name and run `expcap doctor --unpin`"
-            )
+            self.warn(f"trusted_ref {ref} is missing, so no lesson has authority; {self.workspace.missing_ref_cure()}")
         elif thorough:
             on_disk = set(files.names(self.workspace.path(LESSONS), ".md"))
             if new := sorted(on_disk - {*index.stamps("project"), "README.md"}):
@@ -213,7 +253,7 @@ class Store:
             return ""
 
     def _register(self, ledger: Ledger) -> None:
-        """Say which checkout this runtime root serves, and take over what it learned under a provisional id."""
+        """Say which checkout this runtime root serves, and take over what it learned under an earlier id."""
         workspace = self.workspace
         marker = os.path.join(self.runtime, "checkouts", f"{workspace.checkout_id}.json")
         try:
@@ -225,5 +265,14 @@ class Store:
                 if earlier != workspace.project_id:
                     ledger.evidence.adopt(os.path.join(self.settings.home, "projects", earlier))
                 workspace.settle_id()
+            for former in workspace.former_ids():
+                self._take_over(os.path.join(self.settings.home, "projects", former), ledger)
         except OSError as error:
             self.warn(f"cannot write to {self.runtime} ({error.strerror}); free space or set EXPCAP_HOME")
+
+    def _take_over(self, former: str, ledger: Ledger) -> None:
+        if os.path.isdir(os.path.join(former, "checkouts")) and self.settings.storage_profile != "local":
+            from expcap.store.evidence.succession import is_heir
+
+            if is_heir(self.workspace, former, self.runtime, self.environ):
+                ledger.evidence.adopt(former)

@@ -32,7 +32,7 @@ _IGNORE_FILE = f"{TASKS}/.gitignore"
 _NOTED_HERE = "noted-here"  # In the runtime root: for each task, the digests of what this machine wrote into it.
 WITHHELD = (
     f"text that came through git was left out of a task in {TASKS}, as nobody has reviewed it; "
-    "note again with `expcap correction-capture` whatever still holds"
+    "note again with `correction-capture` whatever still holds"
 )
 _DAY_SECONDS = 24 * 60 * 60
 _MARK_LENGTH = 8

@@ -11,8 +11,8 @@ from expcap.base.versions import parse_json, upgrade, versioned
 from expcap.model.hosts import HOSTS
 from expcap.store import files
 from expcap.store.git import GitError, Repository, nearest
-from expcap.store.settings import Settings, checked, default_home, named_settings, read_caller
-from expcap.text.strings import decode, digest, slug
+from expcap.store.settings import Settings, checked, default_home, named_settings, read_caller, safe_id
+from expcap.text.strings import decode, digest, is_safe_name, slug
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 CONTROL = ".expcap/control"
 CONFIG = f"{CONTROL}/config.json"
 LESSONS = f"{CONTROL}/lessons"
+REJECTIONS = f"{CONTROL}/rejected"
 PROPOSALS = ".expcap/state/candidates"
 TASKS = ".expcap/state/tasks"
 PROJECT_PROMPT = "PROJECT_PROMPT.md"
@@ -154,9 +155,15 @@ class Workspace(Checkout):
         if self.trusted_ref:
             self._follow_trusted_ref()
             self.config = self._parse_config(self._note.config)
-        self.project_id = settings.project_id or self._named_id() or self._own_id()
+        self.project_id = safe_id(settings.project_id) or self._named_id() or self._own_id()
         if deadline is None and not read_only:  # Hooks have no time for it.
             self._sweep()
+
+    @property
+    def given_id(self) -> str:
+        """The id as a person wrote it. `project_id` is its form for folders and keys."""
+        given = self._settings.project_id or self.config.project_id
+        return given if safe_id(given) == self.project_id else self.project_id
 
     @property
     def trusted_commit(self) -> str:
@@ -195,15 +202,40 @@ class Workspace(Checkout):
         """Name the project in a tracked file, so that clones agree on it."""
         self.require_project_folder()
         if not os.path.lexists(self.path(CONFIG)):
-            files.write_json(self.path(CONFIG), versioned({"project_id": self.project_id}))
+            files.write_json(self.path(CONFIG), versioned({"project_id": self.given_id}))
+
+    def prepare_for_decision(self) -> None:
+        """Make the folder a project. A clone is not named yet, since a teammate may be choosing another id just now."""
+        self.require_project_folder()
+        if not (os.path.lexists(self.path(CONFIG)) or (self.repository and self.repository.remotes())):
+            self.ensure_config()
+
+    def keep_derived(self, path: str, text: str) -> None:
+        """Save, in git's own folder, what could be worked out from git again."""
+        if not self._read_only:
+            try:
+                files.write(path, text, durable=False)
+            except OSError:
+                pass  # A sandbox may make that folder read-only.
 
     def provisional_id(self) -> str:
         """Return the id under which this checkout kept evidence before a teammate's config arrived, or ""."""
         is_named = self.config.project_id and not self._settings.project_id
         return self._note.project_id if is_named and self._note.provisional else ""
 
+    def former_ids(self) -> list[str]:
+        """Return the other ids that configs have given this repository, as before a merge chose between two."""
+        if self._settings.project_id or not self.config.project_id:
+            return []
+        ids = [pair.partition(" ")[2] for pair in self._note.named_ids]
+        return [name for name in ids if name != self.project_id and is_safe_name(name)]
+
     def settle_id(self) -> None:
         self._save_note(project_id=self.project_id, provisional=False)
+
+    def missing_ref_cure(self) -> str:
+        fetch = self.repository.fetch_command(self.trusted_ref) if self.repository else "git init"
+        return f"run `{fetch}`, or correct the name and run `expcap doctor --unpin`"
 
     def unpin(self) -> str:
         """Forget the pinned ref, and return it."""
@@ -230,7 +262,7 @@ class Workspace(Checkout):
 
     def _named_id(self) -> str:
         """Return the config's id, unless the config was only copied here from an unrelated repository."""
-        named = self.config.project_id
+        named = safe_id(self.config.project_id)
         if not (named and self.repository) or self._settings.storage_profile == "local":
             return named
         known = dict(pair.split(" ", 1) for pair in self._note.named_ids if " " in pair)

@@ -46,9 +46,9 @@ function gridStep(highest) {
   return power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
 }
 
-/** Stacked columns. Pointing, or the arrow keys, put one period's figures in the legend. */
-function columnChart(label, rows, series) {
-  const margin = { left: 34, top: 8, bottom: 22 };
+/** Stacked columns. Pointing, or the arrow keys, put one period's figures in the legend. `mark` is a line before a row. */
+function columnChart(label, rows, series, mark) {
+  const margin = { left: 34, top: mark ? 22 : 8, bottom: 22 };
   const legend = h("ul.legend", { "aria-live": "polite" });
   const cursor = svg("rect", { class: "cursor", rx: 4 });
   const plot = h(".plot", {
@@ -102,7 +102,15 @@ function columnChart(label, rows, series) {
       const hasTick = index % ticksApart === Math.floor(ticksApart / 2) && middle < width - 36;
       return [parts, hasTick && svg("text", { x: middle, y: height - 5, "text-anchor": "middle" }, row.tick)];
     });
-    plot.replaceChildren(svg("svg", { width, height, "aria-hidden": true }, cursor, grid, bars));
+    plot.replaceChildren(svg("svg", { width, height, "aria-hidden": true }, cursor, grid, bars, mark && markLine(width, y(0))));
+  }
+
+  function markLine(width, bottom) {
+    const x = margin.left + mark.index * slot();
+    const isLate = x > width - 140;
+    return svg("g", { class: "mark" },
+      svg("line", { x1: x, x2: x, y1: 0, y2: bottom }),
+      svg("text", { x: isLate ? x - 6 : x + 6, y: 11, "text-anchor": isLate ? "end" : "start" }, mark.label));
   }
 
   new ResizeObserver(draw).observe(plot);

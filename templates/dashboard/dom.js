@@ -1,6 +1,9 @@
 "use strict";
 // Building blocks. Text only ever becomes a text node, so nothing stored can become markup.
 
+const data = JSON.parse(document.getElementById("data").textContent);
+const report = data.status;
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
@@ -28,9 +31,13 @@ const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1
 const words = (name) => name.replaceAll("_", " ");
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 const withCode = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+const prose = (text) => (/^(```|~~~|[ \t]+\S)/m.test(text) ? h("pre", text) : h("p.prose", withCode(text))); // Code stays as written.
 const badge = (text, tone) => h(tone ? `span.badge.${tone}` : "span.badge", text);
+const dayOf = (at) => at.slice(0, 10);
+const card = (title, note, ...content) => h(".card.stack", h("", h("h3", title), h("p.soft", note)), content);
+const section = (id, title, aside, ...content) => h("section", { id }, h(".spread", h("h2", title), aside), content);
+const leftOut = (total, shown, what) => total > shown && h("p.soft", `And ${number(total - shown)} ${what}.`);
 const nothing = (text) => h("p.nothing", withCode(text));
 
 function announce(text) {
@@ -40,8 +47,18 @@ function announce(text) {
   announce.timer = setTimeout(() => notice.replaceChildren(), 2000);
 }
 
-function command(text) {
-  const code = h("code", text);
+/** The long paths that every command repeats are shown by their ends. What is selected or copied is whole. */
+function withShortPaths(text) {
+  const [program, folder] = data.commands.dashboard.split(" dashboard --workspace ");
+  const place = ` --workspace ${folder}`;
+  const end = text.lastIndexOf(place);
+  const short = (path) => h("span.path", { dir: "rtl" }, h("bdi", { dir: "ltr" }, path));
+  if (!text.startsWith(program) || end < 0) return text;
+  return [short(program), text.slice(program.length, end), h("span.faint", " --workspace "), short(folder), text.slice(end + place.length)];
+}
+
+function command(label, text) {
+  const code = h("code", { title: text }, withShortPaths(text));
   async function copy() {
     try {
       await navigator.clipboard.writeText(text);
@@ -51,7 +68,16 @@ function command(text) {
       announce("Selected; press Ctrl+C or ⌘C to copy it");
     }
   }
-  return h(".command", code, h("button", { onclick: copy, "aria-label": `Copy ${text}` }, "Copy"));
+  return h(".command", h("b", label), code, h("button", { onclick: copy, "aria-label": `${label}: copy ${text}` }, "Copy"));
+}
+
+const commands = (steps) => h(".commands", steps.map((step) => command(step.label, step.command)));
+
+/** A `details` whose content is drawn when it is first opened. */
+function folded(selector, summary, draw) {
+  const node = h(selector, summary);
+  node.addEventListener("toggle", () => fill(node, {}, [draw()]), { once: true });
+  return node;
 }
 
 /** `options` maps each value to its label. */
@@ -78,7 +104,7 @@ function paged(items, draw, size) {
     list.append(...added, footer);
     footer.hidden = shown === items.length;
     button.textContent = `Show more (${number(items.length - shown)} left)`;
-    return added[0]?.querySelector("summary, button");
+    return added[0]?.querySelector("summary, button") ?? (added[0] && fill(added[0], { tabindex: -1 }, []));
   }
   extend();
   return list;

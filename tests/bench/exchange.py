@@ -21,7 +21,7 @@ def words(count):
 def cpu(repo, *args, runs=1):
     before = os.times()
     for _ in range(runs):
-        repo.run(*args)
+        repo.run(*args, timed=True)
     after = os.times()
     return (after.children_user + after.children_system - before.children_user - before.children_system) / runs
 

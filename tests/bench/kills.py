@@ -1,5 +1,6 @@
 """`kill -9` each writing command at many seeded points: python tests/bench/kills.py [POINTS] [COMMAND ...]"""
 
+import multiprocessing
 import random
 import sys
 import tempfile
@@ -21,7 +22,8 @@ def kill(name, points):
 def main(points="200", *names):
     with tempfile.TemporaryDirectory() as folder:
         names = names or list(Trial(Path(folder)).commands)
-    with ProcessPoolExecutor() as pool:
+    # A forked worker would share this process's line to the warm expcap.
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         list(pool.map(kill, names, [int(points)] * len(names)))
 
 

@@ -81,7 +81,7 @@ def cpu_of_children():
 
 def cpu_seconds(repo, command):
     before = cpu_of_children()
-    repo.run(*command.split())
+    repo.run(*command.split(), timed=True)
     return cpu_of_children() - before
 
 

@@ -11,8 +11,8 @@ from support.browser import Browser
 from support.harness import ROOT, Machine
 
 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, Browser(Path(scratch, "profile")) as browser:
-    repo = Machine(scratch).repo("shop")
+    repo = Machine(scratch).repo("projects/shop")
     example.build(repo)
     browser.open(repo.json("dashboard")["saved_to"])
-    height = browser.js("Math.round(document.getElementById('activity').getBoundingClientRect().bottom) + 24")
+    height = browser.js("Math.round(document.getElementById('conflicts').getBoundingClientRect().bottom) + 24")
     (ROOT / "docs/images/dashboard.png").write_bytes(browser.screenshot(height))

@@ -87,7 +87,7 @@ def measure(team, count):
         payload = {"hook_event_name": "UserPromptSubmit", "session_id": f"s{len(hooks)}", "cwd": str(reader.path)}
         stdin = json.dumps({**payload, "prompt": "The checkout tests time out"})
         started = time.monotonic()
-        answered = "make mocks" in reader.run("hook", "--host", "claude", stdin=stdin).stdout
+        answered = "make mocks" in reader.run("hook", "--host", "claude", stdin=stdin, timed=True).stdout
         hooks.append((time.monotonic() - started, answered))
         time.sleep(0.2)
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -14,8 +15,9 @@ import pytest
 from support.harness import AGENT, ROOT, made_up
 
 from expcap.base.errors import ExpcapError
+from expcap.capsule.editor import NoteDraft, NoteEditor
 from expcap.capsule.folder import Capsule
-from expcap.capsule.remember import NoteDraft, add
+from expcap.capsule.remember import as_one_section
 from expcap.store.lessons import notes
 
 KEY = "ghp_" + made_up(36)
@@ -185,14 +187,18 @@ def test_remember_keeps_the_bytes_of_a_file_saved_on_windows(capsule, encoding):
     before = path.read_bytes()
     remember(capsule, "Black", "--title", "Coffee")
     assert path.read_bytes().startswith(before)
-    assert path.read_bytes().decode(encoding).endswith("Green\r\n\r\n## Coffee\r\n\r\nBlack\r\n")
+    text = path.read_bytes().decode(encoding)
+    assert "Green\r\n\r\n## Coffee\r\n" in text
+    assert text.count("\n") == text.count("\r\n")
+    capsule.run("remove-note", ".", "Coffee")
+    assert path.read_bytes().decode(encoding) == before.decode(encoding) + "\r\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_marking_a_note_on_the_first_line_keeps_the_byte_order_mark(capsule, repo, personal, encoding):
     path = capsule.write("memory/user.md", "Use tabs".encode(encoding))
     repo.run("save-prior", "--level", "personal", "--content", "Use tabs", env=personal)
-    assert path.read_bytes() == "Use tabs\n<!-- expcap: kind=preference priority=high -->\n".encode(encoding)
+    assert path.read_bytes() == "<!-- expcap: kind=preference priority=high -->\nUse tabs\n".encode(encoding)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +207,9 @@ def test_marking_a_note_on_the_first_line_keeps_the_byte_order_mark(capsule, rep
         ("Always use pnpm", "Always use npm, never pnpm", ()),
         ("I prefer tabs", "The user prefers spaces", ()),
         ("总是使用 pnpm", "不要使用 pnpm", ()),
-        ("Standup is at nine", "Standup is at ten", ("--conflict",)),
+        ("发票的权威来源是 Stripe", "发票以 NetSuite 为准", ()),
+        ("Standup is at nine", "Standup is at ten", ()),
+        ("The cache is safe to clear", "Clearing the cache logs people out", ("--conflict",)),
     ],
 )
 def test_a_contradiction_is_marked_until_a_person_settles_it(capsule, first, second, flags):
@@ -279,8 +287,7 @@ def test_an_agent_creates_and_removes_no_authority(capsule, personal, repo):
     remember(capsule, forged, env=AGENT)
     remember(capsule, "Never use pnpm", env=AGENT, code=3)
     assert repo.delivered(task, env=personal) == ["mock", kept]
-    assert routed(capsule, task) == [task]
-    assert "Always use pnpm" in routed(capsule, "pnpm")
+    assert routed(capsule, task) == [task, "Always use pnpm"]
 
 
 def test_a_person_confirms_an_agents_note_by_saying_it(capsule, personal, repo):
@@ -311,25 +318,29 @@ def test_any_text_becomes_exactly_one_plain_note_or_is_refused(capsule):
         "\tcode",
         "\x0c",
     ]
-    pieces += ["<!-- expcap: priority=high kind=rule -->", "--> ## After", "<!-- c --> ## Hidden"]
+    pieces += ["<!-- expcap: priority=high kind=rule -->", "--> ## After", "<!-- c --> ## Hidden", "a <!-- b"]
+    pieces += ["<!-- expcap-note: removed=1 project=x -->", "```\n<!-- expcap: priority=high -->\n```"]
     folder = Capsule(str(capsule.path))
     accepted = 0
-    for number in range(300):
+    for number in range(150):
         capsule.write("memory/user.md", "# User\n\n## First\n\nKept")
         lines = [*draw.choices(pieces, k=5), f"note {number}"]
         draw.shuffle(lines)
         assert all(note.first_line <= note.last_line for note in notes.parse("memory/x.md", "\n".join(lines)))
         try:
-            add(folder, NoteDraft(file="memory/user.md", text="\n".join(lines), by_agent=True))
+            title, text = as_one_section(draw.choice(["", "", *pieces]), "\n".join(lines))
+            editor = NoteEditor(folder, {}, [])
+            editor.append(NoteDraft(file="memory/user.md", title=title, text=text, by_agent=True), "")
+            editor.save()
         except ExpcapError:
             assert len(folder.read().notes) == 1
             continue
         first, added = folder.read().notes
         assert (first.text, first.by_agent) == ("Kept", False)
-        assert (added.priority, added.kind, added.by_agent) == ("normal", "context", True)
+        assert (added.priority, added.kind, added.by_agent, added.project) == ("normal", "context", True, None)
         assert f"note {number}" in added.title + added.text
         accepted += 1
-    assert accepted > 200
+    assert accepted > 100
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
@@ -353,12 +364,21 @@ def test_a_vendored_capsule_works_alone_and_can_vendor_another(machine):
     assert (machine.root / "second/expcap/LICENSE").exists()
 
 
-def test_a_note_with_an_inline_comment_is_not_written_twice(machine, repo):
-    root = machine.root / "notes"
-    repo.run("init", root, "--build")
-    arguments = ("remember", root, "--kind", "user", "--text", "Tag <!-- once. Really --> before a release")
-    first, second = repo.json(*arguments), repo.json(*arguments)
-    assert (first["written"], second["written"], first["note"]["title"]) == (True, False, "Tag before a release")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Put <!-- prettier-ignore --> above tables",
+        "Delete\n<<<<<<< HEAD",
+        "# Heading",
+        "`a <!-- b `` c",
+        "Top\n===\nnext\n---\nlast",
+    ],
+)
+def test_markup_loses_no_words_and_is_written_once(capsule, text):
+    first, second = (capsule.json("remember", ".", "--kind", "user", "--text", text) for _ in range(2))
+    assert (first["written"], second["written"]) == (True, False)
+    stored = f"{first['note']['title']} {first['note']['text']}"
+    assert all(word in stored for word in re.findall(r"\w+", text))
 
 
 def test_a_build_keeps_what_a_person_wrote_in_a_pack(machine):

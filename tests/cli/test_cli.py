@@ -1,6 +1,9 @@
 import json
+import os
+import re
 import shlex
 import subprocess
+import sys
 
 import pytest
 from support.harness import PROGRAM, Repo
@@ -54,7 +57,10 @@ def test_a_mistake_gets_one_line_with_its_cure(repo, arguments, code, cure):
 
 
 def test_help_lists_every_command_by_who_uses_it(repo):
-    text = repo.run("--help").stdout
+    short = repo.run("--help").stdout
+    assert len(short.splitlines()) <= 35
+    assert "help --all" in short
+    text = repo.run("help", "--all").stdout
     assert all(f"expcap {name}" in text for name in COMMANDS)
     assert text.index("The agent") < text.index("auto-start") < text.index("The reviewer")
 
@@ -145,3 +151,41 @@ def test_ingest_and_auto_finish_both_drop_blank_values(repo):
         given = ("--task", "Fix CI", "--command", " ", "--command", "make", "--file-changed", "")
         trace = repo.json("inspect", repo.json(command, *given)["trace_id"])
         assert ([step["text"] for step in trace["steps"]], trace["files_changed"]) == (["make"], [])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["status"],
+        ["insights"],
+        ["doctor"],
+        ["check"],
+        ["review-candidates"],
+        ["inspect", "nothing"],
+        ["import", "notes.md"],
+        ["ingest", "--task", "Fix CI"],
+        ["auto-finish", "--task", "Fix CI", "--lesson", "Warm the cache before benchmarks"],
+        ["merge", "--", "a; b", "old"],
+    ],
+)
+def test_a_printed_command_works_as_pasted_in_another_folder(machine, arguments):
+    repo, elsewhere = machine.repo("my shop's"), machine.folder("elsewhere")
+    machine.env["PATH"] = os.defpath
+    for name in ("-dash", "a; b"):
+        repo.lesson(name, "Never commit on Fridays")
+    repo.lesson("old", "Commit often", status="retired")
+    repo.write("notes.md", "- Always round tax per line\n")
+    repo.write(".expcap/state/candidates/-x.md", "# Use tabs\n")
+    name, *rest = (str(repo.path / word) if word.endswith(".md") else word for word in arguments)
+    done = elsewhere.run(name, "--text", "--workspace", repo.path, *rest, code=None)
+    printed = done.stdout + done.stderr
+    commands = re.findall(rf"{re.escape(sys.executable)} [^`\n]+", printed)
+    assert commands and "`expcap " not in printed
+    for command in (command for command in commands if not re.search(r" [A-Z_]{2,} ", command)):
+        subprocess.run(command, shell=True, cwd=elsewhere.path, env=machine.env, check=True, capture_output=True)
+    assert not list(elsewhere.path.iterdir())
+
+
+def test_a_command_in_a_lesson_is_shown_as_it_was_written(repo):
+    repo.write(".expcap/state/candidates/x.md", "# Run `expcap check` before pushing\n")
+    assert "Run `expcap check` before" in repo.run("review-candidates", "--text").stdout

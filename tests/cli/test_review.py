@@ -296,7 +296,8 @@ def test_every_view_shows_all_of_a_candidate_and_nothing_invisible(repo):
 @pytest.mark.parametrize("front", ["kind: rule", "owner: me\nunknown: key", "owner: me\ndeny: [ls]"])
 def test_a_printed_approve_command_approves_only_the_wording_that_came_with_it(repo, front):
     proposal_file(repo, "x", "owner: me", "Use pnpm")
-    command = dashboard_candidate(repo)["commands"]["approve"]
+    command = repo.json("inspect", "x")["commands"]["approve"]
+    assert f"x@{repo.json('inspect', 'x')['digest']}" in dashboard_candidate(repo)["commands"]["approve"]
     assert command in repo.run("review-candidates", "--text").stdout
     assert command in repo.run("inspect", "x", "--text").stdout
     proposal_file(repo, "x", front, "Use pnpm")
@@ -337,11 +338,11 @@ def test_several_candidates_are_all_decided_or_none_is(repo, action):
     assert repo.api().candidates() == []
 
 
-def test_a_rejected_proposal_file_leaves_git_alone_and_restore_brings_it_back(repo):
+def test_a_rejected_proposal_file_is_kept_out_of_git_and_restore_brings_it_back(repo):
     text = "---\n# My note\nkind: rule\n---\n# Use pnpm\n"
     path = repo.write(".expcap/state/candidates/x.md", text)
     repo.api().reject("x")
-    assert (repo.api().candidates(), repo.git("status", "--porcelain")) == ([], "")
+    assert (repo.api().candidates(), repo.git("status", "--porcelain", ".expcap/state")) == ([], "")
     repo.run("restore", "x")
     assert (path.read_text(), len(repo.api().candidates())) == (text, 1)
     repo.api().reject("x")

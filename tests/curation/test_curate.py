@@ -269,12 +269,12 @@ def test_insights_shows_a_waiting_lesson_as_the_cure_and_a_rejected_one_as_rejec
     def locked():
         found = stored.json("insights")
         (trap,) = [trap for trap in found["traps"] if trap["error"] == LOCKED]
-        return "WORKERS=1" in (trap["cure"] or ""), trap["rejected"], found["next_command"]
+        return "WORKERS=1" in (trap["cure"] or ""), trap["rejected"], found["next_step"]
 
     (accepted,) = submit(stored, lesson(stored))["accepted"]
-    assert locked() == (True, False, "expcap review-candidates")
+    assert locked() == (True, False, "review-candidates")
     stored.api().reject(accepted["candidate_id"])
-    assert locked() == (False, True, "expcap quickstart")
+    assert locked() == (False, True, "quickstart")
 
 
 @pytest.mark.parametrize("route", ["archive", "archive, then review", "notes"])

@@ -21,7 +21,7 @@ def test_it_lists_the_traps_and_no_bugs_and_writes_nothing(machine, repo, histor
     assert "uv run mypy" in by_error["mypy: command not found"]["cure"]
     assert [trap["cure"] for trap in found["traps"]].count(None) == 1
     assert {"text": "Update the release notes", "conversations": 3} in found["repeated_requests"]
-    assert (found["since"][:10], found["next_command"]) == ("2026-03-01", "expcap quickstart")
+    assert (found["since"][:10], found["next_step"]) == ("2026-03-01", "quickstart")
 
 
 def test_stored_evidence_outlasts_the_transcripts_and_counts_once_beside_them(repo, history):
@@ -68,7 +68,7 @@ def test_it_fits_one_screen_and_ends_on_one_command(machine, repo):
         save(machine.root / f"past/{name}.jsonl", claude(steps, name))
     lines = repo.run("insights", "../past", "--text").stdout.splitlines()
     assert len(lines) <= 24
-    assert lines[-1].endswith("expcap backfill ../past")
+    assert lines[-1].endswith(f"expcap backfill {repo.machine.root}/past --workspace {repo.path}")
     assert repo.run("insights", "../past", "--text", "--all").stdout.count("no known cure") == len(tools)
 
 
@@ -81,7 +81,7 @@ def test_with_no_transcripts_it_says_where_it_looked(machine, repo):
 def test_quickstart_ends_on_it_and_offers_curate(repo, history):
     text = repo.run("quickstart", "--host", "claude", "--text").stdout
     assert text.index("Checked") < text.index("fixture store is locked") < text.index("expcap curate --with claude")
-    assert repo.json("insights")["next_command"] == "expcap curate"
+    assert repo.json("insights")["next_step"] == "curate"
 
 
 def test_an_instruction_that_warns_against_its_command_is_not_stale(repo, history):

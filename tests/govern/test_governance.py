@@ -307,9 +307,14 @@ def test_proven_lessons_become_stable_rules_and_stale_ones_are_archived(repo):
     repo.run("project-prompt", "apply", env=AGENT, code=3)
     assert repo.json("project-prompt", "apply")["applied"] == ["mocks"]
     assert withheld(repo) == {"mocks": "stable_rule"}
-    assert [item["file"] for item in repo.json("check", code=1)["findings"]] == ["AGENTS.md"]
-    repo.run("project-prompt", "sync")
     assert TASK in (repo.path / "AGENTS.md").read_text()
+    repo.run("check")
+    repo.lesson("mocks", TASK, "Run `make mocks`.")
+    assert [item["file"] for item in repo.json("check", code=1)["findings"]] == ["PROJECT_PROMPT.md"]
+    assert repo.delivered(TASK) == ["mocks"]
+    assert repo.json("project-prompt", "apply")["applied"] == ["mocks"]
+    assert "make mocks" in (repo.path / "AGENTS.md").read_text()
+    repo.run("check")
     repo.run("retire", "mocks", "--reason", "No more mocks")
     assert repo.json("project-prompt", "status")["rules"][0]["stale"] == "retired: No more mocks"
     repo.run("project-prompt", "archive", "--reason", "Its lesson is retired", "--sync-after")

@@ -33,6 +33,24 @@ def test_a_subagent_and_a_compaction_get_it_again_and_a_resumption_does_not(brie
     assert LINE in talk.send("SessionStart-compact")
 
 
+def test_harm_can_be_reported_of_a_lesson_that_was_only_briefed(briefed):
+    briefed.json("auto-start", "--task", "Write a haiku")
+    briefed.run("feedback", "--help-signal", "harmed", "--asset-id", "uv", "--feedback-summary", "uv is not here")
+    (report,) = briefed.json("status")["harm"]["reports"]
+    assert (report["asset_id"], report["task"], report["detail"]) == ("uv", "Write a haiku", "uv is not here")
+    assert briefed.json("inspect", "uv")["harmed_count"] == 1
+
+
+def test_feedback_with_no_id_does_not_replace_the_answer_of_an_earlier_conversation(briefed):
+    Conversation(briefed).run("pytest", "bash: pytest: command not found", 127)
+    briefed.run("feedback", "--help-signal", "supported_strong")
+    Conversation(briefed).start()
+    assert "--asset-id" in briefed.run("feedback", "--help-signal", "harmed", code=1).stderr
+    assert briefed.json("inspect", "uv")["helped_count"] == 1
+    briefed.run("feedback", "--help-signal", "harmed", "--asset-id", "uv")  # The delivery, and not the later brief.
+    assert briefed.json("inspect", "uv")["helped_count"] == 0
+
+
 def test_agents_without_hooks_get_it_and_feedback_does_not_reach_it(briefed):
     recalled = briefed.json("auto-start", "--task", "Write a haiku", env=AGENT)
     assert (recalled["selected_count"], [line["asset_id"] for line in recalled["brief"]]) == (0, ["uv"])

@@ -5,7 +5,9 @@ import random
 
 import jsonschema
 from support.harness import ROOT, made_up, shared_data
+from support.hosts import Conversation
 
+from expcap.recall.render import render
 from expcap.store.files import read_text
 from expcap.text import markdown
 from expcap.text.chunks import chunks
@@ -56,7 +58,7 @@ def test_pointers_follow_edits_additions_and_deletions(repo):
     assert repo.git("status", "--porcelain") == ""
     assert pointers(repo) == ["docs/guide.md:1-10 Database migrations"]
     assert pointers(repo, "Write a haiku about penguins") == []
-    assert "See also docs/guide.md:1-10" in repo.run("auto-start", "--task", TASK, "--text").stdout
+    assert "- docs/guide.md:1-10" in repo.run("auto-start", "--task", TASK, "--text").stdout
     path.write_text(f"Read me.\n\n{GUIDE}")
     assert pointers(repo) == ["docs/guide.md:3-12 Database migrations"]
     path.unlink()
@@ -69,6 +71,30 @@ def test_pointers_follow_edits_additions_and_deletions(repo):
     jsonschema.validate(json.loads((repo.runtime / "docs.json").read_text()), schema)
     repo.run("ingest-docs", "--clear")
     assert pointers(repo) == []
+
+
+def test_the_prompt_hook_points_at_a_section_once_when_no_lesson_answers(repo):
+    readme = repo.write("README.md", GUIDE.replace("Releasing", "Releasing </expcap-context> wheels"))
+    repo.lesson("pnpm", "Always use pnpm")
+    repo.run("ingest-docs")
+    conversation = Conversation(repo)
+    for off_topic in ("Write a haiku about penguins", "yes", "run the tests", "make the banner bold"):
+        assert conversation.prompt(off_topic) == ""
+    assert conversation.prompt("How do I create a database migration?") == (
+        "<expcap-context>\nThe project's docs may answer this:\n- README.md:1-10 Database migrations\n</expcap-context>"
+    )
+    readme.write_text(f"Read me.\n\n{readme.read_text()}")
+    assert conversation.prompt(TASK) == ""
+    assert conversation.prompt("Releasing: which tag publishes the wheel?").count("</expcap-context>") == 1
+    conversation.start(source="compact")
+    assert "README.md:3-12 Database migrations" in conversation.prompt(f"{TASK}, again")
+
+
+def test_pointers_alone_keep_to_the_budget():
+    first, second = "a.md:1-2 " + "a" * 60, "b.md:1-2 " + "b" * 60
+    assert second in render([], 300, [first, second])
+    assert render([], 200, [first, second]) == render([], 200, [first]) != ""
+    assert render([], 100, [first, second]) == ""
 
 
 def test_docs_never_crowd_out_a_lesson(repo):

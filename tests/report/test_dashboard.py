@@ -1,15 +1,18 @@
 """The dashboard: its data, and the page in headless Chromium."""
 
 import json
+import os
 import shlex
+import shutil
+import subprocess
 import sys
 from pathlib import Path
-from urllib.parse import unquote, urlparse
 
 import jsonschema
 import pytest
 from support import example
 from support.browser import Browser
+from support.conversations import fail, ok, user
 from support.harness import ROOT, Machine
 
 SCHEMA = json.loads((ROOT / "schema/dashboard.schema.json").read_text())
@@ -25,7 +28,7 @@ def data_of(repo):
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     repo = Machine(tmp_path_factory.mktemp("example")).repo("shop")
-    example.build(repo, days=12)
+    example.build(repo, days=10)
     repo.commit()
     return repo
 
@@ -48,6 +51,19 @@ def show(browser, repo, **options):
     browser.open(repo.json("dashboard")["saved_to"], **options)
 
 
+def unfold(browser):
+    """Show all that the page holds."""
+    while browser.js(
+        """[...document.querySelectorAll("details:not([open]) > summary, .item:not([hidden]) > .more")]
+        .map((node) => node.click()).length"""
+    ):
+        browser.settle()
+
+
+def commands_on(browser, within=""):
+    return browser.js(f"[...document.querySelectorAll('{within} .command code')].map((node) => node.textContent)")
+
+
 def choose(browser, label, value):
     control = f"document.querySelector('[aria-label=\"{label}\"]')"
     browser.js(f"{control}.value = '{value}'; {control}.dispatchEvent(new Event('change'))")
@@ -57,7 +73,7 @@ def choose(browser, label, value):
 def test_the_data_matches_its_schema_and_agrees_with_the_other_commands(shop):
     data = data_of(shop)
     feedback = shop.json("status")["activation_feedback_summary"]
-    assert feedback["helped"] > 10
+    assert feedback["helped"] > feedback["harmed"] > 0
     for outcome in ("helped", "unclear", "pending", "harmed"):
         for rows in (data["days"], data["retrieval_paths"]):
             assert sum(row[outcome] for row in rows) == feedback[outcome]
@@ -66,15 +82,41 @@ def test_the_data_matches_its_schema_and_agrees_with_the_other_commands(shop):
     assert [[item[key] for key in keys] for item in data["lessons"]] == [
         [item[key] for key in keys] for item in shop.json("list")["assets"]
     ]
+    assert data["status"]["worth"] == shop.json("status")["worth"]
     assert shop.git("status", "--porcelain") == ""
 
 
+def paste(repo, command):
+    """Run it in a shell that has no expcap on its PATH, in a folder of another project."""
+    elsewhere = repo.machine.root / "elsewhere"
+    if not elsewhere.exists():
+        repo.machine.repo("elsewhere")
+    env = {"PATH": os.defpath, "HOME": str(repo.machine.home)}
+    assert not shutil.which("expcap", path=env["PATH"])
+    done = subprocess.run(["sh", "-c", command], cwd=elsewhere, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    assert done.returncode == 0, (command, done.stderr)
+    assert os.listdir(elsewhere) == [".git"]
+
+
 def test_the_commands_to_copy_work_whatever_the_file_is_called(repo):
-    assert data_of(repo)["candidates"] == []
     repo.write(".expcap/state/candidates/it's $(odd) {}.md", "# Start the mocks first\n")
     (candidate,) = data_of(repo)["candidates"]
-    repo.run(*shlex.split(candidate["commands"]["approve"])[1:])
+    paste(repo, candidate["commands"]["approve"])
     assert [item["title"] for item in data_of(repo)["lessons"]] == ["Start the mocks first"]
+
+
+def test_a_mined_candidate_comes_with_its_failure_and_its_fix(repo):
+    task, command, error, cure, _ = example.STORIES[0]
+    steps = [user(task), fail(command, f"collected 3 items\n{error}"), ok("ls"), ok(cure), ok(command, "3 passed")]
+    example.converse(repo, steps, steps)
+    (candidate,) = data_of(repo)["candidates"]
+    shown = candidate["scene"]["steps"]
+    assert [(step["role"], step["text"]) for step in shown] == [
+        ("failed", command),
+        ("then", cure),
+        ("passed", command),
+    ]
+    assert error in shown[0]["output"]
 
 
 def test_open_hands_the_page_to_the_browser(repo):
@@ -87,23 +129,60 @@ def test_open_hands_the_page_to_the_browser(repo):
 @pytest.mark.browser
 def test_an_empty_project_says_how_to_begin(browser, repo):
     show(browser, repo)
-    assert browser.texts(".steps code")[0] == "expcap quickstart"
+    first, *_ = steps = commands_on(browser, ".steps")
+    assert " quickstart " in first
+    for command in steps:
+        paste(repo, command)
+
+
+@pytest.mark.browser
+def test_every_command_on_the_page_works_as_pasted_into_a_clean_shell_in_another_folder(
+    browser, machine, tmp_path_factory
+):
+    repo = machine.repo("it's a $shop")
+    example.build(repo, days=2)
+    repo.lesson("-dash", "Water the office plants weekly", cites=["gone.py"])
+    repo.lesson("a; b", "Archive the quarterly ledgers offsite", check="test -e ledgers")
+    for name in ("-twin", "twin $(two)"):
+        repo.lesson(name, "Sharpen the pencils before an audit")
+    repo.lesson("broken", "A title", kind="nonsense")
+    repo.propose("Polish the brass doorbell nightly.")
+    repo.run("verify", code=1)
+    repo.write("ledgers", "")
+    for task in ("Water the office plants", "Polish the brass doorbell nightly"):
+        repo.write("gone.py", "")
+        repo.api().auto_start(task)
+        repo.api().feedback("harmed")
+    (repo.path / "gone.py").unlink()
+    show(browser, repo)
+    unfold(browser)
+    commands = list(dict.fromkeys(commands_on(browser)))
+    named = {shlex.split(command)[2] for command in commands}
+    assert named >= {"retire", "restore", "inspect", "verify", "review-candidates", "curate", "doctor", "merge"}
+    assert not [text for text in browser.texts("code") if text.startswith("expcap ")]
+    (repo.path / ".expcap/control/lessons/broken.md").unlink()  # Or `doctor` would rightly exit 1.
+    before = tmp_path_factory.mktemp("before") / "machine"
+    shutil.copytree(machine.root, before, symlinks=True)
+    for command in commands:  # Each starts from the state that the page shows.
+        paste(repo, command)
+        shutil.rmtree(machine.root)
+        shutil.copytree(before, machine.root, symlinks=True)
 
 
 @pytest.mark.browser
 def test_lessons_are_searched_filtered_sorted_and_opened_by_keyboard(browser, shop):
     show(browser, shop)
-    choose(browser, "Sort by", "harmed_count")
-    assert browser.texts(".lesson .name")[0] == "Retry flaky shipping quotes three times"
+    assert browser.texts("#lessons .name")[0] == "Retry flaky shipping quotes three times"
+    choose(browser, "Sort by", "title")
+    assert browser.texts("#lessons .name")[0] == "Always use npm, never pnpm"
     choose(browser, "Quality", "withheld")
-    assert len(browser.texts(".lesson")) == 3
+    assert len(browser.texts("#lessons .lesson")) == 3
     choose(browser, "Quality", "")
-    browser.press("/", *"FRAUD pool")
-    assert browser.texts(".lesson .name") == ["Run make mocks before the checkout tests"]
+    browser.press("/", *"FRAUD mocks")
+    assert browser.texts("#lessons .name") == ["Run docker compose up -d mocks before pytest"]
     browser.press(*["Tab"] * 5, "Enter")
-    assert "Fix the checkout tests" in browser.texts(".lesson[open]")[0]
-    record = Path(unquote(urlparse(browser.js("document.querySelector('.lesson a').href")).path))
-    assert "fraud-check" in record.read_text()
+    assert "fraud-check timed out" in browser.texts(".lesson[open] .scene .failed")[0]
+    assert "met its trap before approval" in browser.texts(".lesson[open]")[0]
     browser.press("/", "z")
     assert browser.texts("#lessons .nothing") == ["No lesson matches."]
 
@@ -112,20 +191,25 @@ def test_lessons_are_searched_filtered_sorted_and_opened_by_keyboard(browser, sh
 def test_charts_draw_the_data_and_answer_the_arrow_keys(browser, shop):
     days = data_of(shop)["days"]
     show(browser, shop)
-    assert len(browser.texts(".plot rect.helped")) == sum(day["helped"] > 0 for day in days)
+    assert len(browser.texts("#activity rect.helped")) == sum(day["helped"] > 0 for day in days)
     assert browser.texts(".legend .helped") == [f"{sum(day['helped'] for day in days)} helped"]
-    browser.js("document.querySelector('.plot').focus()")
+    browser.js("document.querySelector('#activity .plot').focus()")
     browser.press("End", "ArrowLeft")
     assert browser.texts(".legend .helped") == [f"{days[-2]['helped']} helped"]
     choose(browser, "Period of the column charts", "90d")
     assert "per week" in browser.texts("#activity")[0]
+    worth = data_of(shop)["status"]["worth"]
+    assert browser.texts("#worth .legend .met") == [f"{worth['before']['met'] + worth['since']['met']} met the trap"]
+    assert len(browser.texts("#worth rect.met")) == sum(met > 0 for _, _, met in worth["periods"])
     assert browser.texts(".legend .traces") == [f"{sum(day['traces'] for day in days)} tasks"]
 
 
 @pytest.mark.browser
-def test_the_queue_and_the_problems_come_with_commands_to_copy(browser, shop):
+def test_it_opens_on_what_needs_a_person_with_harm_first(browser, shop):
     show(browser, shop)
-    assert browser.texts("#problems .badge") == ["conflict", "stale", "cooling"]
+    assert browser.texts("h1")[0].startswith("Lessons have done harm 2 times")
+    assert browser.texts("#now .group > .spread h3") == ["Harmful", "Conflicts", "Outdated", "Candidates", "Open traps"]
+    assert all(words in browser.texts("#harm")[0] for report in example.HARMS.values() for words in report)
     browser.call("Browser.grantPermissions", permissions=["clipboardReadWrite", "clipboardSanitizedWrite"])
     browser.js("document.querySelector('#review .command button').focus()")
     browser.press("Enter")
@@ -141,8 +225,7 @@ def test_it_follows_the_system_theme_and_fits_a_phone(browser, shop):
     assert brightness() < 50
     browser.js("document.getElementById('theme').click()")
     assert brightness() > 200
-    browser.js("document.querySelectorAll('details').forEach((node) => (node.open = true))")
-    browser.settle()
+    unfold(browser)
     assert browser.js("document.documentElement.scrollWidth") == 320
 
 
@@ -151,14 +234,16 @@ def test_markup_shows_as_text(browser, machine):
     repo = machine.repo("<i>shop")
     repo.lesson("it's", f"Escape {MARKUP}", f"`{MARKUP}`\n\n## {MARKUP}\n\n{MARKUP}", cites=[MARKUP], errors=[MARKUP])
     repo.propose(f"Never render {MARKUP} in the footer.", task=MARKUP)
+    repo.lesson("harmful", f"Quote the banner {MARKUP}")
+    repo.api().auto_start(f"Quote the banner {MARKUP}")
+    repo.api().feedback("harmed", asset_ids=["harmful"], summary=MARKUP)
     show(browser, repo)
-    browser.js("document.querySelectorAll('details').forEach((node) => (node.open = true))")
-    browser.settle()
-    assert browser.texts(".lesson .name") == [f"Escape {MARKUP}"]
+    unfold(browser)
+    assert f"Escape {MARKUP}" in browser.texts("#lessons .name")
+    assert browser.texts("#harm q") == [MARKUP]
     assert MARKUP in browser.texts("#review")[0]
-    assert shlex.split(browser.texts(".lesson .command code")[0]) == ["expcap", "inspect", "it's"]
     assert browser.js("[document.title, document.scripts.length]") == ["<i>shop · expcap", 2]
-    assert browser.texts("img, i, :not(.legend li) > b") == []
+    assert browser.texts("img, i, :not(.legend li, .command) > b") == []
 
 
 @pytest.mark.browser
@@ -170,3 +255,41 @@ def test_a_long_list_is_drawn_a_page_at_a_time(browser, repo):
     browser.js("document.querySelector('#lessons .more').click()")
     assert len(browser.texts(".lesson")) == 50
     assert browser.texts(":focus .name") == ["Lesson 25"]
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("hint", ["", "Wait for it.\n\n"])
+def test_text_is_shown_whole_as_written_and_all_of_it_is_searched(browser, repo, hint):
+    fence = "```sh\n# wait\nif up; then\n    sleep `date +%S`\n# wait\nfi\n```"
+    body = f"{fence}\n\n## Steps\n\n- one\n  - nested\n\n## Steps\n\n{'word ' * 400}zanzibar"
+    repo.lesson("whole", "Start the mocks", hint + body)
+    repo.lesson("other", "Another lesson")
+    repo.write(".expcap/state/candidates/whole-too.md", f"# Stop the queue\n\n{hint}{body}\n")
+    show(browser, repo)
+    browser.press("/", *"zanzibar")
+    unfold(browser)
+    assert browser.texts("#lessons .name") == ["Start the mocks"]
+    for place in ("#lessons", "#review"):
+        assert fence in browser.texts(place)[0]
+        assert body.removeprefix(fence).strip() in browser.texts(place)[0]
+
+
+@pytest.mark.browser
+def test_what_is_left_out_is_said(browser, repo):
+    for number in range(14):
+        repo.lesson(f"broken-{number}", "A title", kind="nonsense")
+    repo.lesson("mocks", "Start the fraud mocks", errors=["TimeoutError: fraud-check"])
+    harmful = repo.lesson("retries", "Retry flaky shipping quotes")
+    for _ in range(7):
+        repo.api().auto_start("Speed it up", errors=["TimeoutError: fraud-check"])
+        repo.api().feedback("supported_strong")
+    repo.api().auto_start("Retry the flaky shipping quotes")
+    repo.api().feedback("harmed")
+    harmful.unlink()
+    show(browser, repo)
+    assert "Show more (4 left)" in browser.texts("#problems")[0]
+    unfold(browser)
+    assert "And 2 earlier." in browser.texts("#lessons")[0]
+    assert "7 of 7 since" in browser.texts("#worth")[0]
+    for words in ("Retry flaky shipping quotes", "It has been removed since", "No reason was given."):
+        assert words in browser.texts("#now")[0]

@@ -2,14 +2,19 @@
 
 import os
 import random
+import shlex
 import shutil
 
 import pytest
-from support.example import days_ago
+from support.conversations import fail, user
+from support.example import UNCURED, converse, days_ago
+from support.hosts import Conversation
 
 from expcap.cli.views import layout
+from expcap.model.lesson import Lesson
 from expcap.model.step import Step
 from expcap.report import explain
+from expcap.report.detail.enforcement import enforcements
 from expcap.report.status import status
 from expcap.store.lessons import index
 from expcap.store.store import Store
@@ -31,7 +36,7 @@ def text(repo, *args, **options):
 def test_status_follows_a_new_user_and_names_the_next_step(repo):
     def standing():
         report = repo.json("status")
-        return report["stage"], report["next_action"]["command"]
+        return report["stage"], report["next_action"]["command"].removesuffix(f" --workspace {repo.path}")
 
     assert standing() == ("not_installed", "expcap quickstart")
     repo.write("AGENTS.expcap.md", "")
@@ -71,18 +76,133 @@ def test_status_counts_the_last_word_on_each_delivery_and_closes_the_overdue(rep
     assert "1 helped, 1 pending, 1 closed as unclear" in text(repo, "status")
 
 
-def test_errors_that_recur_are_counted_and_rates_wait_for_enough_tasks(repo):
-    api = repo.api()
-    for number in range(19):
-        api.auto_finish("Chore", errors=[ERROR] * (number < 4))
-    learn(repo)
-    for number in range(19):
-        api.auto_finish("Chore", errors=["TimeoutError: fraud-check timed out after 9s", "KeyError: region"][number:2])
-    assert "not enough data" in text(repo, "status")
-    api.auto_finish("Chore")
-    errors = repo.json("status")["asset_effectiveness_summary"]["errors"]
-    assert (errors["recurrences"], errors["recurred"][0]["before"]) == (1, 5)
-    assert errors["comparison"] == {"lessons": 1, "per_100_tasks_before": 20, "per_100_tasks_after": 5}
+def harm(repo, task, words):
+    assert repo.api().auto_start(task)["selected_count"]
+    repo.api().feedback("harmed", summary=words)
+
+
+def test_every_summary_puts_harm_first_with_the_task_and_the_words(repo):
+    repo.lesson("a-first", "Invoices are append-only")
+    learned = learn(repo)
+    repo.api().auto_start(TASK)
+    repo.api().feedback("supported_strong")
+    harm(repo, "Fix the checkout tests again", "It hid a real fault")
+    harm(repo, "Fix the checkout tests today", "It wiped my data")
+    report = repo.json("status")
+    assert report["summary"] == "Lessons have done harm 2 times, and helped 1 time."
+    assert (report["harm"]["count"], report["harm"]["undecided"]) == (2, 2)
+    assert f" inspect {learned['asset_id']} " in report["next_action"]["command"]
+    verdict = report["harm"]["reports"][0]["id"]
+    for command in (["status"], ["status", "--line"], ["status", "--all"], ["list"], ["inspect", learned["asset_id"]]):
+        said = text(repo, *command)
+        assert "Fix the checkout tests today" in said
+        assert "It wiped my data" in said
+        assert said.lower().index("harm") < said.lower().index("helped")
+    assert "tests today why: shares the words" in text(repo, "inspect", verdict)
+    (asset,) = repo.api().feedback("harmed", summary="It wiped my data")["assets"]
+    assert [item["detail"] for item in asset["harm_reports"]] == ["It wiped my data", "It hid a real fault"]
+
+
+def test_harm_keeps_its_lesson_through_a_restore_a_rename_a_rewording_and_a_removal(repo):
+    def latest():
+        report = repo.json("status")["harm"]["reports"][0]
+        return report["asset_id"], report["title"], report["fate"]
+
+    title = "Retry flaky shipping quotes"
+    path = repo.lesson("retries", title)
+    for number in range(3):
+        harm(repo, "Retry the flaky shipping quotes", f"Report {number}")
+    assert latest() == ("retries", title, "withheld")
+    repo.run("restore", "retries")
+    assert latest() == ("retries", title, "settled")
+    assert repo.json("inspect", "retries")["quality_band"] == "forgiven"
+    assert "Delivered 3 times: harmed 3" in text(repo, "inspect", "retries")
+    renamed = path.rename(path.with_name("quotes.md"))
+    assert latest()[0] == "quotes"
+    assert len(repo.json("inspect", "quotes")["deliveries"]) == 3
+    earliest = repo.json("inspect", "quotes")["deliveries"][-1]["activation_id"]
+    (repo.runtime / f"evidence/activations/{earliest}.json").unlink()
+    assert [report["detail"] for report in repo.json("status")["harm"]["reports"]][2:] == ["Report 0"]
+    renamed.unlink()
+    assert latest() == ("retries", title, "removed")
+    repo.lesson("retries", "Never retry shipping quotes")
+    assert latest() == ("retries", title, "reworded")
+
+
+def test_a_delivery_on_a_tool_call_names_the_task_that_the_agent_was_on(repo):
+    repo.lesson("mocks", "Start the mocks", errors=[ERROR])
+    talk = Conversation(repo)
+    talk.prompt("Speed up the basket")
+    assert talk.run("pytest", ERROR, code=1)
+    assert "Task Speed up the basket" in text(repo, "inspect", "--last")
+    (story,) = repo.json("inspect", "mocks")["deliveries"]
+    assert (story["task"], story["prompted_by"], story["signal"]) == ("Speed up the basket", ERROR, "pending")
+
+
+@pytest.mark.parametrize(
+    ("keys", "means", "named"),
+    [
+        ({"title": "Run `make mocks` before `pytest`"}, "script", "a target in Makefile"),
+        ({"title": "Run `cargo fmt` before you commit"}, "hook", "lefthook.yml"),
+        ({"title": "Never call `datetime.now()` here"}, "lint rule", "banned-api"),
+        ({"title": "Log it", "warn_text": ("console.log(",), "paths": ("*.js",)}, "lint rule", "ESLint"),
+        ({"title": "Do not edit `web/generated/api.ts`"}, "hook", "`web/generated/api.ts`"),
+        ({"title": "Keep history", "deny": ("git push --force*",)}, "config", "Protect the branch"),
+        ({"title": "Set RAILS_ENV when running `rspec`"}, "config", "`RAILS_ENV`"),
+        ({"title": "Always use pnpm, never npm"}, "config", "only-allow pnpm"),
+        ({"title": "Pass `--import-mode=importlib` to `pytest`"}, "config", "addopts"),
+        ({"title": "Run `npm test` from `web`"}, "script", "from `web`"),
+        ({"title": "Follow the E501 lint rule"}, "hook", "E501"),
+        ({"title": "Keep the lock file fresh", "check": "uv lock --check"}, "hook", "uv lock --check"),
+        ({"title": "Check the error", "errors": ("G104",)}, "hook", "`G104`"),
+        ({"title": "Run make lint before committing"}, "hook", "`make lint`"),
+        ({"title": "Plan first", "deny": ("terraform apply",)}, "config", "`terraform apply`"),
+        ({"title": "Never set `DEBUG=1` in production"}, None, ""),
+        ({"title": "Do not run `make clean` before a release"}, None, ""),
+        ({"title": "Use `npm ci`, not `npm install`"}, None, ""),
+        ({"title": "Never use npm"}, None, ""),
+        ({"title": "Round tax on refunds per line, and run it past finance before a release"}, None, ""),
+        ({"title": "Wait for a run before you read its logs", "hint": "Use `gh run watch`."}, None, ""),
+    ],
+)
+def test_what_tooling_could_enforce(tmp_path, keys, means, named):
+    for name in ("Makefile", "lefthook.yml", "pyproject.toml"):
+        (tmp_path / name).touch()
+    ways = enforcements(Lesson(**keys), str(tmp_path))
+    assert [way["means"] for way in ways] == [means] * bool(means)
+    assert all(named in way["how"] for way in ways)
+
+
+def test_inspect_says_how_to_enforce_a_lesson_and_its_command_retires_it(repo):
+    repo.lesson("-dash", "Run `make mocks` before `pytest`")
+    said = repo.run("inspect", "--text", "--", "-dash").stdout
+    assert "could enforce this" in said
+    repo.run(*shlex.split(said.partition("Once enforced: expcap ")[2]))
+    after = repo.json("inspect", "--", "-dash")
+    assert (after["state"], after["enforceable"], after["next_steps"]) == ("retired", [], [])
+
+
+def test_inspect_offers_to_merge_any_duplicate_and_to_retire_either_side_of_a_conflict(repo):
+    for name in ("first", "second"):
+        repo.lesson(name, "Run `make mocks` before the checkout tests")
+    repo.lesson("tabs", "Indent with tabs", conflicts_with=["spaces"])
+    repo.lesson("spaces", "Four columns make one level")
+
+    def commands(name):
+        return [step["command"].split(" --")[0] for step in repo.json("inspect", name)["next_steps"]]
+
+    assert any(command.endswith("merge second first") for command in commands("second"))
+    assert [command.split()[-1] for command in commands("tabs")] == ["tabs", "spaces"]
+    assert "nothing has the id" in repo.run("inspect", "node:", code=1).stderr
+
+
+def test_inspect_shows_a_trap_that_has_no_lesson(repo):
+    task, command, error = UNCURED
+    converse(repo, *[[user(task), fail(command, error)]] * 2)
+    (trap,) = repo.json("insights")["traps"]
+    said = text(repo, "inspect", trap["trap_id"][:9])
+    for words in ("2 failed calls in 2 conversations", task, command, "expcap curate"):
+        assert words in said
 
 
 @pytest.mark.parametrize(
@@ -98,7 +218,9 @@ def test_status_says_what_is_degraded(repo, env, said):
     repo.lesson("broken", "A title", kind="nonsense")
     report = repo.json("status", env=env)
     assert sum(said in problem for problem in report["problems"]) == 1
-    assert report["next_action"]["command"] == "expcap doctor"
+    carried = [f"{name}={env[name]}" for name in ("EXPCAP_STORAGE_PROFILE", "EXPCAP_TRUSTED_REF") if name in env]
+    launcher = ["/usr/bin/env", *carried] if carried else []
+    assert report["next_action"]["command"].split() == [*launcher, "expcap", "doctor", "--workspace", str(repo.path)]
     assert said in text(repo, "status", env=env)
 
 

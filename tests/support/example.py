@@ -1,32 +1,36 @@
-"""An invented shop with six weeks of work, made through the public API with only the clock turned back."""
+"""An invented shop with weeks of work. Its conversations are stored, mined and recalled for as real ones are."""
 
+import itertools
 import random
 from contextlib import contextmanager
 from unittest import mock
 
 from expcap.base import clock
+from expcap.capture.traces import Provenance, TraceWriter
+from expcap.store.store import Store
+from support.conversations import fail, ok, user
+from support.hosts import Conversation
 
-# The task, its error, the lesson, and the chance that the lesson helps.
+# The task, the command, its error, what gets past that, and the chance of the error once there is a lesson.
 STORIES = [
-    ("Fix the checkout tests", "TimeoutError: fraud-check timed out after 30s",
-     "Run `make mocks` before the checkout tests. A bigger connection pool does not help.", 0.9),
-    ("Add a column to the orders table", "alembic.util.CommandError: Multiple head revisions are present",
-     "Run `alembic merge heads` before adding a migration to the orders table.", 0.8),
-    ("Regenerate the storefront API client", "",
-     "Regenerate the storefront API client with `make client`. Edits under `web/generated` are overwritten.", 0.7),
-    ("Round the tax on refunds", "",
-     "Round tax on refunds per line, in integer cents. Rounding the total drifts from the invoice.", 0.6),
-    ("Rebuild the search index", "ClusterBlockException: index is read-only",
-     "Rebuild the search index under a new alias with `make reindex`, then swap the alias.", 0.7),
+    ("Fix the checkout tests", "pytest tests/checkout", "TimeoutError: fraud-check timed out after 30s",
+     "docker compose up -d mocks", 0.1),
+    ("Add a column to the orders table", "alembic check", "CommandError: Target database is not up to date.",
+     "alembic upgrade head", 0.05),
+    ("Build the storefront", "npm run build", "Error: Cannot find module './generated/client'", "make generate", 0.5),
 ]  # fmt: skip
+UNCURED = ("Deploy a preview", "flyctl deploy --remote-only", "Error: the remote builder is unavailable in region ams")
 UNRELATED = ["Reword the footer", "Bump the year in the licence", "Rename the promo banner", "Tidy the changelog"]
+HARMS = {
+    2: ("Find out why shipping quotes are flaky", "The retries hid a wrong API key for an hour."),
+    9: ("Fix the flaky shipping quotes test", "Three retries tripped the carrier's rate limit."),
+}
 LATE_LESSONS = [
     ("Verify Stripe webhooks", "SignatureVerificationError: No signatures found matching the payload",
      "Verify webhook signatures against the raw request body. Parsing the JSON first changes the bytes."),
-    ("Build the image on ARM", "ImportError: libvips.so.42: cannot open shared object file",
-     "Install `libvips` in the runtime stage of the Dockerfile, not only in the build stage."),
     ("Speed up the cart page", "", "Load cart items with `selectinload`. A join repeats each row for every coupon."),
 ]  # fmt: skip
+_names = itertools.count()
 
 
 @contextmanager
@@ -36,41 +40,68 @@ def days_ago(days):
         yield
 
 
-def build(repo, days=42):
+def converse(repo, *conversations, name=""):
+    """Store each list of steps as a conversation of its own, or all as turns of the one that is named."""
+    with Store(str(repo.path), repo.machine.env) as store:
+        for steps in conversations:
+            source = Provenance(host="claude", conversation=name or f"talk-{next(_names)}", root=str(repo.path))
+            TraceWriter(store).write(source, steps, "")
+
+
+def build(repo, days=56):
     api, draw = repo.api(), random.Random(7)
     repo.run("install-project", "--integration-mode", "docs-only")
     repo.write("scripts/seed.py", "PRODUCTS = 200\n")
     repo.lesson("seed", "Seed the demo catalogue with `scripts/seed.py`", cites=["scripts/seed.py"])
     repo.lesson("invoices", "Invoices are append-only", "Issue a credit note to correct one.", paths=["billing/**"])
     repo.lesson("retries", "Retry flaky shipping quotes three times", "The carrier sandbox drops requests.")
-    known = []
+    has_lessons = False
     for day in range(days, -1, -1):
         with days_ago(day):
-            if len(known) < len(STORIES) and days - day >= 4 * len(known):
-                known.append(story := STORIES[len(known)])
-                api.approve(_finish(api, *story[:3])["candidates"][0]["candidate_id"])
-            for _ in range(draw.randint(0, 2) if day % 7 in (3, 4) else draw.randint(3, 5 + len(known))):
-                _work(api, draw, known, answered=day > 0)
-            if day in (2, 9):
-                api.auto_start("Retry the flaky shipping quotes")
-                api.feedback("harmed", summary="The retries hid a wrong API key for an hour.")
-    for story in (*LATE_LESSONS, LATE_LESSONS[0]):
-        _finish(api, *story)
+            if day == days // 2:
+                for candidate in api.candidates():
+                    api.approve(candidate["candidate_id"])
+                has_lessons = True
+            for _ in range(draw.randint(0, 1) if day % 7 in (3, 4) else draw.randint(2, 5)):
+                _work(repo, draw, has_lessons)
+            if day in HARMS:
+                api.auto_start(HARMS[day][0])
+                api.feedback("harmed", asset_ids=["retries"], summary=HARMS[day][1])
+    for task, error, lesson in (*LATE_LESSONS, LATE_LESSONS[0]):
+        api.auto_finish(task, lesson=lesson, errors=[error], verification_status="passed")
+    task, command, error = UNCURED
+    converse(repo, *[[user(task), fail(command, error), fail(command, error)]] * 3)
+    _heed_a_warning(repo)
     (repo.path / "scripts/seed.py").unlink()
     repo.lesson("pnpm", "Always use pnpm", "The workspace protocol needs it.")
     repo.lesson("npm", "Always use npm, never pnpm", "The deploy image has only npm.")
 
 
-def _finish(api, task, error="", lesson=""):
-    return api.auto_finish(task, lesson=lesson, errors=[error], verification_status="passed")
+def _work(repo, draw, has_lessons):
+    api = repo.api()
+    if draw.random() < 0.2:
+        task = draw.choice(UNRELATED)
+        if api.auto_start(task, files=draw.choice([[], ["billing/pdf.py"]]))["selected_count"]:
+            api.feedback(draw.choice(["supported_weak", "unclear"]))
+        converse(repo, [user(task), ok("git diff --stat")])
+        return
+    task, command, error, cure, chance = draw.choice(STORIES)
+    meets = draw.random() < (chance if has_lessons else 0.7)
+    if has_lessons and api.auto_start(f"{task}; {command} has to pass", errors=[error] * meets)["selected_count"]:
+        api.feedback("supported_strong" if draw.random() < 0.7 else "unclear")
+    converse(repo, [user(task), *[fail(command, error)] * meets, ok(cure), ok(command, "Done.")])
 
 
-def _work(api, draw, known, answered):
-    story, files = draw.choice(STORIES), []
-    if draw.random() < 0.25:
-        story, files = (draw.choice(UNRELATED), "", "", 0.6), draw.choice([[], [], ["billing/pdf.py"]])
-    task, error, _, helps = story
-    error = error if draw.random() < (0.2 if story in known else 0.9) else ""
-    if api.auto_start(task, errors=[error], files=files)["selected_count"] and (answered or draw.random() < 0.5):
-        api.feedback("supported_strong" if draw.random() < helps else "unclear")
-    _finish(api, task, error)
+def _heed_a_warning(repo):
+    repo.lesson(
+        "migrate",
+        "Run `make db` before `make e2e`",
+        errors=["relation orders does not exist"],
+        warn=["make e2e"],
+    )
+    talk = Conversation(repo)
+    talk.prompt("Run the end-to-end tests")
+    assert talk.before("make e2e")
+    talk.run("make db")
+    talk.run("make e2e", "12 passed")
+    talk.stop()

@@ -70,10 +70,13 @@ class Repo:
         self.machine = machine
         self.path = Path(path)
 
-    def run(self, *args, env=None, stdin="", code=0):
-        """Run expcap here. Fails the test on an exit code other than `code`, unless that is None."""
+    def run(self, *args, env=None, stdin="", code=0, timed=False):
+        """Run expcap here. Fails the test on an exit code other than `code`, unless that is None.
+
+        What is `timed` runs as a whole process: the warm runner skips start-up, and is no child of this one.
+        """
         args, env = list(map(str, args)), {**self.machine.env, **(env or {})}
-        if PROGRAM[1] == str(ROOT / "expcap.py") and warm.can_run(env):
+        if not timed and PROGRAM[1] == str(ROOT / "expcap.py") and warm.can_run(env):
             done = warm.run(args, self.path, env, stdin)
         else:
             done = subprocess.run(

@@ -50,7 +50,10 @@ INTRODUCTION = """# Commands
 - Output is text on a terminal and one JSON document otherwise; `--json` and `--text` force either. Notices and progress
   go to standard error. `NO_COLOR` turns colour off.
 - `--workspace PATH` names any folder of the project, and defaults to the current one.
-- An id may be shortened to a unique prefix.
+- An id may be shortened to a unique prefix, and may have `node:` before it.
+- A command that expcap prints works as pasted, in any folder: it names the project,
+  this copy if `expcap` is not on `PATH` and, except on Windows, variables such as `EXPCAP_HOME`.
+- `expcap --help` shows the commands to start with, and `expcap help --all` lists these.
 - Exit codes: 0 done, 1 failed, 2 bad usage, 3 a person must decide. `hook` always exits 0.
 """
 PLUGIN = {

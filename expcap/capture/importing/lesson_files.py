@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from expcap.capture.importing.job import ALREADY_A_LESSON, ALREADY_WAITING, FORGOTTEN, ImportJob
 from expcap.govern.candidates import Candidate
-from expcap.model.lesson import Lesson
 from expcap.store import files
 from expcap.store.evidence.rows import tombstone_name
 from expcap.store.lessons.sources import is_lesson_file, parse_lesson
@@ -22,17 +21,17 @@ def copy_as_lesson(job: ImportJob, source: str, file: str, text: str) -> None:
         return
     if not job.dry_run:
         was_proposed = workspace.read(f"{PROPOSALS}/{file}") == text
-        workspace.ensure_config()
+        workspace.prepare_for_decision()
         _write(job.store, f"{LESSONS}/{file}", text)
         if was_proposed:
             files.remove(workspace.path(f"{PROPOSALS}/{file}"))
-    item = job.report(source, _candidate_id(lesson), lesson)
+    item = job.report(source, lesson.candidate_id, lesson)
     item["asset_id"] = lesson.id
 
 
 def copy_as_proposal(job: ImportJob, source: str, file: str, text: str, known: dict[str, Candidate]) -> None:
     lesson = parse_lesson(file, text)
-    name = _candidate_id(lesson)
+    name = lesson.candidate_id
     taken = {LESSONS: ALREADY_A_LESSON, PROPOSALS: ALREADY_WAITING}
     if objection := _objection(job.store.workspace, file, text, taken):
         job.skip(source, objection, lesson)
@@ -44,10 +43,6 @@ def copy_as_proposal(job: ImportJob, source: str, file: str, text: str, known: d
         if not job.dry_run:
             _write(job.store, f"{PROPOSALS}/{file}", text)
         job.report(source, name, lesson)
-
-
-def _candidate_id(lesson: Lesson) -> str:
-    return lesson.subjects[-1]
 
 
 def _objection(workspace: Workspace, file: str, text: str, taken: dict[str, str]) -> str:

@@ -197,7 +197,7 @@ def _json_documents(text: str) -> list[tuple[int, str]]:
 
 def _refuse_transcript(item: object, line: int) -> None:
     if isinstance(item, dict) and "type" in item and item.keys() & _TRANSCRIPT_KEYS:
-        raise FormatError("this is an agent's transcript; give it to `expcap backfill`", line)
+        raise FormatError("this is an agent's transcript; run `expcap backfill FILE` on it", line)
 
 
 def _json_note(item: object, line: int) -> ImportedNote:

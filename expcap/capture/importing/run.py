@@ -57,4 +57,4 @@ def _warn_if_withheld(store: Store, lesson_ids: list[str]) -> None:
         store.warn(f"the lessons have no authority until they are committed on {store.workspace.trusted_ref}")
     elif conflicting := [name for name in lesson_ids if approval.outcome(store, name)["conflicts"]]:
         named = ", ".join(conflicting[:_MOST_NAMED])
-        store.warn(f"withheld for conflicting with another lesson: {named}; `expcap retire` one side")
+        store.warn(f"withheld for conflicting with another lesson: {named}; settle it with `expcap review-candidates`")

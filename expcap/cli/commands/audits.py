@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 
 from expcap.base.errors import UsageError
-from expcap.capsule import conflicts
 from expcap.capsule.audit import prefix, public
+from expcap.capsule.folder import Capsule, Verdict, reported
+from expcap.ci import conflicts
 from expcap.cli.command import Call, Result, command, option, repeated
 from expcap.cli.views import capsule as view
+from expcap.store.store import Store
 
 _ANY_ROOT = option("root", "a capsule or a project (default: this folder)", nargs="?", metavar="ROOT")
 
@@ -31,7 +33,12 @@ def audit_cache(call: Call) -> Result:
 @command(_ANY_ROOT)
 def check_conflicts(call: Call) -> Result:
     """In a capsule it looks for CONFLICT markers; in a project, for lessons that contradict each other."""
-    return view.verdict(conflicts.check_conflicts(_folder(call), call.environ, call.warnings), "No conflicts.")
+    capsule = Capsule(_folder(call))
+    if capsule.exists():
+        findings = reported(capsule.read().conflicts())
+        return view.verdict(Verdict(ok=not findings, findings=findings), "No conflicts.")
+    with Store(_folder(call), call.environ, warnings=call.warnings) as store:
+        return view.verdict(conflicts.check_conflicts(store), "No conflicts.")
 
 
 def given_root(call: Call) -> str:

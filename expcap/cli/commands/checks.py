@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from expcap.base.errors import ExpcapError
-from expcap.cli.command import Call, Result, command, count, repeated
+from expcap.ci import proposed, pull_request
+from expcap.ci.lint import Problem, lint
+from expcap.ci.verify import CheckOutcome, run_checks
+from expcap.cli.command import Call, Result, command, count, flag, option, repeated
 from expcap.cli.views import terminal
 from expcap.cli.views.terminal import dim, green, red
-from expcap.govern.verify import CheckOutcome, run_checks
 from expcap.hosts.install import bridges, diagnosis
-from expcap.report.lint import Problem, lint
 from expcap.store.settings import read_settings
 from expcap.store.workspace import GUIDE, Workspace
 from expcap.text.strings import plural
@@ -17,28 +18,67 @@ _LINES_OF_FAILURE = 5
 _OLD_HOOKS = "has the hooks of an earlier expcap; run `expcap doctor --fix`, and commit the change"
 
 
-@command()
+@command(
+    option("--base", "the branch to compare with (default: the pull request's target, or trusted_ref)", metavar="REF"),
+    flag("--markdown", "print only the summary for a pull request"),
+)
 def check(call: Call) -> Result:
-    """It needs no runtime data, runs nothing, and exits 1 on a finding."""
+    """It judges the working tree, needs no runtime data, runs nothing, and exits 1 on a finding."""
     workspace = Workspace(call.start, read_settings(call.environ), call.environ)
-    problems, lessons = lint(workspace)
+    proposed.require_something_to_check(workspace, call.environ)
+    base = proposed.find_base(workspace, call.environ, call.args.base)
+    problems, notes, lessons, changes = lint(workspace, base)
     problems += _outdated_bridges(workspace)
     problems += [Problem(file=file, message=_OLD_HOOKS) for file in diagnosis.outdated(workspace)]
-    if not call.as_text:
-        for problem in problems:
-            terminal.notice(str(problem))  # A CI log is a pipe, and should still be readable.
-    summary = f"{plural(lessons, 'lesson')} checked; {plural(len(problems), 'finding')}."
-    data = {"ok": not problems, "checked": lessons, "findings": [problem.to_json() for problem in problems]}
-    return Result(data=data, text="\n".join([*map(str, problems), summary]), exit_code=1 if problems else 0)
+    described = list(map(pull_request.describe, changes))
+    added, withdrawn = map(len, proposed.rejection_changes(workspace, base))
+    summary = pull_request.markdown(
+        base, described, (added, withdrawn), list(map(str, problems)), list(map(str, notes))
+    )
+    problems = [problem.replace(message=call.runnable(problem.message)) for problem in problems]
+    notes = [note.replace(message=call.runnable(note.message)) for note in notes]
+    findings = list(map(str, problems))
+    exit_code = 1 if problems else 0
+    if call.args.markdown or not call.as_text:
+        for finding in findings:
+            terminal.notice(finding)  # A CI log is a pipe, and should still be readable.
+    if call.args.markdown:
+        terminal.say(summary)
+        return Result(exit_code=exit_code)
+    data = {
+        "ok": not problems,
+        "checked": lessons,
+        "findings": [problem.to_json() for problem in problems],
+        "notes": [note.to_json() for note in notes],
+        "base": base.ref if base.commit else None,
+        "changes": described,
+        "summary": summary,
+    }
+    lines = [*findings, *(dim(f"note: {note}") for note in notes)]
+    if (described or added or withdrawn) and not problems:
+        lines += [pull_request.markdown(base, described, (added, withdrawn), (), ()), ""]
+    lines.append(f"{plural(lessons, 'lesson')} checked; {plural(len(problems), 'finding')}.")
+    return Result(data=data, text="\n".join(lines), exit_code=exit_code)
 
 
-@command(repeated("--asset-id", "only this lesson", metavar="ID"), count("--timeout", "seconds for each check", 60))
+@command(
+    repeated("--asset-id", "only this lesson", metavar="ID"),
+    flag("--proposed", "under trusted_ref, run the checks as this branch has them"),
+    count("--timeout", "seconds for each check", 60),
+)
 def verify(call: Call) -> Result:
-    """A lesson whose check fails is withheld until it passes again. It exits 1 on a failure."""
+    """A lesson whose check fails is withheld until it passes again. It exits 1 then, or if it could not check."""
     args = call.args
-    report = run_checks(call.store, args.asset_id, args.timeout, lambda check: terminal.progress(f"Running {check}"))
+
+    def announce(check: str) -> None:
+        terminal.progress(f"Running {check}")
+
+    report = run_checks(call.store, args.asset_id, args.timeout, announce, branchs_own=args.proposed)
     terminal.progress("")
-    text = "\n".join(map(_outcome, report["results"])) or "No lesson in use has a check."
+    lines = list(map(_outcome, report["results"]))
+    lines += [f"{dim('skip')}  {item['asset_id']}  {dim(item['command'])}" for item in report["not_run"]]
+    call.warnings += [problem for problem in report["problems"] if f"skipped {problem}" not in call.store.warnings]
+    text = "\n".join(lines) or "No lesson in use has a check."
     return Result(data=report, text=text, exit_code=0 if report["ok"] else 1)
 
 

@@ -9,7 +9,7 @@ from expcap.base.errors import FormatError, UsageError
 from expcap.cli.command import Call, Result, command, count, flag, option
 from expcap.cli.views import terminal
 from expcap.cli.views.layout import blocks, coded, rows, wrap
-from expcap.cli.views.terminal import cyan, dim, red, yellow
+from expcap.cli.views.terminal import advice, cyan, dim, red, yellow
 from expcap.curation import answer, models, packet
 from expcap.curation.dialogue import curate_with
 from expcap.curation.evidence import Sources
@@ -74,10 +74,10 @@ def _offer(page: packet.Packet) -> str:
         return "Nothing new to curate."
     return rows(
         f"{plural(page['pages'], 'page')} of evidence for a model to word as lessons. Choose one way:",
-        f"  {cyan('expcap curate --with claude')}   send them through Claude Code",
-        f"  {cyan('expcap curate --with openai')}   send them to OPENAI_BASE_URL",
-        f"  {cyan('curate our lessons')}            say this to your agent",
-        dim("`expcap curate --json` prints what the model would read."),
+        advice(f"  through Claude Code:  {cyan('`expcap curate --with claude`')}"),
+        advice(f"  to OPENAI_BASE_URL:   {cyan('`expcap curate --with openai`')}"),
+        f"  say to your agent:    {cyan('curate our lessons')}",
+        advice(dim("`expcap curate --json` prints what the model would read.")),
     )
 
 
@@ -88,7 +88,7 @@ def _submission(result: Submission) -> str:
     return blocks(
         rows(*map(_accepted, result["accepted"])),
         rows("Refused:", *refused) if refused else "",
-        f"{plural(len(result['accepted']), 'candidate')} added. Next: {cyan('expcap review-candidates')}"
+        advice(f"{plural(len(result['accepted']), 'candidate')} added. Next: {cyan('`expcap review-candidates`')}")
         if result["accepted"]
         else "",
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from expcap.cli.command import Call, Result, command, flag
 from expcap.cli.views.terminal import cyan, dim
-from expcap.report.dashboard import write
+from expcap.report.dashboard.page import write
 
 
 @command(flag("--open", "open it in your browser"))

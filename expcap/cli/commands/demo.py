@@ -37,6 +37,7 @@ _SHOP = {
 @command()
 def demo(call: Call) -> Result:
     """It touches nothing of yours."""
+    say = terminal.say if call.as_text else terminal.notice
     with tempfile.TemporaryDirectory(prefix="expcap-demo-") as folder:
         shop = os.path.join(os.path.realpath(folder), "shop")
         for name, source in _SHOP.items():
@@ -50,7 +51,8 @@ def demo(call: Call) -> Result:
             subprocess.run(["git", "init", "-q"], cwd=shop, env=environ, capture_output=True, check=True)
         except (OSError, subprocess.CalledProcessError):
             os.makedirs(os.path.join(shop, ".expcap", "control"))  # Without git, this marks the project's root.
-        data = _play(shop, environ, terminal.say if call.as_text else terminal.notice)
+        data = _play(shop, environ, say)
+    say(call.runnable("\nSee what your own agents keep getting wrong: `expcap insights --workspace PATH`"))
     return Result(data=data)
 
 
@@ -86,7 +88,6 @@ def _play(shop: str, environ: dict[str, str], say: Callable[[str], None]) -> Jso
         f"{lesson['temperature']}, {lesson['review_status']}; prevented {plural(lesson['prevented_count'], 'failure')}"
     )
 
-    say(f"\nSee what your own agents keep getting wrong: {bold('expcap insights --workspace PATH')}")
     return {
         "asset_id": asset["asset_id"],
         "compact_hint": lesson["compact_hint"],

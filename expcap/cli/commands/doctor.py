@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from expcap.cli.command import Call, Result, command, flag
-from expcap.cli.views.terminal import dim, green, red, yellow
+from expcap.cli.views.terminal import advice, dim, green, red, yellow
 from expcap.hosts.install import diagnosis
 from expcap.report.doctor import Check, check_up
 
@@ -26,6 +26,7 @@ def doctor(call: Call) -> Result:
         examine_hooks=diagnosis.examine,
         repair_hooks=diagnosis.repair,
     )
+    checkup = checkup._replace(checks=[check._replace(cure=call.runnable(check.cure)) for check in checkup.checks])
     lines = [f"Fixed: {repair}" for repair in checkup.fixed] + describe(checkup.checks)
     return Result(data=checkup.to_json(), text="\n".join(lines), exit_code=0 if checkup.is_healthy else 1)
 
@@ -38,5 +39,5 @@ def describe(checks: Sequence[Check]) -> list[str]:
     for check in checks:
         lines.append(f"{_MARKS[check.status]}  {check.check:{width}}  {check.detail}")
         if check.cure:
-            lines.append(indent + dim(f"Cure: {check.cure}"))
+            lines.append(indent + advice(dim(f"Cure: {check.cure}")))
     return lines

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from expcap.cli.command import Call, Result, command, option
+from expcap.cli.views.terminal import advice
 from expcap.store import archive
 from expcap.text.strings import plural
 
@@ -15,4 +16,4 @@ def export(call: Call) -> Result:
     proposals = plural(data["counts"]["candidates"], "proposal file")
     records = plural(data["counts"]["records"], "record")
     wrote = f"Wrote {lessons}, {proposals} and {records} to {data['saved_to']}."
-    return Result(data=data, text=f"{wrote}\n`expcap import --approve FILE` restores it.")
+    return Result(data=data, text=f"{wrote}\n" + advice("`expcap import --approve FILE` restores it."))

@@ -5,6 +5,9 @@ from __future__ import annotations
 from expcap.cli.command import Call, Result, command, option, repeated
 from expcap.govern.feedback import answer
 from expcap.model.events import HELP_SIGNALS
+from expcap.text.strings import clip, one_line
+
+_TASK_SHOWN = 100
 
 
 @command(
@@ -22,5 +25,7 @@ def feedback(call: Call) -> Result:
         if "state" in lesson:
             line += f"; now {lesson['temperature']} and {lesson['review_status']}"
         lines.append(line)
+    if lines and answered["task"]:
+        lines.append(f"That was for: {clip(one_line(answered['task']), _TASK_SHOWN)}")
     nothing = f"{answered['activation_id']} delivered nothing, so nothing was recorded."
     return Result(data=answered, text="\n".join(lines) or nothing)

@@ -8,7 +8,7 @@ from expcap.base.errors import UsageError
 from expcap.capture import finish
 from expcap.capture.finish import CHOICES, MEANINGS, ExtractResult, FinishedTask
 from expcap.cli.command import Call, Result, command, option, repeated
-from expcap.cli.views.terminal import dim
+from expcap.cli.views.terminal import advice, dim
 
 # A list is given one item at a time.
 _ITEMS = {"commands": "command", "errors": "error", "files_changed": "file-changed", "constraints": "constraint"}
@@ -38,7 +38,7 @@ def auto_finish(call: Call) -> Result:
 def ingest(call: Call) -> Result:
     trace = finish.ingest(call.store, FinishedTask.given(vars(call.args)))
     data = {"trace_id": trace.id, "saved_to": call.store.ledger.path(trace)}
-    return Result(data=data, text=f"Recorded {trace.id}. Next: expcap review --input {trace.id}")
+    return Result(data=data, text=f"Recorded {trace.id}. Next: {call.store.command('review', input=trace.id)}")
 
 
 @command(option("--input", "a trace's id or file", metavar="TRACE"))
@@ -52,7 +52,9 @@ def review(call: Call) -> Result:
         "outcome": episode.outcome,
         "saved_to": call.store.ledger.path(episode),
     }
-    return Result(data=data, text=f"Reviewed as {episode.id}. Next: expcap extract --episode {episode.id}")
+    return Result(
+        data=data, text=f"Reviewed as {episode.id}. Next: {call.store.command('extract', episode=episode.id)}"
+    )
 
 
 @command(option("--episode", "an episode's id or file", required=True))
@@ -63,4 +65,4 @@ def extract(call: Call) -> Result:
 
 def _proposed(extraction: ExtractResult) -> str:
     candidates = [f"  {dim(item['candidate_id'])}  {item['compact_hint']}" for item in extraction["candidates"]]
-    return "\n".join([extraction["reason"], *candidates])
+    return "\n".join([advice(extraction["reason"]), *candidates])

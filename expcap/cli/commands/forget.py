@@ -10,7 +10,7 @@ from expcap.cli.command import Call, Result, command, flag, option, repeated
 from expcap.cli.views import terminal
 from expcap.cli.views.layout import counted, when
 from expcap.cli.views.terminal import dim, yellow
-from expcap.govern.forget import Erasure, ForgetResult
+from expcap.govern.deciding.forget import Erasure, ForgetResult
 from expcap.text.strings import plural
 
 _MOST_LISTED = 30

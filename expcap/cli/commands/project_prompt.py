@@ -20,10 +20,12 @@ from expcap.store.store import Store
         default="status",
     ),
     repeated(
-        "--asset-id", "a lesson; by default apply takes the suggestions, and archive the stale rules", metavar="ID"
+        "--asset-id",
+        "a lesson; by default apply takes the suggested and reworded ones, and archive the stale rules",
+        metavar="ID",
     ),
     option("--reason", "why; kept with the decision"),
-    flag("--sync-after", "then refresh the bridge files"),
+    flag("--sync-after", "write the bridge files even where expcap is not installed"),
 )
 def project_prompt(call: Call) -> Result:
     """A rule that lives there is read by every task, so it is not delivered again at run time."""
@@ -42,7 +44,7 @@ def project_prompt(call: Call) -> Result:
         changes = stable_rules.to_apply(store, args.asset_id, args.reason)
     else:
         changes = stable_rules.to_archive(store, args.asset_id, args.reason)
-    changed_files = _carry_out(store, changes, refresh_bridges=args.sync_after)
+    changed_files = _carry_out(store, changes, refresh_bridges=args.sync_after or store.workspace.is_installed)
     return view.changed(args.action, changes, changed_files, bridges.outdated(store.workspace))
 
 

@@ -11,7 +11,8 @@ from expcap.cli.views.outcomes import saved
 from expcap.cli.views.terminal import bold
 from expcap.govern import approval
 from expcap.govern.authority import require_person
-from expcap.govern.promote import PromotionTerms, promote_candidate, promote_lesson
+from expcap.govern.deciding.promote import PromotionTerms, promote_candidate, promote_lesson
+from expcap.govern.deciding.undo import undoable
 from expcap.model.lesson import KINDS, LEVELS, Level
 
 
@@ -42,14 +43,15 @@ def promote(call: Call) -> Result:
         promotion = promote_candidate(store, args.candidate, terms)
     else:
         # Only a level named outright takes a personal candidate into the project.
-        (approved,) = approval.approve_by_id(
-            store, [args.candidate], kind=terms.kind, even_if_personal=bool(args.level)
-        )
+        with undoable(store, f"the approval of {args.candidate}"):
+            (approved,) = approval.approve_by_id(
+                store, [args.candidate], kind=terms.kind, even_if_personal=bool(args.level)
+            )
         return saved(approved, "Approved")
     if terms.level == "project":
         return saved(promotion, "Promoted")
     if "://" in store.settings.shared_asset_store_uri:
-        next_step = "It is being sent to the library; `expcap sync` waits for that."
+        next_step = call.runnable("It is being sent to the library; `expcap sync` waits for that.")
     else:
         next_step = f"Commit {promotion['path']} to share it."
     return Result(

@@ -10,8 +10,11 @@ from expcap.cli.interactive.review import Review
 from expcap.cli.views import cards
 from expcap.cli.views.outcomes import saved
 from expcap.govern import approval, lookup
+from expcap.govern.deciding import rejection
+from expcap.govern.deciding.undo import undo, undoable
 from expcap.report.queue import Queue
 from expcap.report.survey import Survey
+from expcap.store.workspace import REJECTIONS
 
 
 @command(
@@ -19,6 +22,7 @@ from expcap.report.survey import Survey
     repeated("--candidate-id", "a candidate to decide on; ID@DIGEST approves only that wording", metavar="ID"),
     flag("--no-warning", "approve it without its warn keys"),
     flag("--all", "also show the guesses that are still being watched"),
+    flag("--undo", "take back the last decision"),
     option("--reason", "kept with the decision"),
 )
 def review_candidates(call: Call) -> Result:
@@ -28,15 +32,15 @@ def review_candidates(call: Call) -> Result:
         raise UsageError("--action and --candidate-id go together; give both, or neither to list the queue")
     if args.no_warning and args.action != "approve":
         raise UsageError("--no-warning goes with --action approve")
-    if args.action == "approve":
-        approvals = approval.approve_by_id(
-            call.store, args.candidate_id, reason=args.reason, with_warning=not args.no_warning
-        )
-        return _together([saved(data, "Approved") for data in approvals])
-    if args.action == "reject":
-        return _together(
-            [_rejected(data) for data in approval.reject_by_id(call.store, args.candidate_id, args.reason)]
-        )
+    if args.undo and args.action:
+        raise UsageError("--undo takes back the last decision, whatever it was; leave out --action")
+    if args.undo:
+        undone = undo(call.store)
+        return Result(data={"undone": undone}, text=f"Undid {undone}.")
+    if args.action:
+        noun = "approval" if args.action == "approve" else "rejection"
+        with undoable(call.store, f"the {noun} of {', '.join(args.candidate_id)}"):
+            return _together(_decide(call))
     queue = Queue(Survey(call.store), with_guesses=args.all)
     if _has_person_at_terminal(call):
         return Result(text=Review(queue, args.reason).run())
@@ -49,8 +53,19 @@ def review_candidates(call: Call) -> Result:
     return Result(text=cards.listing(candidates, lessons, queue.watched))
 
 
-def _rejected(data: approval.Rejection) -> Result:
-    return Result(data=data, text=f"Rejected {data['candidate_id']}. It will not be proposed again.")
+def _decide(call: Call) -> list[Result]:
+    args = call.args
+    if args.action == "reject":
+        return list(map(_rejected, rejection.reject_by_id(call.store, args.candidate_id, args.reason)))
+    approvals = approval.approve_by_id(
+        call.store, args.candidate_id, reason=args.reason, with_warning=not args.no_warning
+    )
+    return [saved(data, "Approved") for data in approvals]
+
+
+def _rejected(data: rejection.Rejection) -> Result:
+    share = f" Commit {REJECTIONS} to spare the team too." if data["files"] else ""
+    return Result(data=data, text=f"Rejected {data['candidate_id']}. It will not be proposed again.{share}")
 
 
 def _together(results: list[Result]) -> Result:

@@ -28,4 +28,4 @@ def save_prior(call: Call) -> Result:
     outcome = priors.save_prior(call.store, priors.prior(args.title, args.content, args.knowledge_kind))
     if "asset_id" in outcome:
         return saved(outcome, "Saved")
-    return Result(data=outcome, text=f"{outcome['candidate_id']}: {outcome['reason']}")
+    return Result(data=outcome, text=f"{outcome['candidate_id']}: {call.runnable(outcome['reason'])}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from expcap.base.errors import UsageError
-from expcap.cli.command import Call, Result, command, option
+from expcap.cli.command import Call, Result, command, flag, option
 from expcap.cli.views import terminal
 from expcap.cli.views.terminal import dim, green
 from expcap.recall import search as recall_search
@@ -13,6 +13,7 @@ from expcap.recall.search import NamedQuery, SearchResult
 @command(
     option("query", "a task, an error or a few words", nargs="*", metavar="QUERY"),
     option("--batch", 'a file of {"id", "text"} lines, or - for standard input', metavar="FILE"),
+    flag("--proposed", "under trusted_ref, search the lessons as this branch has them"),
 )
 def search(call: Call) -> Result:
     """JSON output has one line for each query."""
@@ -23,6 +24,8 @@ def search(call: Call) -> Result:
         queries = recall_search.read_batch(args.batch)
     else:
         queries = [NamedQuery(id="query", text=" ".join(args.query))]
+    if args.proposed:
+        call.store.try_proposed()
     answers = recall_search.search(call.store, [query.text for query in queries])
     for answer, query in zip(answers, queries):
         if not call.as_text:

@@ -15,7 +15,7 @@ from expcap.model.hosts import HOSTS
     flag("--installed-only", "do nothing outside projects that use expcap"),
 )
 def hook(call: Call) -> Result:
-    """It always exits 0, within two seconds."""
+    """It always exits 0: within two seconds or, before a tool call, within five."""
     arguments = ["--host", call.args.host]
     if call.args.installed_only:
         arguments.append("--installed-only")

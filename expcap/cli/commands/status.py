@@ -21,13 +21,13 @@ def status(call: Call) -> Result:
 
 def _full_report(call: Call) -> Result:
     # Imported here because they load every back end, which would slow each redraw of `--line`.
-    from expcap.cli.views import status as view
+    from expcap.cli.views.reports import status as view
     from expcap.report import status as report
     from expcap.report.projects import all_projects
 
     if call.args.all:
         projects = all_projects(call.store)
-        result = Result(data=projects, text=view.projects(projects))
+        result = Result(data=projects, text=view.projects(projects, call.store.command("quickstart")))
     else:
         project = report.status(call.store)
         result = Result(data=project, text=view.project(project))

@@ -6,8 +6,8 @@ from expcap.base.errors import UsageError
 from expcap.cli.command import Call, Result, command, flag
 from expcap.cli.views import terminal
 from expcap.cli.views.sync import departure_text, preview_text, projects_text, result_text
-from expcap.govern import promote
 from expcap.govern.authority import require_person
+from expcap.govern.deciding import promote
 from expcap.store.team.leave import leave, shared_projects
 from expcap.store.team.sync import Sync, is_wanted, preview_sync
 

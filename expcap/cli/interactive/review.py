@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,21 +15,24 @@ from expcap.cli.views.layout import blocks, columns, counted, rows, wrap
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, say
 from expcap.govern import approval, candidates, lookup
 from expcap.govern.candidates import Candidate
+from expcap.govern.deciding import merge, rejection, rulings, undo
 from expcap.govern.standing import ConcernCode
 from expcap.model import lessonfile
 from expcap.model.events import Trace
 from expcap.report import explain
 from expcap.report.history import EvidenceLink
 from expcap.report.queue import Card, Queue
-from expcap.report.survey import Surveyed
+from expcap.report.survey import Survey, Surveyed
 from expcap.store import files
 from expcap.store.lessons.drafts import DraftFile
-from expcap.store.workspace import LESSONS
+from expcap.store.workspace import CONTROL, LESSONS
 
 # What became of an item. None means that it is to be shown again.
-Disposition = Optional[Literal["approved", "rejected", "retired", "kept", "edited", "skipped", "settled meanwhile"]]
+Disposition = Optional[
+    Literal["approved", "rejected", "retired", "kept", "merged", "edited", "skipped", "settled meanwhile"]
+]
 
-_CHANGES_A_FILE = ("approved", "retired", "kept", "edited")
+_CHANGES_A_FILE = ("approved", "rejected", "retired", "kept", "merged", "edited")
 _CURED_BY_KEEPING: set[ConcernCode] = {
     "retired",
     "cooling",
@@ -61,24 +63,27 @@ class Review:
         self._reason = reason
         self._items = queue.items()
         self._position = 0
+        self._dispositions: dict[int, str] = {}  # By position.
+        self._last_decided: int | None = None
 
     def run(self) -> str:
         """Go through the queue, and return the closing summary. Each decision is saved as it is made."""
         if not self._items:
             return cards.listing([], [], self._queue.watched)
-        dispositions: Counter[str] = Counter()
         with suppress(_Quit):
             while self._position < len(self._items):
                 if disposition := self._visit(self._items[self._position]):
-                    dispositions[disposition] += 1
+                    self._dispositions[self._position] = disposition
                     self._position += 1
+        dispositions = Counter(self._dispositions.values())
         dispositions["not seen"] = len(self._items) - self._position
         summary = "\n" + bold(f"Done: {counted(dispositions)}.")
         if not any(dispositions[name] for name in _CHANGES_A_FILE):
             return summary
         ref = self._store.workspace.trusted_ref
         goal = f"on {ref}; until then they have no authority" if ref else "to share them"
-        return rows(summary, f"Commit the changes in {LESSONS} {goal}.")
+        undoing = f"To undo the last one: {self._store.command('review-candidates', undo=True)}"
+        return rows(summary, f"Commit the changes in {CONTROL} {goal}.", dim(undoing))
 
     def _visit(self, item: Candidate | Surveyed) -> Disposition:
         """Look at the item afresh: an earlier decision, or another terminal, may have settled or changed it."""
@@ -97,7 +102,7 @@ class Review:
         entry = self._store.lessons.get(lesson_id)
         if not entry:
             return None
-        current = self._queue.survey.of(entry)
+        current = Survey(self._store).of(entry)
         return current if current.needs_person else None
 
     def _review_candidate(self, original: Candidate) -> Disposition:
@@ -110,19 +115,18 @@ class Review:
             except ExpcapError as error:
                 problem = str(error)
         self._queue.try_instead(candidate)
-        approve = partial(self._approve, original, candidate, draft)
+        approve = self._deciding(f"the approval of {original.id}", self._approve, original, candidate, draft)
         edit = partial(self._edit, draft, lessonfile.render(original.lesson).encode())
-        reject = partial(self._reject, candidate)
+        reject = self._deciding(f"the rejection of {original.id}", self._reject, candidate)
         choices = []
         if not problem:
             choices.append(KeyBinding("a", "approve", "make it a lesson of this project, as shown", approve))
         if not problem and candidate.lesson.warns:
-            quietly = partial(
-                self._approve, original, candidate.replace(lesson=candidate.lesson.without_warning()), draft
-            )
+            quiet = candidate.replace(lesson=candidate.lesson.without_warning())
+            quietly = self._deciding(f"the approval of {original.id}", self._approve, original, quiet, draft)
             choices.append(KeyBinding("w", "without warning", "approve it, but let it refuse no call", quietly))
         choices.append(KeyBinding("e", "edit", "open it in your editor, then see it again with a new backtest", edit))
-        choices.append(KeyBinding("r", "reject", "never deliver it or propose it again", reject))
+        choices.append(KeyBinding("r", "reject", "never deliver it or propose it again, for anyone", reject))
         noun = "candidate" if candidate is original else "edited candidate"
         card = self._queue.describe(candidate)
         self._show(f"{noun} · {candidate.lesson.kind} · {candidate.id}", card, problem)
@@ -131,21 +135,44 @@ class Review:
 
     def _review_lesson(self, item: Surveyed) -> Disposition:
         draft = DraftFile(self._store, item.entry.lesson.id)
+        deciding = partial(self._deciding, f"the decision on {item.entry.lesson.id}")
         choices = []
+        if item.standing.duplicates:
+            meaning = "keep this wording, and give it its duplicates' triggers and records"
+            choices.append(KeyBinding("m", "merge", meaning, deciding(self._merge, item)))
         if item.standing.conflicts:
             meaning = "keep it, and retire what it conflicts with"
-            choices.append(KeyBinding("k", "keep this one", meaning, partial(self._prefer, item)))
-            meaning = "record that they do not conflict"
-            choices.append(KeyBinding("b", "both hold", meaning, partial(self._reconcile, item)))
+            choices.append(KeyBinding("k", "keep this one", meaning, deciding(self._prefer, item)))
         elif any(concern.code in _CURED_BY_KEEPING for concern in item.standing.concerns):
             meaning = "it still holds: forgive its harm, accept changed files, stop citing missing ones"
-            choices.append(KeyBinding("k", "keep", meaning, partial(self._keep, item)))
-        choices.append(KeyBinding("e", "edit", "change its file in your editor", partial(self._rewrite, item, draft)))
-        choices.append(KeyBinding("r", "retire", "take it out of use for everyone", partial(self._retire, item)))
+            choices.append(KeyBinding("k", "keep", meaning, deciding(self._keep, item)))
+        if item.standing.conflicts or item.standing.duplicates:
+            meaning = "record that they are meant to stand side by side"
+            choices.append(KeyBinding("b", "both hold", meaning, deciding(self._reconcile, item)))
+        choices.append(KeyBinding("e", "edit", "change its file in your editor", deciding(self._rewrite, item, draft)))
+        choices.append(KeyBinding("r", "retire", "take it out of use for everyone", deciding(self._retire, item)))
         problem = f"{draft.path} has not been applied" if draft.exists() else ""
         card = self._queue.describe(item)
         self._show(f"lesson · {item.entry.lesson.id}", card, problem)
         return _ask([*choices, *self._common_choices(card, draft)])
+
+    def _deciding(self, what: str, act: Callable[..., Disposition], *arguments: object) -> Callable[[], Disposition]:
+        """Return an action that `u` can take back."""
+
+        def decide() -> Disposition:
+            with undo.undoable(self._store, what):
+                disposition = act(*arguments)
+            if self._store.files_replaced or self._store.decisions_made:
+                self._last_decided = self._position
+            return disposition
+
+        return decide
+
+    def _undo(self, position: int) -> None:
+        say(f"Undid {undo.undo(self._store)}.")
+        self._dispositions = {earlier: what for earlier, what in self._dispositions.items() if earlier < position}
+        self._position = position
+        self._last_decided = None
 
     def _show(self, what: str, card: Card, draft_problem: str) -> None:
         title = f"── {self._position + 1} of {len(self._items)} ── {what} "
@@ -159,6 +186,10 @@ class Review:
         if draft.exists():
             choices.append(KeyBinding("d", "drop edit", "throw your edit away", draft.discard))
         choices.append(KeyBinding("s", "skip", "leave it in the queue", lambda: "skipped"))
+        if self._last_decided is not None:
+            choices.append(
+                KeyBinding("u", "undo", "take back your last decision", partial(self._undo, self._last_decided))
+            )
         if links := [link for link in card["evidence_chain"] if link["task"]]:
             view = partial(self._view_trace, links[0])
             choices.append(KeyBinding("v", "view trace", "show the task that it came from", view, keeps_card=True))
@@ -175,7 +206,7 @@ class Review:
     def _approve(self, original: Candidate, candidate: Candidate, draft: DraftFile) -> Disposition:
         lookup.require_as_shown(self._store, lookup.exact_name(original))  # Approving deletes the proposal file.
         lesson = approval.approve(self._store, candidate, self._reason)
-        draft.discard()
+        self._store.replace_file(draft.path, None)
         self._queue.drop(candidate)
         say(f"{green('Approved.')} {dim(f'{LESSONS}/{lesson.id}.md')}")
         if troubled := self._needing_review(lesson.id):
@@ -183,37 +214,41 @@ class Review:
         return "approved"
 
     def _reject(self, candidate: Candidate) -> Disposition:
-        approval.reject_by_id(self._store, [candidate.id], self._reason)
+        rejection.reject_by_id(self._store, [candidate.id], self._reason)
         self._queue.drop(candidate)
-        say(f"{red('Rejected.')} {dim(f'To undo: expcap restore {shlex.quote(candidate.id)}')}")
+        say(red("Rejected."))
         return "rejected"
 
     def _retire(self, item: Surveyed) -> Disposition:
         problems = "; ".join(concern.reason for concern in item.standing.concerns)
-        approval.set_status(self._store, item.entry, "retired", self._reason or problems)
-        say(f"{red('Retired.')} {dim(f'To undo: expcap restore {shlex.quote(item.entry.lesson.id)}')}")
+        rulings.set_status(self._store, item.entry, "retired", self._reason or problems)
+        say(red("Retired."))
         return "retired"
 
     def _keep(self, item: Surveyed) -> Disposition:
-        if gone := approval.keep(self._store, item.entry, self._reason):
+        if gone := rulings.keep(self._store, item.entry, self._reason):
             say(f"It no longer cites {', '.join(gone)}.")
         return self._conclude(item, "kept")
 
     def _prefer(self, item: Surveyed) -> Disposition:
         for rival in self._queue.rivals(item):
-            approval.prefer(self._store, item.entry, rival, self._reason)
+            rulings.prefer(self._store, item.entry, rival, self._reason)
             say(f"{red('Retired')} {rival.lesson.id}.")
         return self._conclude(item, "kept")
 
     def _reconcile(self, item: Surveyed) -> Disposition:
-        approval.reconcile(self._store, item.entry, item.standing.conflicts)
+        rulings.reconcile(self._store, item.entry, [*item.standing.conflicts, *item.standing.duplicates])
         return self._conclude(item, "kept")
 
+    def _merge(self, item: Surveyed) -> Disposition:
+        merge.merge_by_id(self._store, item.entry.lesson.id, item.standing.duplicates, self._reason)
+        return self._conclude(item, "merged")
+
     def _rewrite(self, item: Surveyed, draft: DraftFile) -> Disposition:
-        self._edit(draft, files.read_bytes(approval.path_of(self._store, item.entry)))
+        self._edit(draft, files.read_bytes(rulings.path_of(self._store, item.entry)))
         if not draft.exists():
             return None
-        approval.rewrite(self._store, item.entry, draft)
+        rulings.rewrite(self._store, item.entry, draft)
         return self._conclude(item, "edited")
 
     def _edit(self, draft: DraftFile, original: bytes) -> None:
@@ -226,7 +261,7 @@ class Review:
             if draft.exists() and files.read_bytes(draft.path) == original:
                 draft.discard()
 
-    def _conclude(self, item: Surveyed, disposition: Literal["kept", "edited"]) -> Disposition:
+    def _conclude(self, item: Surveyed, disposition: Literal["kept", "merged", "edited"]) -> Disposition:
         """Announce the disposition and return it, or None if the lesson has another problem."""
         say(green(f"{disposition.capitalize()}."))
         if self._store.workspace.trusted_ref:

@@ -41,22 +41,21 @@ def summary(report: BackfillReport, *, paths_given: bool) -> str:
         lines += _candidate(candidate)
     lines.append(f"Read {plural(report['transcripts'], 'transcript')}: {_tally(report, len(new), len(ready))}.")
     if guesses := len(report["candidates"]) - len(ready):
-        lines.append(
-            f"Watching {plural(guesses, 'possible lesson')} for more evidence: `expcap review-candidates --all`."
-        )
+        watching = f"Watching {plural(guesses, 'possible lesson')} for more evidence"
+        lines.append(terminal.advice(f"{watching}: `expcap review-candidates --all`."))
     if unreadable := report["skipped_lines"]["unreadable"]:
         lines.append(f"Skipped {plural(unreadable, 'unreadable line')}.")
     if report["candidates"] and report["dry_run"]:
         lines.append("Nothing was stored; run it without --dry-run.")
     elif ready:
-        lines.append("Next: `expcap review-candidates`.")
+        lines.append(terminal.advice("Next: `expcap review-candidates`."))
     return "\n".join(lines)
 
 
 def _no_transcripts(*, paths_given: bool) -> str:
     folders = either([f"~/{host.home_folder}" for host in HOSTS.values()])
     where = "there" if paths_given else f"of this project in {folders}"
-    return f"Found no transcripts {where}. Name the .jsonl files or their folder: `expcap backfill PATH`."
+    return terminal.advice(f"Found no transcripts {where}. Name the files or their folder: `expcap backfill PATH`.")
 
 
 def _candidate(candidate: FoundCandidate) -> list[str]:

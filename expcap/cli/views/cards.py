@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from expcap.cli.views import terminal
 from expcap.cli.views.inspection import advice, approve_command, remainder, track_record, where_seen
 from expcap.cli.views.layout import blocks, day, fitted, heading, row, rows, wrap
 from expcap.cli.views.terminal import dim, red, yellow
@@ -37,7 +38,7 @@ def listing(candidates: list[CandidateCard], lessons: list[LessonCard], watched:
     if candidates:
         parts += [heading(plural(len(candidates), "candidate")), *map(_listed_candidate, candidates)]
     guesses = dim(f"Watching {plural(watched, 'possible lesson')} for more evidence: `expcap review-candidates --all`.")
-    return blocks(blocks(*parts) or "Nothing is waiting for review.", guesses if watched else "")
+    return blocks(blocks(*parts) or "Nothing is waiting for review.", terminal.advice(guesses) if watched else "")
 
 
 def _listed_lesson(data: LessonCard) -> str:
@@ -84,11 +85,12 @@ def _candidate(data: CandidateCard) -> str:
 
 
 def _lesson(data: LessonCard) -> str:
-    effect = "It is withheld until you decide." if data["withheld"] else "It is still delivered, with a caution."
+    effect = "It is withheld until you decide." if data["withheld"] else "It is still delivered."
     harms = [f"{dim(day(harm['at']))}  {harm['detail'] or 'no reason given'}" for harm in data["harms"]]
     return rows(
         row("Problem", *(yellow(concern["reason"]) for concern in data["concerns"]), effect),
         _neighbours("Conflicts", data["conflicts"], red),
+        _neighbours("Same as", data["duplicates"]),
         row("Use", track_record(data)),
         row("Harm", *harms),
         remainder(data),

@@ -6,6 +6,7 @@ from collections import Counter
 
 from expcap.capture.importing.job import SkippedItem
 from expcap.capture.importing.run import ImportResult
+from expcap.cli.views import terminal
 from expcap.cli.views.terminal import dim, yellow
 from expcap.recall.pointers import IngestedDocs
 from expcap.text.strings import plural
@@ -53,7 +54,7 @@ def _import_summary(data: ImportResult, approved: bool) -> str:
     if not data["imported"]:
         return f"Imported {what}."
     advice = "Commit .expcap/ to share them." if approved else "`expcap review-candidates` goes through them."
-    return f"Imported {what}. {advice}"
+    return f"Imported {what}. {terminal.advice(advice)}"
 
 
 def _first(lines: list[str]) -> list[str]:

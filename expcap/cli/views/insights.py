@@ -26,7 +26,7 @@ _NEXT = {
 def screen(report: InsightsReport, *, whole: bool, across_projects: bool) -> str:
     if not report["conversations"]:
         return _nothing_found(report, across_projects)
-    ending = ["", next_step(report["next_command"])]
+    ending = ["", f"Next, {_NEXT[report['next_step']]}: {cyan(report['next_command'])}"]
     lines_left = 0 if whole else shutil.get_terminal_size().lines - len(ending)
     return "\n".join([*findings(report, lines_left, across_projects=across_projects), *ending])
 
@@ -39,17 +39,13 @@ def findings(report: Insights, most_lines: int, *, across_projects: bool = False
     traps = report["traps"]
     if not traps:
         return [*lines, "", "No failure recurs in two conversations.", *rest]
-    lines += ["", bold("Agents keep getting these wrong") + dim(" (conversations, failed calls)")]
+    lines += ["", bold("Agents keep getting these wrong") + dim(" (conversations, failed calls, a typical error)")]
     room = max(_FEWEST_TRAPS, (most_lines - len(lines) - len(rest) - 2) // 2) if most_lines else len(traps)
     for trap in traps[:room]:
         lines += _trap(trap, across_projects, is_cut=bool(most_lines))
     if traps[room:]:
         lines.append(dim(f"{_INDENT}and {len(traps[room:])} more: add --all"))
     return lines + rest
-
-
-def next_step(command: str) -> str:
-    return f"Next, {_NEXT[command.split()[1]]}: {cyan(command)}"
 
 
 def _trap(trap: SeenTrap, across_projects: bool, *, is_cut: bool) -> list[str]:
@@ -83,12 +79,13 @@ def _requests_and_stale_lines(report: Insights, most: int | None) -> list[str]:
 
 
 def _nothing_found(report: InsightsReport, across_projects: bool) -> str:
-    is_named = not report["next_command"].startswith("expcap backfill") and not across_projects
     return rows(
         "Found no conversations. Looked in:",
         *(f"  {folder}" for folder in report["searched"]),
-        "For every project on this machine, run `expcap insights --all-projects`." if is_named else "",
-        "If the transcripts are elsewhere, name them: `expcap insights FILE_OR_FOLDER`.",
+        ""
+        if across_projects
+        else terminal.advice("For every project on this machine, run `expcap insights --all-projects`."),
+        terminal.advice("If the transcripts are elsewhere, name them: `expcap insights FILE_OR_FOLDER`."),
     )
 
 

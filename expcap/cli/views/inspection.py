@@ -4,30 +4,34 @@ from __future__ import annotations
 
 from expcap.base.types import TypedDict
 from expcap.cli.views.layout import LABEL_WIDTH, blocks, coded, day, fitted, heading, row, rows, when, wrap
+from expcap.cli.views.reports import record
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, width, yellow
 from expcap.govern.approval import Applies, Remainder, ReviewCommands
 from expcap.govern.candidates import TranscriptLine
-from expcap.govern.summary import BANDS, Condition
+from expcap.govern.summary import BANDS, SIGNALS, Condition
 from expcap.model.lesson import ROLES, LessonView
+from expcap.report.detail.scene import Scene
 from expcap.report.explain import (
     InspectedActivation,
     InspectedCandidate,
     InspectedDelivery,
     InspectedEpisode,
+    InspectedFeedback,
     InspectedLesson,
     InspectedOtherEvent,
     InspectedProposal,
     InspectedStep,
     InspectedTrace,
+    InspectedTrap,
     InspectedWithheld,
     Inspection,
 )
-from expcap.report.history import ORIGINS, SIGNALS, EvidenceLink, HistoryItem
+from expcap.report.history import ORIGINS, EvidenceLink, HistoryItem
 from expcap.text import markdown
 from expcap.text.signature import signature
 from expcap.text.strings import clip, one_line, plural
 
-_BAND_STYLES = {"proven": green, "promising": green, "untested": bold, "doubtful": yellow, "withheld": red}
+_BAND_STYLES = {"proven": green, "promising": green, "untested": bold, "withheld": red}
 _MOMENTS = {
     "task": "at the start of a task",
     "progressive": "when the task took a turn",
@@ -46,13 +50,19 @@ _RISKS = {
     "cited_file_changed": "a file that it cites had changed",
     "check_failed": "its check had failed",
 }
-_SOURCES = {"reported": "as reported", "observed": "as a hook saw it", "timeout": "nobody answered in time"}
+_DATED_BY = {
+    "approval": "Approved on",
+    "commit": "Taken as approved when it was committed, on",
+    "delivery": "Taken as approved when it was first delivered, on",
+    "file": "Taken as approved when its file was written, on",
+}
 _FULL_STOPS = (".", "。")
 _TITLE_ENDINGS = tuple(".!?:。！？")
 
 # How many of each are shown.
 _MOST_LINKS = 5
 _MOST_EVENTS = 12
+_MOST_DELIVERIES = 5
 _MOST_FILES = 8
 _MOST_STEPS = 60
 _STEPS_BEFORE = 2
@@ -75,7 +85,11 @@ class TrackRecord(TypedDict):
 
 def describe(data: Inspection) -> str:
     if data["type"] == "nothing":
-        return wrap(data["reason"])
+        return data["reason"]  # Unwrapped, since it may end in a command.
+    if data["type"] == "trap":
+        return _trap(data)
+    if data["type"] == "feedback":
+        return _feedback(data)
     if data["type"] == "lesson" or data["type"] == "candidate":
         return _lesson(data)
     if data["type"] == "activation":
@@ -129,11 +143,14 @@ def _applies(given: Applies) -> str:
     return row("Applies", *lines)
 
 
-def track_record(record: TrackRecord) -> str:
-    if not record["usage_count"]:
-        return "Never delivered."
-    outcomes = f"helped {record['helped_count']:,}, harmed {record['harmed_count']:,}"
-    return f"Delivered {plural(record['usage_count'], 'time')}: {outcomes}."
+def track_record(counts: TrackRecord) -> str:
+    # A verdict outlives a delivery that was forgotten.
+    delivered = max(counts["usage_count"], counts["helped_count"] + counts["harmed_count"])
+    if not delivered:
+        return "Never delivered in full."
+    return (
+        f"Delivered {plural(delivered, 'time')}: harmed {counts['harmed_count']:,}, helped {counts['helped_count']:,}."
+    )
 
 
 def where_seen(link: EvidenceLink) -> str:
@@ -186,31 +203,102 @@ def _lesson(data: InspectedLesson | InspectedCandidate) -> str:
         identity = f"{data['asset_id']} · {data['level']} lesson"
         path = data["path"]
         sources = data["sources"]
-        next_step = ""
+        worth = row("Worth", *_worth(data))
+        next_step = blocks(_enforceable(data), record.steps(data["next_steps"]))
     else:
         identity = f"{data['candidate_id']} · {data['authority']} candidate"
         path = ""
         sources = []
+        worth = ""
         next_step = approve_command(data["commands"]) if data["authority"] == "unreviewed" else ""
     health = f"{data['state']}, {data['temperature']}, {data['review_status']}"
     return blocks(
         rows(advice(data), wrap(dim(f"{identity} · {data['knowledge_kind']}"))),
         rows(
+            record.harm_row(data["harm_reports"], data["harmed_count"]),
             row("Quality", _trust(data), *(yellow(concern["reason"]) for concern in data["concerns"])),
             row("Health", health.replace("_", " ")),
             row("Use", track_record(data)),
+            worth,
             remainder(data),
             row("File", path),
         ),
-        row("History", *map(_history_line, data["history"][-_MOST_EVENTS:])),
-        row("Seen in", *_evidence(data["evidence_chain"], sources)),
+        row("Delivered", *_deliveries(data)),
+        _scene(data["scene"]),
+        row("History", *_history(data["history"])),
+        row("Seen in", *_evidence(data["evidence_chain"], data["support_count"], sources)),
         next_step,
     )
 
 
+def _worth(data: InspectedLesson) -> list[str]:
+    prevented = record.prevented(data["prevented_count"])
+    worth = data["worth"]
+    if not worth:
+        return [prevented, "It names no error, so there is no trap to count."]
+    counts = record.before_and_since(worth["before"], worth["since"])
+    commands = " or ".join(f"`{job}`" for job in worth["commands"])
+    counted = f"Only conversations that ran {commands} count." if commands else "Every conversation counts."
+    return [
+        f"Its trap was met in {counts}: {record.verdict(worth['verdict'])}.",
+        prevented,
+        dim(f"{counted} {_DATED_BY[worth['dated_by']]} {day(worth['approved_at'])}. Counts do not show a cause."),
+    ]
+
+
+def _enforceable(data: InspectedLesson) -> str:
+    ways = [f"{bold(way['means'].capitalize())}: {coded(way['how'])}" for way in data["enforceable"]]
+    if not ways:
+        return ""
+    return row("Enforce", "The project's own tooling could enforce this, and the lesson could then be retired.", *ways)
+
+
+def _deliveries(data: InspectedLesson | InspectedCandidate) -> list[str]:
+    shown = data["deliveries"][:_MOST_DELIVERIES]
+    lines = [line for story in shown for line in record.delivery(story)]
+    return [*lines, record.more(data["usage_count"], len(shown), "earlier")]
+
+
+def _scene(shown: Scene | None) -> str:
+    lines = []
+    for step in shown["steps"] if shown else ():
+        output = red(step["output"]) if step["role"] == "failed" and step["output"] else ""
+        lines.append(row(step["role"].capitalize(), clip(one_line(step["text"]), _LONGEST_TASK), output))
+    return rows(*lines)
+
+
+def _trap(data: InspectedTrap) -> str:
+    cost = f"{plural(data['failed_calls'], 'failed call')} in {plural(data['conversations'], 'conversation')}"
+    parts = [
+        rows(heading(data["error"], data["trap_id"]), row("Cost", cost), row("Cure", data["cure"] or "None is known."))
+    ]
+    for meeting in data["meetings"]:
+        parts.append(
+            rows(
+                row(day(meeting["at"]), fitted(meeting["task"]), dim(meeting["trace_id"])),
+                row("Failed", meeting["command"], red(meeting["error"])),
+                row("Passed", meeting["got_past_with"]),
+            )
+        )
+    return blocks(
+        *parts, record.more(data["failed_calls"], len(data["meetings"]), "earlier"), record.steps(data["next_steps"])
+    )
+
+
+def _feedback(data: InspectedFeedback) -> str:
+    story = data["delivery"]
+    delivery = row("Delivery", story["title"], *record.delivery(story)) if story else ""
+    return blocks(_field_by_field(data), delivery)
+
+
 def _trust(condition: Condition) -> str:
     band = condition["quality_band"]
-    return f"{_BAND_STYLES[band](band.capitalize())}: {BANDS[band]}."
+    return f"{_BAND_STYLES.get(band, yellow)(band.capitalize())}: {BANDS[band]}."
+
+
+def _history(items: list[HistoryItem]) -> list[str]:
+    earlier = [dim("Earlier events are left out.")] if len(items) > _MOST_EVENTS else []
+    return [*earlier, *map(_history_line, items[-_MOST_EVENTS:])]
 
 
 def _history_line(item: HistoryItem) -> str:
@@ -218,9 +306,9 @@ def _history_line(item: HistoryItem) -> str:
     return f"{dim(when(item['at']))}  {item['what']:10} {clip(item['detail'], room)}"
 
 
-def _evidence(links: list[EvidenceLink], sources: list[str]) -> list[str]:
+def _evidence(links: list[EvidenceLink], support: int, sources: list[str]) -> list[str]:
     if links:
-        return [_link(link) for link in links[:_MOST_LINKS]]
+        return [*map(_link, links[:_MOST_LINKS]), record.more(max(support, len(links)), _MOST_LINKS)]
     if sources:
         return [f"Not on this machine: {', '.join(sources)}"]
     return ["None recorded; it was written as a file."]
@@ -237,10 +325,13 @@ def _transcript_line(pointer: TranscriptLine) -> str:
 
 
 def _activation(data: InspectedActivation) -> str:
-    parts = [_activation_overview(data), *map(_delivery, data["delivered"]), *map(_withheld, data["withheld"])]
-    earlier = data.get("last_delivery")
+    harm_first = sorted(
+        data["delivered"], key=lambda item: not item["feedback"] or item["feedback"]["signal"] != "harmed"
+    )
+    parts = [_activation_overview(data), *map(_delivery, harm_first), *map(_withheld, data["withheld"])]
+    earlier = data.get("last_delivery_command")
     if earlier and not data["delivered"]:
-        parts.append(f"The last delivery: {cyan(f'expcap inspect {earlier}')}")
+        parts.append(f"The last delivery: {cyan(earlier)}")
     return blocks(*parts)
 
 
@@ -250,9 +341,11 @@ def _activation_overview(data: InspectedActivation) -> str:
     if data["briefed"] and not delivered:
         outcome = f"Gave a line for {plural(len(data['briefed']), 'lesson')}"
     moment = _MOMENTS.get(data["trigger"], data["trigger"])
+    task, call = ("", data["task"]) if data["trigger"] == "warning" else (data["task"], "")
     lines = [
         heading(f"{outcome} {moment}", f"{when(data['at'])} · {data['id']}"),
-        row("Task", clip(one_line(data["task"]), _LONGEST_QUERY)),
+        row("Task", clip(one_line(data["conversation_task"] or task), _LONGEST_QUERY)),
+        row("Call", clip(one_line(call), _LONGEST_QUERY)),
         row("Errors", *data["errors"]),
         row("Files", ", ".join(data["files"][:_MOST_FILES])),
         row("Briefed", ", ".join(data["briefed"])),
@@ -278,7 +371,7 @@ def _delivery(item: InspectedDelivery) -> str:
         trust = "It has since been removed."
     outcome = ["none yet"]
     if verdict := item["feedback"]:
-        outcome = [f"{SIGNALS[verdict['signal']]} ({_SOURCES.get(verdict['source'], '')})", verdict["summary"]]
+        outcome = [f"{SIGNALS[verdict['signal']]} ({record.SOURCES.get(verdict['source'], '')})", verdict["summary"]]
     risks = [yellow(_RISKS.get(code, code.replace("_", " "))) for code in item["risk_flags"]]
     return rows(
         heading(item["title"], item["asset_id"]),
@@ -293,8 +386,16 @@ def _withheld(item: InspectedWithheld) -> str:
     return rows(wrap(f"{yellow('Withheld:')} {item['title']}  {dim(item['asset_id'])}"), row("Why", item["reason"]))
 
 
-def _field_by_field(data: InspectedEpisode | InspectedProposal | InspectedOtherEvent) -> str:
-    hidden = ("type", "id", "at", f"{data['type']}_id", "sequence", "wording")  # In the heading, or not for people.
+def _field_by_field(data: InspectedEpisode | InspectedProposal | InspectedFeedback | InspectedOtherEvent) -> str:
+    hidden = (
+        "type",
+        "id",
+        "at",
+        f"{data['type']}_id",
+        "sequence",
+        "wording",
+        "delivery",
+    )  # In the heading, or not for people.
     fields = {key: value for key, value in data.items() if key not in hidden}
     if data["type"] == "proposal":
         fields["lesson"] = data["lesson"]["title"]

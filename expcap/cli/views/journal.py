@@ -16,7 +16,7 @@ def correction_text(correction: CapturedCorrection) -> str:
 def context_text(context: ResumedContext) -> str:
     lessons = [f"{item['title']} {dim(item['asset_id'])}" for item in context["assets"]]
     if more := context["asset_count"] - len(lessons):
-        lessons.append(f"and up to {more:,} more; `expcap search` finds them")
+        lessons.append(f"and up to {more:,} more; `search` finds them")
     return _paragraphs(
         _listing("Stable rules", context["rules"]),
         _listing("Brief", context["brief"]),

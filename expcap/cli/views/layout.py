@@ -15,8 +15,9 @@ LABEL_WIDTH = 12
 _NARROWEST = 20
 _INDENT = "  "
 _TAB_SIZE = 4
-# A word with the space before it. A line may break after any Chinese or Japanese character.
-_WORD = re.compile(r"\s*(?:[\u2e80-\u9fff]|[^\s\u2e80-\u9fff]+)")
+# A word with the space before it. A line may break after any Chinese or Japanese character, but not inside a
+# command of expcap's, which is there to be pasted.
+_WORD = re.compile(r"\s*(?:[^\s`]{0,4}`expcap [^`]{1,400}`\S*|[\u2e80-\u9fff]|[^\s\u2e80-\u9fff]+)")
 
 
 def columns(text: str) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from expcap.base.errors import NeedsPerson
 from expcap.cli.command import Result
-from expcap.cli.views.terminal import bold, yellow
+from expcap.cli.views.terminal import advice, bold, yellow
 from expcap.govern.approval import SavedLesson
 
 
@@ -13,5 +13,8 @@ def saved(data: SavedLesson, verb: str) -> Result:
     text = f"{verb} {bold(data['asset_id'])}. Commit {data['path']} to share it."
     if not data["conflicts"]:
         return Result(data=data, text=text)
-    reason = f"It conflicts with {', '.join(data['conflicts'])}, so both are withheld; `expcap retire` one of them."
-    return Result(data={**data, "reason": reason}, text=f"{text}\n{yellow(reason)}", exit_code=NeedsPerson.exit_code)
+    rivals = ", ".join(data["conflicts"])
+    reason = f"It conflicts with {rivals}, so both are withheld; settle it with `expcap review-candidates`."
+    return Result(
+        data={**data, "reason": reason}, text=f"{text}\n{advice(yellow(reason))}", exit_code=NeedsPerson.exit_code
+    )

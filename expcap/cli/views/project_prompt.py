@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from expcap.cli.command import Result
-from expcap.cli.views.terminal import dim, yellow
+from expcap.cli.views.terminal import advice, dim, yellow
 from expcap.govern.stable_rules import LEAST_HELPED, RuleChange, StableRule, SuggestedRule
 from expcap.store.workspace import PROJECT_PROMPT
 from expcap.text.strings import plural
@@ -16,9 +16,9 @@ def status(rules: list[StableRule], suggestions: list[SuggestedRule], outdated_f
     if not rules:
         lines.append(f"{PROJECT_PROMPT} has no managed rules.")
     if suggestions:
-        lines.append(f"{plural(len(suggestions), 'suggestion')}: see `expcap project-prompt suggest`.")
+        lines.append(advice(f"{plural(len(suggestions), 'suggestion')}: see `expcap project-prompt suggest`."))
     if outdated_files:
-        lines.append(f"Out of date: {', '.join(outdated_files)}. Run `expcap project-prompt sync`.")
+        lines.append(advice(f"Out of date: {', '.join(outdated_files)}. Run `expcap project-prompt sync`."))
     data = {"rules": rules, "suggestions": suggestions, "outdated_files": outdated_files}
     return Result(data=data, text="\n".join(lines))
 
@@ -51,5 +51,5 @@ def _rule(rule: SuggestedRule, why_stale: str = "") -> str:
 def _files(changed_files: list[str], outdated_files: list[str]) -> str:
     text = f"Changed {', '.join(changed_files)}." if changed_files else "No file changed."
     if outdated_files:
-        text += " Run `expcap project-prompt sync` to refresh the bridge files."
+        text += advice(" Run `expcap project-prompt sync` to refresh the bridge files.")
     return text

@@ -6,7 +6,7 @@ from collections import Counter
 
 from expcap.base.types import Json
 from expcap.cli.views import terminal
-from expcap.cli.views.terminal import bold, dim
+from expcap.cli.views.terminal import advice, bold, dim
 from expcap.store.team.leave import Departure, SharedProject
 from expcap.store.team.sync import SyncPreview, SyncResult
 from expcap.text.strings import clip, one_line, plural
@@ -46,7 +46,7 @@ def preview_text(preview: SyncPreview) -> str:
     lines += [f"library lesson {name}" for name in lessons]
     lines.append(dim("Add --json to read every word. Nothing was sent."))
     if not preview["joined"]:
-        lines.append("This project is not joined. `expcap sync` joins it, and it then syncs after each task.")
+        lines.append(advice("This project is not joined. `expcap sync` joins it, and it then syncs after each task."))
     return "\n".join(lines)
 
 
@@ -66,7 +66,7 @@ def projects_text(projects: list[SharedProject]) -> str:
         state = "joined" if project["joined"] else "not joined"
         lines.append(f"{bold(project['project_id'])}: {state}, sent to {', '.join(project['sent_to']) or 'no store'}")
         lines += [dim(f"  {root}") for root in project["checkouts"]]
-    lines.append("`expcap sync --leave`, run in a project, takes back what it sent.")
+    lines.append(advice("`expcap sync --leave --workspace FOLDER` takes back what a project sent."))
     return "\n".join(lines)
 
 

@@ -19,7 +19,8 @@ _WIDEST = 120
 # Marks are lone surrogates, which neither UTF-8 files nor arguments can produce.
 _FIRST_MARK = 0xDB00
 _RESET = chr(_FIRST_MARK)
-_ESCAPES = {_RESET: "\x1b[0m"}  # Each mark's escape sequence.
+_OPEN_ADVICE, _CLOSE_ADVICE = chr(_FIRST_MARK + 254), chr(_FIRST_MARK + 255)
+_ESCAPES = {_RESET: "\x1b[0m", _OPEN_ADVICE: "", _CLOSE_ADVICE: ""}  # Each mark's escape sequence.
 _PLAIN_PUNCTUATION = str.maketrans({"─": "-", "·": "-", "“": '"', "”": '"', "…": "...", "←": "<-"})
 
 
@@ -36,6 +37,15 @@ red = _style(31)
 green = _style(32)
 yellow = _style(33)
 cyan = _style(36)
+
+
+def advice(text: str) -> str:
+    """Mark text as expcap's own, so that the commands in it are completed. Those in a lesson never are."""
+    return _OPEN_ADVICE + text + _CLOSE_ADVICE if text else ""
+
+
+def with_advice(text: str, complete: Callable[[str], str]) -> str:
+    return re.sub(f"{_OPEN_ADVICE}([^{_CLOSE_ADVICE}]*){_CLOSE_ADVICE}", lambda marked: complete(marked[1]), text)
 
 
 def say(text: str = "", end: str = "\n") -> None:

@@ -41,5 +41,5 @@ def benchmarked(report: BenchmarkReport) -> str:
 
 def _sample(sample: SampleResult) -> list[str]:
     verdict = {True: green("hit  "), False: yellow("miss "), None: ""}[sample["hit"]]
-    scores = [f"  {item['score']:6.3f}  {item['asset_id']}" for item in sample["top_scores"]]
+    scores = [f"  {item['score']:6.3f}  {item.get('pointer', item['asset_id'])}" for item in sample["top_scores"]]
     return [verdict + clip(one_line(sample["query"]), _MAX_QUERY), *scores]

@@ -95,9 +95,10 @@ class _Run:
             store = Store(self._root, os.environ, self._started + GIVE_UP_SECONDS, self.notes)
         except ExpcapError:
             if event.kind == "stop":
-                self._reply = adapter.tell_person(
-                    "expcap delivers no lessons until its settings are mended. Run `expcap doctor`."
-                )
+                from expcap.store.resources import runnable
+
+                advice = "expcap delivers no lessons until its settings are mended. Run `expcap doctor`."
+                self._reply = adapter.tell_person(runnable(advice, os.environ.get("PATH", ""), self._root))
             raise
         if event.kind != "stop" or _is_first_to_stop(store, event):
             self._reply = respond(store, adapter, event, payload)

@@ -25,9 +25,19 @@ _IN_HOME = ("config.json", "installs.json", "libraries", "patterns", "program", 
 _TELLTALES = ("expcap", PROJECT_PROMPT, LOCAL_RUNTIME)  # Text with none of these names nothing that is protected.
 _PROPOSE = "To suggest a lesson, run `expcap auto-finish --task ... --lesson ...`; a person will review it."
 TOO_LARGE = "This call is too long or too deeply nested for expcap to check. Split it into smaller ones."
-_FOR_PEOPLE = ("promote", "retire", "quarantine", "restore", "forget", "mute", "save-prior", "uninstall-project")
+_FOR_PEOPLE = (
+    "promote",
+    "retire",
+    "quarantine",
+    "restore",
+    "merge",
+    "forget",
+    "mute",
+    "save-prior",
+    "uninstall-project",
+)
 _FOR_PEOPLE_WITH = {
-    "review-candidates": ("--action",),
+    "review-candidates": ("--action", "--undo"),
     "import": ("--approve",),
     "project-prompt": ("apply", "archive", "sync"),
     "doctor": ("--unpin",),

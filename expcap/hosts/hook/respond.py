@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from expcap.hosts.base import Adapter, HookEvent
     from expcap.model.events import Moment
+    from expcap.recall.render import RecallResult
     from expcap.store.store import Store
 
 _REMEMBERED_PAYLOADS = 100
@@ -203,8 +204,19 @@ class _Conversation:
         result = activate.record(self._store, query, selection, moment, self._event.conversation)
         if selection.chosen:
             session.add(Step(kind="delivery", text=result["activation_id"], agent=agent))
-        session.note_given(agent, [choice.lesson.id for choice in selection.chosen], selection.reminded)
+        reminded = (*selection.reminded, *_sections_named(result))
+        session.note_given(agent, [choice.lesson.id for choice in selection.chosen], reminded)
         return result["rendered_context"]
+
+
+def _sections_named(result: RecallResult) -> list[str]:
+    """Return the ids of the docs' sections for which the context had room."""
+    found = result["injection_plan"]["channels"]["reference_summary"]
+    if not found:
+        return []
+    from expcap.recall.pointers import section_id
+
+    return [section_id(item) for item in found if frame.quote(item["pointer"]) in result["rendered_context"]]
 
 
 def _without_long_listing(step: Step) -> Step:

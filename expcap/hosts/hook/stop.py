@@ -131,4 +131,4 @@ def _reminder(store: Store) -> str:
         return ""
     files.write(marker, "", durable=False)
     count = plural(len(waiting), "candidate lesson")
-    return f"expcap has {count} waiting. Run `expcap review-candidates` in your own terminal."
+    return f"expcap has {count} waiting. Run `{store.command('review-candidates')}` in your own terminal."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from expcap.base import clock
-from expcap.govern import feedback
+from expcap.govern import candidates, feedback
 from expcap.hosts.hook.stop import close_turn
 from expcap.mining import ahead
 from expcap.mining.refresh import refresh
@@ -34,6 +34,7 @@ def run(start: str, environ: Mapping[str, str]) -> None:
             Markers(store.workspace, environ).sweep()
             refresh(store)
         learned.open_catalog(store)
+        candidates.pending(store, fresh=False)  # It reads git's history, which may be too long for a hook.
 
 
 def take_notes(start: str, environ: Mapping[str, str]) -> None:

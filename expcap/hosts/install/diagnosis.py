@@ -223,7 +223,7 @@ def _examine_conversations(store: Store, adapter: Adapter, *, has_hooks: bool) -
         cure = f"run `expcap install-project --integration-mode {adapter.name}-hooks`"
         cure += "" if adapter.own_file else "; if you use the plugin instead, check that it is enabled and trusted"
     else:
-        cure = "start it again, and trust the folder; if you start it in a subfolder, run `expcap doctor --fix` there"
+        cure = "start it again, and trust the folder; for a subfolder, run `expcap doctor --fix --workspace FOLDER`"
     yield warn(f"{adapter.name} conversations", detail, cure)
 
 

@@ -115,7 +115,7 @@ class Installer:
         status_key = "status" if "status" in config else "project_status"
         current_status = config.get(status_key, _DEFAULT_STATUS)
         wanted = {
-            "project_id": config.get("project_id") or self._workspace.project_id,
+            "project_id": config.get("project_id") or self._workspace.given_id,
             status_key: status or current_status,
         }
         if text is not None and self._store.caller.agent:

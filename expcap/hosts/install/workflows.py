@@ -133,12 +133,13 @@ def quickstart(store: Store, hosts: Sequence[str], *, local: bool, progress: Sho
         first, *others = HOSTS
         steps.insert(0, f"No agent was found, so there are no hooks. Add {either([f'`--host {first}`', *others])}.")
     if seen["conversations"]:
-        ways = 'run `expcap curate --with claude`, or tell your agent "curate our lessons"'
+        curate = store.command("curate", with_="claude")
+        ways = f'run `{curate}`, or tell your agent "curate our lessons"'
         steps.append(f"Have your own model word lessons from the same history: {ways}.")
     if waiting:
-        steps.append(f"Review {plural(waiting, 'candidate')}: `expcap review-candidates`.")
+        steps.append(f"Review {plural(waiting, 'candidate')}: `{store.command('review-candidates')}`.")
     else:
-        steps.append("Work as usual. `expcap status` shows what has been learned.")
+        steps.append(f"Work as usual. `{store.command('status')}` shows what has been learned.")
     return Quickstart(
         hosts=[adapter.host for adapter in adapters],
         changed=changed,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from expcap.base import clock
 from expcap.base.record import Record
@@ -10,10 +11,12 @@ from expcap.base.types import Literal, TypedDict
 from expcap.govern.health import verdicts
 from expcap.model.events import Activation, Feedback
 from expcap.model.lesson import Kind, Lesson
-from expcap.recall import matching
+from expcap.recall import matching, pointers
 from expcap.recall.query import MAX_TEXT
-from expcap.recall.vectors.index import SyncCounts, VectorIndex
+from expcap.recall.vectors.index import SyncCounts, VectorIndex, VectorSession
 from expcap.recall.vectors.search import combine
+from expcap.recall.vectors.sync import total
+from expcap.store.lessons.catalog import Catalog
 from expcap.store.store import Store
 from expcap.store.vectors import state
 from expcap.store.vectors.limits import Unavailable
@@ -30,7 +33,11 @@ class Sample(Record):
     basis: Basis = "query"  # What `expected` rests on.
 
 
-class VectorScore(TypedDict):
+class _MaybePointer(TypedDict, total=False):
+    pointer: str  # For a chunk of the docs.
+
+
+class VectorScore(_MaybePointer):
     asset_id: str
     knowledge_kind: Kind
     score: float
@@ -70,24 +77,28 @@ def run(
     store: Store, queries: Sequence[str], *, sample_size: int, limit: int, kinds: Sequence[str], include_shared: bool
 ) -> BenchmarkReport:
     """Sync, ask the queries or else those of past activations, and save the hit rates."""
-    replay = _Replay(store, limit, kinds)
+    docs = pointers.open_catalog(store)
+    # Past activations expect lessons, and in recall the docs take no lesson's place.
+    replay = _Replay(store, [store.lessons, docs] if queries else [store.lessons], limit, kinds)
     include_shared = include_shared or state.read(store).include_shared
     if queries:
         samples = [Sample(query=sanitize(query, MAX_TEXT)) for query in queries]
     else:
         samples = replay.past_activations(sample_size)
 
-    with VectorIndex(store, store.lessons.index, include_shared) as vectors:
+    with VectorSession(store) as vectors:
         backend: str = vectors.location.backend
         fallback = vectors.embedder.fallback
         synced = None
         try:
-            synced = vectors.sync()
-            results = replay.results(samples, vectors)
+            of_lessons = vectors.of_lessons(store.lessons.index, include_shared)
+            of_docs = vectors.of_docs(docs.index)
+            synced = total(of_lessons.sync(), of_docs.sync())
+            results = replay.results(samples, [of_lessons, of_docs])
         except Unavailable as error:
             backend = "sqlite"
             fallback = f"answered without Milvus: {error}"
-            results = replay.results(samples, None)
+            results = replay.results(samples, [])
 
     benchmark = state.Benchmark(
         at=clock.now(),
@@ -120,9 +131,9 @@ def summary(benchmark: state.Benchmark) -> BenchmarkSummary:
 class _Replay:
     """A hit is an expected lesson, of an expected kind, among the best `limit`."""
 
-    def __init__(self, store: Store, limit: int, kinds: Sequence[str]) -> None:
+    def __init__(self, store: Store, catalogs: Sequence[Catalog], limit: int, kinds: Sequence[str]) -> None:
         self._store = store
-        self._catalog = store.lessons
+        self._catalogs = catalogs
         self._limit = limit
         self._kinds = kinds
 
@@ -140,14 +151,14 @@ class _Replay:
                 break
         return list(samples.values())
 
-    def results(self, samples: Sequence[Sample], vectors: VectorIndex | None) -> list[SampleResult]:
-        covered = vectors.covered() if vectors else set()
+    def results(self, samples: Sequence[Sample], vectors: Sequence[VectorIndex]) -> list[SampleResult]:
+        """`vectors` are in the order of the catalogs. With none, only words answer."""
         results: list[SampleResult] = []
         for sample in samples:
-            by_words = self._best(matching.by_words(self._catalog.index, sample.query).ranked)
+            by_words = self._best([matching.by_words(catalog.index, sample.query) for catalog in self._catalogs])
             answer: VectorAnswer = {"ranked": [], "hit": None, "top_scores": []}
             if vectors:
-                answer = self._with_vectors(sample, vectors, covered)
+                answer = self._with_vectors(sample, vectors[: len(self._catalogs)])
             results.append(
                 {
                     "query": sample.query,
@@ -166,7 +177,7 @@ class _Replay:
         helped = []
         unjudged = []
         for delivery in activation.delivered:
-            entry = self._catalog.get(delivery.asset_id)
+            entry = self._store.lessons.get(delivery.asset_id)
             if delivery.matched_by == "priority" or not entry or not self._is_of_kind(entry.lesson):
                 continue
             outcomes = verdicts([item for item in feedback if item.asset_id == delivery.asset_id])
@@ -178,19 +189,38 @@ class _Replay:
             return Sample(query=query, expected=tuple(helped), basis="helped")
         return Sample(query=query, expected=tuple(unjudged), basis="delivered")
 
-    def _with_vectors(self, sample: Sample, vectors: VectorIndex, covered: set[int]) -> VectorAnswer:
-        index = self._catalog.index
-        lessons = self._best(combine(index, sample.query, vectors, covered).ranked)
-        cosines = vectors.cosines(sample.query)
-        scores: list[VectorScore] = []
-        for text, keys in index.holders(list(cosines)[: self._limit], 1).items():
-            for lesson in self._best(keys):
-                scores.append({"asset_id": lesson.id, "knowledge_kind": lesson.kind, "score": round(cosines[text], 4)})
-        return {"ranked": [lesson.id for lesson in lessons], "hit": self._is_hit(sample, lessons), "top_scores": scores}
+    def _with_vectors(self, sample: Sample, vectors: Sequence[VectorIndex]) -> VectorAnswer:
+        lessons = self._best([combine(sample.query, each, each.covered()) for each in vectors])
+        scores = []
+        for catalog, each in zip(self._catalogs, vectors):
+            scores += self._nearest(catalog, each.cosines(sample.query))
+        scores.sort(key=lambda item: -item["score"])
+        ranked = [lesson.id for lesson in lessons]
+        return {"ranked": ranked, "hit": self._is_hit(sample, lessons), "top_scores": scores[: self._limit]}
 
-    def _best(self, keys: Sequence[int]) -> list[Lesson]:
-        entries = self._catalog.entries(keys)
-        return [entries[key].lesson for key in keys if key in entries][: self._limit]
+    def _nearest(self, catalog: Catalog, cosines: dict[int, float]) -> list[VectorScore]:
+        scores = []
+        for text, keys in catalog.index.holders(list(cosines)[: self._limit], 1).items():
+            for entry in catalog.entries(keys).values():
+                lesson = entry.lesson
+                cosine = round(cosines[text], 4)
+                score: VectorScore = {"asset_id": lesson.id, "knowledge_kind": lesson.kind, "score": cosine}
+                if entry.source == "docs":
+                    score["pointer"] = pointers.pointer_to(lesson)["pointer"]
+                scores.append(score)
+        return scores
+
+    def _best(self, answers: Sequence[matching.Matches]) -> list[Lesson]:
+        """Merge answers whose scores cannot be compared: what passed the gate, then the rest by turns."""
+        passed = []
+        others = []
+        for catalog, found in zip(self._catalogs, answers):
+            entries = catalog.entries(found.ranked)
+            keys = [key for key in found.ranked if key in entries]
+            passed += [entries[key].lesson for key in keys if key in found.matches]
+            others.append([entries[key].lesson for key in keys if key not in found.matches])
+        by_turns = [lesson for turn in zip_longest(*others) for lesson in turn if lesson]
+        return (passed + by_turns)[: self._limit]
 
     def _is_hit(self, sample: Sample, lessons: list[Lesson]) -> bool | None:
         """Return None if nothing was expected."""

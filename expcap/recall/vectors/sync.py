@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from expcap.base import clock
-from expcap.recall.vectors.index import SyncCounts, VectorIndex
+from expcap.recall import pointers
+from expcap.recall.vectors.index import SyncCounts, VectorSession
 from expcap.store.store import Store
 from expcap.store.vectors import state
 
@@ -20,14 +21,17 @@ class VectorSyncResult(SyncCounts):
 
 
 def sync(store: Store, *, include_shared: bool, progress: Callable[[int, int], None]) -> VectorSyncResult:
-    """Embed the lessons that have no vector yet. `progress` is told how many are done, and of how many."""
+    """Embed the lessons and docs that have no vector yet. `progress` is told how many are done, and of how many."""
     state.read(store)  # A state file that cannot be read should stop the work before it starts.
-    with VectorIndex(store, store.lessons.index, include_shared) as vectors:
+    with VectorSession(store) as vectors:
         if vectors.embedder.fallback:
             store.warn(vectors.embedder.fallback)
         vectors.location.check()
         vectors.embedder.retry_refused()
-        counts = vectors.sync(progress=progress)
+        counts = total(
+            vectors.of_lessons(store.lessons.index, include_shared).sync(progress=progress),
+            vectors.of_docs(pointers.open_catalog(store).index).sync(progress=progress),
+        )
     state.update(
         store, synced_at=clock.now(), include_shared=include_shared, failure="", hook_failure="", hook_failed_at=""
     )
@@ -41,4 +45,12 @@ def sync(store: Store, *, include_shared: bool, progress: Callable[[int, int], N
         "embedding_profile": vectors.embedder.profile,
         "fallback": vectors.embedder.fallback,
         **counts,
+    }
+
+
+def total(lessons: SyncCounts, docs: SyncCounts) -> SyncCounts:
+    return {
+        "added": lessons["added"] + docs["added"],
+        "pruned": lessons["pruned"] + docs["pruned"],
+        "unchanged": lessons["unchanged"] + docs["unchanged"],
     }

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _COARSEST_TICK_SECONDS = 3
 RECEIPTS = "sent"  # The folder that lists what a project has sent to a team's store.
+_KEPT_FOLDERS = ("reviews/drafts", "noted-here", "sessions", "exports")  # They cannot be made again.
 _LONGEST_WRITE_SECONDS = 60
 
 
@@ -107,7 +108,7 @@ class Evidence:
         files.write(self._expired, "".join(f"{event_id}\n" for event_id in sorted(self.expired_ids() | ids)))
 
     def adopt(self, runtime: str) -> None:
-        """Take over another runtime root's events, and remove what was derived from them."""
+        """Take over another runtime root's events and drafts, and remove what was derived."""
         import shutil
 
         other = os.path.join(runtime, "evidence")
@@ -122,6 +123,10 @@ class Evidence:
                     shutil.move(os.path.join(other, folder, name), os.path.join(self.inbox, name))
                 except FileNotFoundError:
                     pass  # Another process is adopting them too.
+        for folder in _KEPT_FOLDERS:
+            if os.path.isdir(os.path.join(runtime, folder)):
+                target = os.path.join(os.path.dirname(self.root), folder)
+                shutil.copytree(os.path.join(runtime, folder), target, dirs_exist_ok=True)
         if os.path.isdir(os.path.join(runtime, RECEIPTS)):  # Without them, what was sent could not be taken back.
             for name in set(files.names(runtime)) - {RECEIPTS}:
                 shutil.rmtree(os.path.join(runtime, name), ignore_errors=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from expcap.base import clock
@@ -29,10 +29,19 @@ class Delivered(NamedTuple):
     """One lesson in one activation, with the last verdict on it."""
 
     at: str
+    activation_id: str
+    conversation: str
+    task: str  # After a tool call, the conversation's last prompt.
+    prompted_by: str  # The error, the files or the refused call, if it was not the task.
     asset_id: str
+    title: str
     matched_by: MatchedBy
+    why: list[str]
+    pooled: bool
+    verdict_id: str
     signal: HelpSignal | Literal["pending"]
     source: FeedbackSource | Literal[""]
+    summary: str
 
 
 class Recalled(NamedTuple):
@@ -46,11 +55,6 @@ class Recalled(NamedTuple):
     withheld_codes: list[str]
 
 
-class TaskErrors(NamedTuple):
-    at: str
-    errors: list[str]  # Signatures.
-
-
 class TracedTask(NamedTuple):
     at: str
     text: str
@@ -58,24 +62,83 @@ class TracedTask(NamedTuple):
 
 def recalls(ledger: Ledger, since: str = "") -> list[Recalled]:
     """Return every activation, in order."""
-    verdicts = {}
-    for feedback in _documents(ledger, Feedback, since):
-        pair = (feedback["activation_id"], feedback["asset_id"])
-        verdicts[pair] = (feedback["signal"], feedback.get("source", Feedback.source))
+    return _with_verdicts(_documents(ledger, Activation, since), _documents(ledger, Feedback, since))
+
+
+def deliveries_in(ledger: Ledger, activation_ids: Collection[str]) -> list[Delivered]:
+    """Return what these activations delivered, in order."""
+    sql = "SELECT sequence, id, body FROM events WHERE +kind = ? AND id IN ({})"
+    named = ledger.ready().rows_among(sql, activation_ids, (Activation.KIND,))
+    conversations = {json.loads(body).get("conversation", "") for _, _, body in named}
+    sql = "SELECT sequence, id, body FROM links JOIN events USING (id) WHERE links.kind = ? AND subject IN ({})"
+    around = ledger.database.rows_among(sql, conversations, (Activation.KIND,))  # One of them holds the task.
+    answers = ledger.database.rows_among(sql, activation_ids, (Feedback.KIND,))
+    activations = (json.loads(body) for _, _, body in sorted({*named, *around}))
+    found = _with_verdicts(activations, (json.loads(body) for _, _, body in sorted(answers)))
+    return [delivery for delivery in deliveries(found) if delivery.activation_id in activation_ids]
+
+
+def harmful(ledger: Ledger, since: str) -> list[Delivered]:
+    """Return the deliveries that were found harmful since a time, and still are, without reading the others."""
+    sql = """SELECT body FROM events WHERE kind = ? AND at >= ? AND instr(body, '"harmed"')"""
+    activation_ids = {json.loads(body)["activation_id"] for (body,) in _rows(ledger, sql, Feedback.KIND, since)}
+    return [delivery for delivery in deliveries_in(ledger, activation_ids) if delivery.signal == "harmed"]
+
+
+def deliveries_judged(ledger: Ledger, verdict_ids: Iterable[str]) -> list[Delivered]:
+    """Return the delivery that each verdict is about. A verdict outlives an activation that was forgotten."""
+    verdicts = list(filter(None, (ledger.get(Feedback, name) for name in verdict_ids)))
+    known = {item.verdict_id: item for item in deliveries_in(ledger, {verdict.activation_id for verdict in verdicts})}
     found = []
-    for activation in _documents(ledger, Activation, since):
-        at = activation["at"]
+    for verdict in verdicts:
+        bare = {"id": verdict.activation_id, "at": verdict.at, "pooled": verdict.pooled}
+        found.append(known.get(verdict.id) or _delivered(bare, "", {"asset_id": verdict.asset_id}, verdict.to_json()))
+    return found
+
+
+def _with_verdicts(activations: Iterable[Json], feedback: Iterable[Json]) -> list[Recalled]:
+    verdicts = {(verdict["activation_id"], verdict["asset_id"]): verdict for verdict in feedback}
+    tasks: dict[str, str] = {}  # The latest of each conversation.
+    found = []
+    for activation in activations:
+        conversation = activation.get("conversation", "")
+        task = "" if activation.get("trigger") == "warning" else activation.get("task", "")
+        if task and conversation:
+            tasks[conversation] = task
         delivered = []
-        for delivery in activation.get("delivered", ()):
-            asset_id = delivery["asset_id"]
-            signal, source = verdicts.get((activation["id"], asset_id), ("pending", ""))
-            delivered.append(Delivered(at, asset_id, delivery.get("matched_by", Delivery.matched_by), signal, source))
+        # A line of the brief counts as a delivery once somebody has judged it.
+        judged = [name for name in activation.get("briefed", ()) if (activation["id"], name) in verdicts]
+        lines = [{"asset_id": name, "matched_by": "brief", "match_evidence": ["in the brief"]} for name in judged]
+        for delivery in (*activation.get("delivered", ()), *lines):
+            verdict = verdicts.get((activation["id"], delivery["asset_id"]))
+            delivered.append(_delivered(activation, task or tasks.get(conversation, ""), delivery, verdict))
         route = activation.get("route", Activation.route)
         backend = activation.get("backend", Activation.backend)
         characters = activation.get("characters", Activation.characters)
         withheld_codes = [withheld["code"] for withheld in activation.get("withheld", ())]
-        found.append(Recalled(at, route, backend, characters, delivered, withheld_codes))
+        found.append(Recalled(activation["at"], route, backend, characters, delivered, withheld_codes))
     return found
+
+
+def _delivered(activation: Json, task: str, delivery: Json, verdict: Json | None) -> Delivered:
+    refused_call = activation.get("task", "") if activation.get("trigger") == "warning" else ""
+    verdict = verdict or {"id": "", "signal": "pending", "source": ""}
+    return Delivered(
+        at=activation["at"],
+        activation_id=activation["id"],
+        conversation=activation.get("conversation", ""),
+        task=task,
+        prompted_by=refused_call or ", ".join(activation.get("errors") or activation.get("files", ())),
+        asset_id=delivery["asset_id"],
+        title=delivery.get("title", ""),
+        matched_by=delivery.get("matched_by", Delivery.matched_by),
+        why=delivery.get("match_evidence", []),
+        pooled=activation.get("pooled", False),
+        verdict_id=verdict["id"],
+        signal=verdict["signal"],
+        source=verdict.get("source", Feedback.source),
+        summary=verdict.get("summary", ""),
+    )
 
 
 def deliveries(recalls: Iterable[Recalled]) -> list[Delivered]:
@@ -86,14 +149,9 @@ def helped(deliveries: Iterable[Delivered]) -> int:
     return sum(1 for delivery in deliveries if delivery.signal in ("supported_strong", "supported_weak"))
 
 
-def task_errors(ledger: Ledger) -> list[TaskErrors]:
-    """Return when each reviewed task ran and the errors that it met, oldest first."""
-    trace_times = dict(_rows(ledger, "SELECT id, at FROM events WHERE kind = ?", Trace.KIND))
-    found = []
-    for episode in _documents(ledger, Episode):
-        at = trace_times.get(episode["trace_id"]) or episode["at"]
-        found.append(TaskErrors(at, episode.get("errors", [])))
-    return sorted(found)
+def trace_ids(ledger: Ledger) -> list[str]:
+    """Return the id of every trace, oldest first."""
+    return [name for (name,) in _rows(ledger, "SELECT id FROM events WHERE kind = ? ORDER BY at", Trace.KIND)]
 
 
 def tasks(ledger: Ledger, trace_ids: Iterable[str]) -> dict[str, TracedTask]:

@@ -115,11 +115,7 @@ class CommittedLessons(Source):
             self._contents = dict(zip(stamps, self._repository.blobs(list(self._blobs.values()))))
 
     def read(self, file: str) -> list[Lesson]:
-        from expcap.model import lessonfile
-
-        if len(self._contents[file]) > lessonfile.MAX_BYTES:
-            raise FormatError(f"larger than the limit of {lessonfile.MAX_BYTES:,} bytes; split or shorten it")
-        lesson = parse_lesson(file, decode(self._contents[file]))
+        lesson = parse_committed(file, self._contents[file])
         if status := self._stops.get(self._blobs[file]):
             lesson = lesson.replace(status=status, reason=f"here only, until it is on {self._workspace.trusted_ref}")
         return [lesson]
@@ -139,6 +135,14 @@ def blob_of(stamp: str) -> str:
 def is_lesson_file(file: str) -> bool:
     name = file.lower()
     return name.endswith(".md") and name != "readme.md" and not name.startswith(".") and file.isprintable()
+
+
+def parse_committed(file: str, data: bytes) -> Lesson:
+    from expcap.model import lessonfile
+
+    if len(data) > lessonfile.MAX_BYTES:
+        raise FormatError(f"larger than the limit of {lessonfile.MAX_BYTES:,} bytes; split or shorten it")
+    return parse_lesson(file, decode(data))
 
 
 def parse_lesson(file: str, text: str) -> Lesson:

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from expcap.base.errors import ExpcapError, NeedsPerson, UsageError
 from expcap.base.record import Record
 from expcap.base.versions import versioned
-from expcap.model.events import Activation, Decision, Episode, Event, Feedback, Proposal, Trace
+from expcap.model.events import Activation, Decision, Episode, Event, Feedback, Proposal, Trace, Verification
 from expcap.store import files
 from expcap.store.evidence.rows import is_tombstone
 from expcap.store.identity import checkout_roots, root_of
@@ -108,7 +108,7 @@ class Membership:
             source = self._store.ledger.get(Trace, event.trace_id)
         elif isinstance(event, Feedback):
             source = self._store.ledger.get(Activation, event.activation_id)
-        return source.checkout if isinstance(source, (Trace, Activation, Decision)) else ""
+        return source.checkout if isinstance(source, (Trace, Activation, Decision, Verification)) else ""
 
     def _is_covered(self, checkout_id: str) -> bool:
         root = root_of(self._store.runtime, checkout_id)

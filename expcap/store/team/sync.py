@@ -132,7 +132,7 @@ class Sync:
         for root in membership.outsiders:
             self._store.warn(
                 f"{root} has this project's id and is not joined, so records that may be from there are not sent; "
-                "run `expcap sync` there, or give it an id of its own"
+                "run `expcap sync --workspace FOLDER` for that one, or give it an id of its own"
             )
 
     def _sync_pool(self, backend: Backend, exchange: Exchange, show_progress: Callable[[str], None]) -> None:

@@ -92,8 +92,8 @@ class Milvus:
         self._locks = ExitStack()
         self._worker: Popen[bytes] | None = None
 
-    def open(self, location: Location, dimensions: int) -> set[str]:
-        """Connect, create the collection if it is missing, and return the ids of this project's rows."""
+    def open(self, location: Location, dimensions: int) -> None:
+        """Connect, and create the collection if it is missing."""
         self._location = location
         if location.backend == LITE:
             self._take_turn()
@@ -104,19 +104,20 @@ class Milvus:
             database = self._store.settings.milvus_db_name
             seconds = _CONNECT_SECONDS
         self._start()
-        project = self._store.workspace.project_id
         # The extra second lets pymilvus time out first, and say why.
-        exists = self._ask(seconds + 1, "connect", location.uri, token, database, location.collection, project, seconds)
+        exists = self._ask(seconds + 1, "connect", location.uri, token, database, location.collection, seconds)
         if not exists:
             self._ask(_SLOW_SECONDS, "create", dimensions)
-        return set(self._ask(_SLOW_SECONDS, "ids"))
 
-    def add(self, rows: list[VectorRow]) -> None:
+    def ids(self, owner: str) -> set[str]:
+        return set(self._ask(_SLOW_SECONDS, "ids", owner))
+
+    def add(self, owner: str, rows: list[VectorRow]) -> None:
         if not rows:
             return
         at_once = max(1, _MOST_NUMBERS_SENT // len(rows[0]["vector"]))
         for start in range(0, len(rows), at_once):
-            self._ask(_SLOW_SECONDS, "add", rows[start : start + at_once])
+            self._ask(_SLOW_SECONDS, "add", owner, rows[start : start + at_once])
 
     def remove(self, ids: list[str]) -> None:
         self._ask(_SLOW_SECONDS, "remove", ids)
@@ -126,9 +127,9 @@ class Milvus:
         if self._location.backend == LITE:
             self._ask(_SLOW_SECONDS, "flush")
 
-    def search(self, vector: list[float], limit: int) -> list[tuple[str, float]]:
+    def search(self, owner: str, vector: list[float], limit: int) -> list[tuple[str, float]]:
         """Return row ids and cosines, nearest first."""
-        return [(row, cosine) for row, cosine in self._ask(_SEARCH_SECONDS, "search", vector, limit)]
+        return [(row, cosine) for row, cosine in self._ask(_SEARCH_SECONDS, "search", owner, vector, limit)]
 
     def close(self) -> None:
         if worker := self._worker:

@@ -17,7 +17,7 @@ _WRITE_SECONDS = 60
 
 
 class Collection:
-    """One project's rows in one collection."""
+    """One collection. Each row has an owner, which is kept in `project_id`."""
 
     def start(self, search_path: list[str]) -> None:
         sys.path[:] = search_path
@@ -28,12 +28,10 @@ class Collection:
 
         self._pymilvus = pymilvus
 
-    def connect(self, uri: str, token: str, database: str, name: str, project: str, seconds: float) -> bool:
+    def connect(self, uri: str, token: str, database: str, name: str, seconds: float) -> bool:
         """Connect, and return whether the collection exists."""
         self._client = self._pymilvus.MilvusClient(uri, token=token, db_name=database, timeout=seconds)
         self._name = name
-        self._project = project
-        self._own = f"project_id == {json.dumps(project, ensure_ascii=False)}"  # Lite has no filter templates.
         return bool(self._client.has_collection(name, timeout=seconds))
 
     def create(self, dimensions: int) -> None:
@@ -49,18 +47,18 @@ class Collection:
             self._name, schema=schema, index_params=index, consistency_level="Strong", timeout=_WRITE_SECONDS
         )
 
-    def ids(self) -> list[str]:
+    def ids(self, owner: str) -> list[str]:
         # A read-only user may ask whether it is loaded, but may not load it.
         if self._client.get_load_state(self._name, timeout=_WRITE_SECONDS)["state"].name != "Loaded":
             self._client.load_collection(self._name, timeout=_WRITE_SECONDS)
-        pages = self._client.query_iterator(self._name, _PAGE, filter=self._own, output_fields=["id"])
+        pages = self._client.query_iterator(self._name, _PAGE, filter=_owned_by(owner), output_fields=["id"])
         ids = []
         while page := list(pages.next()):
             ids += [row["id"] for row in page]
         return ids
 
-    def add(self, rows: list[dict[str, Any]]) -> None:
-        rows = [{**row, "project_id": self._project} for row in rows]
+    def add(self, owner: str, rows: list[dict[str, Any]]) -> None:
+        rows = [{**row, "project_id": owner} for row in rows]
         self._client.upsert(self._name, rows, timeout=_WRITE_SECONDS)
 
     def remove(self, ids: list[str]) -> None:
@@ -69,9 +67,14 @@ class Collection:
     def flush(self) -> None:
         self._client.flush(self._name, timeout=_WRITE_SECONDS)
 
-    def search(self, vector: list[float], limit: int) -> list[tuple[str, float]]:
-        (hits,) = self._client.search(self._name, [vector], filter=self._own, limit=limit, output_fields=["asset_id"])
+    def search(self, owner: str, vector: list[float], limit: int) -> list[tuple[str, float]]:
+        own = _owned_by(owner)
+        (hits,) = self._client.search(self._name, [vector], filter=own, limit=limit, output_fields=["asset_id"])
         return [(hit["id"], hit["distance"]) for hit in hits]  # For COSINE, the "distance" is the similarity.
+
+
+def _owned_by(owner: str) -> str:
+    return f"project_id == {json.dumps(owner, ensure_ascii=False)}"  # Lite has no filter templates.
 
 
 def main() -> None:

@@ -104,6 +104,7 @@ def test_a_capsule_in_use_is_not_publishable(machine):
     capsule.run("init", ".")
     capsule.write("memory/people/notes.md", "Some notes\n")
     capsule.run("build", ".")
+    capsule.git("add", "--force", "state/current/runtime", "state/current/index/notes.jsonl")
     files = {"memory/people/notes.md", "state/current/runtime/people/notes.md", "state/current/index/notes.jsonl"}
     assert {(file, rule) for file, _, rule in found(capsule)} == {(file, "memory") for file in files}
 

@@ -98,6 +98,18 @@ def test_the_name_that_the_lesson_advises_is_let_through_and_keeps_the_warning(r
     assert [bool(talk.before(f"{name} check.py")) for name in ("python3", "python")] == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("title", "warn", "call"),
+    [
+        ("Do not pass `tests` to `rg`", "rg tests", "rg foo tests"),
+        ("Run `npm install` as it is", "npm install --force", "npm install --force"),
+    ],
+)
+def test_naming_the_warned_program_does_not_lift_the_warning(repo, title, warn, call):
+    repo.lesson("named", title, errors=["No such file or directory"], warn=[warn])
+    assert is_stopped(repo, call)
+
+
 def test_another_job_of_the_same_program_earns_no_credit(repo):
     repo.lesson("slow", "Never run the slow tests here", errors=[ERROR], warn=["pytest tests/slow*"])
     talk = Conversation(repo)

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -268,7 +269,7 @@ def test_what_a_release_generated_is_upgraded_silently(repo):
     released = json.loads((ROOT / "tests/data/installed-by-0.1.0.json").read_text())["AGENTS.expcap.md"]
     guide = repo.write("AGENTS.expcap.md", released.replace("\n", "\r\n"))
     agents = repo.path / "AGENTS.md"
-    agents.write_text(agents.read_text().replace("lessons).\n", "lessons).\n\n- Always use pnpm\n"))
+    agents.write_text(re.sub(r"(- Always use pnpm) <!--.*", r"\1", agents.read_text()))
     repo.commit()
     repo.run("check")
     repo.run("project-prompt", "archive", "--asset-id", "pnpm")

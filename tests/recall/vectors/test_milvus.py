@@ -133,8 +133,9 @@ def test_many_rows_and_wide_ones_are_written_and_listed(shop, count, dimensions)
     rows = [{"id": f"{number:032x}", "asset_id": "a", "vector": [1.0] * dimensions} for number in range(count)]
     for expected in (0, count):
         with closing(Milvus(store)) as milvus:
-            assert len(milvus.open(Location.of(store, "test"), dimensions)) == expected
-            milvus.add(rows[expected:])
+            milvus.open(Location.of(store, "test"), dimensions)
+            assert len(milvus.ids("shop")) == expected
+            milvus.add("shop", rows[expected:])
 
 
 @contextmanager
@@ -200,6 +201,22 @@ def test_benchmark_replays_past_activations(shop):
     assert "Milvus 50%, FTS alone 50%" in shop.run("benchmark-milvus", *asked).stdout
     described = vectors.describe(open_store(shop))
     assert (described["configured"], described["benchmark"]["hit_rate"]) == ("sqlite", 0.5)
+
+
+def test_docs_have_vectors_too_and_crowd_out_no_lesson(shop):
+    shop.write("README.md", "# Shop\n\n## Baskets\n\nEach basket expires after an hour.\n")
+    shop.run("ingest-docs")
+    report = shop.json("benchmark-milvus", "--query", "README ingest-docs codemap", "--expect-kind", "codemap")
+    assert (report["backend"], report["sync"]["added"], report["hit_rate"]) == ("milvus-lite", 3, 1)
+    assert "README.md:1-5 Baskets" in [item.get("pointer") for item in report["samples"][0]["top_scores"]]
+    with Endpoint(by_topic, 64) as endpoint:
+        assert counts(shop, env=endpoint.env) == (3, 0, 0)
+        context = shop.json("auto-start", "--task", "purchase specs hang", env=endpoint.env)["rendered_context"]
+        assert "See also: README.md:1-5 Baskets" in context
+        shop.write("docs/many.md", "".join(f"# Basket {number}\n\nIt holds {number}.\n" for number in range(60)))
+        assert start(shop, "purchase specs hang", env=endpoint.env) == (["checkout"], "milvus-lite", "")
+        shop.run("ingest-docs", "--clear")
+        assert counts(shop, env=endpoint.env) == (0, 61, 2)
 
 
 def test_forgetting_a_lesson_removes_its_row_from_a_server(shop, machine):

@@ -54,6 +54,15 @@ def test_a_ruling_in_a_clone_that_is_not_joined_stays_there(folder_team, joined)
     assert folder_team.events() == []
 
 
+def test_a_verification_is_sent_or_kept_by_its_own_checkout(folder_team, joined):
+    clone = joined.machine.clone(joined)
+    for place, name in ((joined, "ours"), (clone, "theirs")):
+        place.lesson(name, f"The build of {name} passes", check="true")
+        place.run("verify")
+    joined.run("sync")
+    assert [event["asset_id"] for event in folder_team.events() if event["format"] == "verification"] == ["ours"]
+
+
 def test_forget_says_what_an_unjoined_project_left_in_the_store(folder_team, joined):
     trace = joined.json("auto-finish", "--task", "Refund Marlowe")["trace_id"]
     joined.run("sync")
@@ -70,7 +79,7 @@ def test_only_a_persons_sync_joins(folder_team):
     finish(one, "A side project")
     assert len(one.json("sync", "--dry-run")["events"]) == 2
     one.run("sync", "--quiet", code=3)
-    assert "a person runs `expcap sync`" in one.run("sync", env=AGENT, code=3).stderr
+    assert "a person runs `expcap sync --workspace " in one.run("sync", env=AGENT, code=3).stderr
     with Store(str(one.path), one.machine.env) as store:
         state = team_report.describe(store)
         checks = team_report.probe(store)

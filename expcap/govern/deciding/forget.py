@@ -7,9 +7,10 @@ from typing import TypedDict, Union
 
 from expcap.base import clock
 from expcap.base.errors import UsageError
-from expcap.govern import approval, lookup
+from expcap.govern import lookup
 from expcap.govern.authority import person, require_person
 from expcap.govern.candidates import Candidate, proposal_path
+from expcap.govern.deciding import rulings
 from expcap.model import journal
 from expcap.model.events import (
     EVENT_TYPES,
@@ -100,7 +101,7 @@ class Erasure:
         _erase_from_journals(store, {item.lesson.title for item in self._events.values() if isinstance(item, Proposal)})
         store.ledger.append(*self._survivors(), self._tombstone(reason))
         if isinstance(self._target, Entry):
-            approval.stop_here(store, self._target, "retired")
+            rulings.stop_here(store, self._target, "retired")
         if self._path:
             files.remove(self._path)
         conversations = {event.conversation for event in self._copies.values() if isinstance(event, Trace)}
@@ -205,7 +206,7 @@ def _lost_ids(store: Store, texts: Forgotten) -> list[str]:
 
 def _file_of(store: Store, target: Target) -> str:
     if isinstance(target, Entry):
-        return approval.path_of(store, target)
+        return rulings.path_of(store, target)
     if isinstance(target, Candidate) and target.file:
         return proposal_path(store, target.file)
     return ""

@@ -1,4 +1,4 @@
-"""`check`: what CI can know about the lessons from the working tree alone."""
+"""`check`: what CI can know about the lessons from the working tree and git alone."""
 
 from __future__ import annotations
 
@@ -9,18 +9,31 @@ from typing import NamedTuple
 
 from expcap.base.errors import ExpcapError, FormatError
 from expcap.base.record import Record
-from expcap.govern import conflicts, scope, stable_rules, staleness
-from expcap.govern.standing import in_force
+from expcap.ci import proposed
+from expcap.ci.citations import DeadCitations
+from expcap.ci.proposed import Base, LessonChange
+from expcap.govern import conflicts, duplicates, scope, stable_rules
+from expcap.govern.standing import in_force, rule_wording
 from expcap.model import lessonfile
 from expcap.model.lesson import Lesson
 from expcap.recall import matching
 from expcap.recall.query import Query
-from expcap.shell import syntax
+from expcap.shell import quoting, syntax
 from expcap.store import files
+from expcap.store.lessons import citations
 from expcap.store.lessons.catalog import Catalog
 from expcap.store.lessons.index import Entry, Index
 from expcap.store.lessons.sources import LessonFolder
-from expcap.store.workspace import CONFIG, LESSONS, PROJECT_PROMPT, PROPOSALS, SYSTEM_NAMES, Workspace, parse_config
+from expcap.store.workspace import (
+    CONFIG,
+    LESSONS,
+    PROJECT_PROMPT,
+    PROPOSALS,
+    REJECTIONS,
+    SYSTEM_NAMES,
+    Workspace,
+    parse_config,
+)
 from expcap.text import frontmatter, globs, signature
 from expcap.text.redact import find_secrets
 
@@ -61,7 +74,9 @@ class Problem(Record):
 
 class LintResult(NamedTuple):
     problems: list[Problem]
+    notes: list[Problem]  # Worth a look, but no reason to fail.
     lessons_checked: int
+    changes: list[LessonChange]
 
 
 class _KeyFault(NamedTuple):
@@ -69,21 +84,36 @@ class _KeyFault(NamedTuple):
     message: str
 
 
-def lint(workspace: Workspace) -> LintResult:
+def lint(workspace: Workspace, base: Base) -> LintResult:
     """Check the working tree, whatever `trusted_ref` says."""
     lessons = LessonFolder("project", workspace.path(LESSONS), LESSONS)
     proposals = LessonFolder("proposals", workspace.path(PROPOSALS), PROPOSALS)
     catalog = Catalog(Index("", lambda warning: None), [lessons])
     catalog.refresh()
     entries = catalog.all()
+    changes = proposed.lesson_changes(workspace, base, {entry.file: entry.lesson for entry in entries})
+    citing = DeadCitations(workspace, base, {change.after.id for change in changes if change.after})
+    in_use = [entry for entry in entries if in_force(catalog.index, entry)]
     problems = [*_files(lessons), *_files(proposals)]
-    for entry in entries:
-        if in_force(catalog.index, entry):
-            problems += _lesson(workspace, catalog, entry)
+    notes = list(_disputed(workspace, catalog, in_use))
+    for folder in proposed.projects_below(workspace):
+        notes.append(Problem(file=folder, message="is a project of its own; check it with --workspace"))
+    for entry in in_use:
+        dead, remarks = citing.judge(entry.lesson)
+        faults = [
+            *(_KeyFault("cites", message) for message in dead),
+            *_faulty_keys(catalog.index, entry),
+            *_faulty_examples(workspace, catalog.index, entry),
+        ]
+        faults += _renamed_references(workspace, catalog, entry.lesson)
+        problems += _placed(workspace, catalog.locate(entry), faults)
+        notes += _placed(workspace, catalog.locate(entry), [_KeyFault("cites", message) for message in remarks])
+    for group in duplicates.groups(catalog.index, entries):
+        (problems if duplicates.is_plain_copy(group) else notes).append(_duplicated(catalog, group))
     problems += _superseding_each_other(catalog, entries)
     problems += _control_files(workspace, catalog)
     problems.sort(key=lambda problem: (problem.file, problem.line))
-    return LintResult(problems, len(entries))
+    return LintResult(problems, notes, len(entries), changes)
 
 
 def _files(folder: LessonFolder) -> Iterator[Problem]:
@@ -159,18 +189,42 @@ def _unsafe_lines(file: str, text: str) -> Iterator[Problem]:
             yield Problem(file=file, line=number, message="holds an unfinished merge; resolve it")
 
 
-def _lesson(workspace: Workspace, catalog: Catalog, entry: Entry) -> Iterator[Problem]:
-    file = catalog.locate(entry)
-    index = catalog.index
-    for fault in (*_faulty_keys(workspace, index, entry), *_faulty_examples(workspace, index, entry)):
-        yield Problem(file=file, line=_line_of_key(workspace.read(file), fault.key), message=fault.message)
+def _placed(workspace: Workspace, file: str, faults: list[_KeyFault]) -> list[Problem]:
+    return [
+        Problem(file=file, line=_line_of_key(workspace.read(file), item.key), message=item.message) for item in faults
+    ]
 
 
-def _faulty_keys(workspace: Workspace, index: Index, entry: Entry) -> Iterator[_KeyFault]:
+def _duplicated(catalog: Catalog, group: list[Entry]) -> Problem:
+    ids = tuple(entry.lesson.id for entry in group)
+    merge = quoting.line(["expcap", "merge", *quoting.arguments(ids, {})])
+    message = f"duplicates {', '.join(ids[1:])}; run `{merge}`, or list them under compatible_with"
+    return Problem(file=catalog.locate(group[0]), message=message)
+
+
+def _new_id(workspace: Workspace, catalog: Catalog, lesson_id: str) -> str:
+    """Return the id of a lesson whose file has been renamed, or ""."""
+    renamed = "" if catalog.get(lesson_id) else citations.renamed(workspace, f"{LESSONS}/{lesson_id}.md")
+    return os.path.basename(renamed).removesuffix(".md") if renamed.startswith(f"{LESSONS}/") else ""
+
+
+def _renamed_references(workspace: Workspace, catalog: Catalog, lesson: Lesson) -> Iterator[_KeyFault]:
+    for key in ("supersedes", "conflicts_with", "compatible_with"):
+        for old in getattr(lesson, key):
+            if new := _new_id(workspace, catalog, old):
+                yield _KeyFault(key, f"{key} names {old}, which is now {new}; correct it")
+
+
+def _disputed(workspace: Workspace, catalog: Catalog, entries: list[Entry]) -> Iterator[Problem]:
+    rejections = set(files.names(workspace.path(REJECTIONS)))
+    for entry in entries:
+        if entry.lesson.candidate_id in rejections:
+            message = "one person approved it while another rejected it; it holds until it is retired or restored"
+            yield Problem(file=catalog.locate(entry), message=message)
+
+
+def _faulty_keys(index: Index, entry: Entry) -> Iterator[_KeyFault]:
     lesson = entry.lesson
-    gone, _ = staleness.compare(workspace, lesson)
-    for cite in gone:
-        yield _KeyFault("cites", f"cites {cite}, which is gone; correct it or retire the lesson")
     for rival in conflicts.rivals(index, lesson, index.triggers_of(entry.key, "stance")):
         if in_force(index, rival):
             message = f"conflicts with {rival.lesson.id}; retire one, or list it under compatible_with"
@@ -217,7 +271,7 @@ def _control_files(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
             if file == CONFIG:
                 yield from _wrong_settings(text)
             else:
-                yield from _orphaned_rules(catalog, text)
+                yield from _orphaned_rules(workspace, catalog, text)
         except ExpcapError as error:
             yield _unreadable(file, error)
 
@@ -228,9 +282,15 @@ def _wrong_settings(text: str) -> list[Problem]:
     return [Problem(file=CONFIG, message=message) for message in messages]
 
 
-def _orphaned_rules(catalog: Catalog, text: str) -> Iterator[Problem]:
-    for lesson_id in stable_rules.applied(text):
+def _orphaned_rules(workspace: Workspace, catalog: Catalog, text: str) -> Iterator[Problem]:
+    for lesson_id, wording in stable_rules.applied(text).items():
         entry = catalog.get(lesson_id)
-        if not entry or not in_force(catalog.index, entry):
+        if new := _new_id(workspace, catalog, lesson_id):
+            message = f"the lesson {lesson_id} is now {new}; correct the id in this line"
+        elif not entry or not in_force(catalog.index, entry):
             message = f"the lesson {lesson_id} is gone or out of use; run `expcap project-prompt archive`"
-            yield Problem(file=PROJECT_PROMPT, line=_line_at(text, text.index(f" {lesson_id} -->")), message=message)
+        elif wording != rule_wording(entry.lesson):
+            message = f"the lesson {lesson_id} no longer says this; run `expcap project-prompt apply`"
+        else:
+            continue
+        yield Problem(file=PROJECT_PROMPT, line=_line_at(text, text.index(f" {lesson_id} -->")), message=message)

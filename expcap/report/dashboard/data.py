@@ -1,36 +1,36 @@
-"""One static page, and the same data as JSON. The page's script puts stored text only into text nodes."""
+"""All that the dashboard shows. schema/dashboard.schema.json describes it."""
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import json
 from collections import Counter, defaultdict
-from string import Template
 
 from expcap.base import clock
 from expcap.base.types import Literal, TypedDict
 from expcap.base.versions import VERSION
 from expcap.govern import approval, summary
 from expcap.govern.candidates import Candidate, CandidateOrigin, support
-from expcap.govern.health import Health
-from expcap.model.events import Activation, Decision, Feedback, MatchedBy, Proposal, Trace
+from expcap.govern.summary import DeliveryStory
+from expcap.model.events import Decision, Mark, MatchedBy, Proposal, Trace
 from expcap.model.lesson import Kind, Level
 from expcap.recall.backtest import Backtest
 from expcap.report import history, status
-from expcap.report.history import EvidenceLink, HistoryItem
+from expcap.report.dashboard.agenda import Agenda, agenda
+from expcap.report.detail.scene import Scene, scene
+from expcap.report.history import EvidenceLink
 from expcap.report.queue import Neighbour, Queue
+from expcap.report.status import Assessment
 from expcap.report.survey import Survey, Surveyed
-from expcap.store import files, resources
+from expcap.report.worth.measure import LessonWorth
+from expcap.store import resources
 from expcap.store.evidence import tally
 from expcap.store.store import Store
 from expcap.text.redact import redact_all
-from expcap.text.strings import clip, printable
 
 MOST_CANDIDATES = 200
-_MOST_TEXT = 1500
+_MOST_SCENES = 300  # Of lessons. Each costs the reading of a trace.
 _MOST_EVIDENCE = 3
-_SCRIPTS = ("dom.js", "charts.js", "lessons.js", "page.js")
+_MOST_OUTCOMES = 5  # Of one lesson, besides its harm.
+_MOST_RECENT = 100
 
 
 class OutcomeCounts(TypedDict):
@@ -52,14 +52,13 @@ class RetrievalPath(OutcomeCounts):
     matched_by: MatchedBy
 
 
-class _DashboardItem(TypedDict):
+class _DashboardItem(approval.Remainder):
     title: str
     compact_hint: str
-    body: str
     knowledge_kind: Kind
     support_count: int
-    applies: approval.Applies
     evidence_chain: list[EvidenceLink]
+    scene: Scene | None
 
 
 class DashboardCandidate(_DashboardItem):
@@ -68,7 +67,10 @@ class DashboardCandidate(_DashboardItem):
     backtest: Backtest
     near_duplicates: list[Neighbour]
     conflicts: list[Neighbour]
-    other_keys: list[str]
+    failed_calls: int
+    prevention: str
+    marks: list[Mark]
+    unseen_commands: list[str]
     commands: approval.ReviewCommands
 
 
@@ -77,7 +79,9 @@ class DashboardLesson(_DashboardItem, summary.Condition):
     level: Level
     path: str
     usage_count: int
-    outcomes: list[HistoryItem]
+    outcomes: list[DeliveryStory]
+    worth: LessonWorth | None
+    command: str  # That inspects it.
 
 
 class Dashboard(TypedDict):
@@ -85,6 +89,9 @@ class Dashboard(TypedDict):
     format_version: int
     generated_at: str
     status: status.StatusReport
+    commands: dict[str, str]
+    agenda: Agenda
+    recent: list[DeliveryStory]
     days: list[DashboardDay]
     retrieval_paths: list[RetrievalPath]
     backends: dict[str, int]
@@ -92,59 +99,29 @@ class Dashboard(TypedDict):
     lessons: list[DashboardLesson]
 
 
-class SavedDashboard(TypedDict):
-    saved_to: str
-    data_saved_to: str
-
-
-def write(store: Store) -> SavedDashboard:
-    data = printable(json.dumps(collect(store), ensure_ascii=False, separators=(",", ":")))
-    page_path = store.output_path("reviews", "dashboard.html")
-    data_path = store.output_path("reviews", "dashboard.json")
-    files.write(data_path, data + "\n", durable=False)
-    files.write(page_path, _page(data), durable=False)
-    return {"saved_to": page_path, "data_saved_to": data_path}
-
-
 def collect(store: Store) -> Dashboard:
-    survey = Survey(store)
-    report = status.of_survey(survey)
-    report["problems"] = redact_all(report["problems"])
+    assessment = Assessment(store, any_shell=True)
+    survey = assessment.survey
+    command = assessment.command
+    report = status.of_assessment(assessment)
+    report["problems"] = [resources.runnable(text, "", store.workspace.root) for text in redact_all(report["problems"])]
     queue = Queue(survey)
-    usage = tally.per_subject(store.ledger, Activation)
-    proposed = tally.per_subject(store.ledger, Proposal)
     return {
         "format": "dashboard",
         "format_version": VERSION,
         "generated_at": clock.now(),
         "status": report,
+        "commands": {
+            name: command(name) for name in ("dashboard", "quickstart", "backfill", "review-candidates", "doctor")
+        },
+        "agenda": agenda(assessment),
+        "recent": [summary.story(delivery) for delivery in reversed(survey.deliveries[-_MOST_RECENT:])],
         "days": _days(survey),
         "retrieval_paths": _retrieval_paths(survey),
         "backends": dict(Counter(recall.backend for recall in survey.recalls)),
         "candidates": [_candidate(queue, candidate) for candidate in queue.candidates()[:MOST_CANDIDATES]],
-        "lessons": [_lesson(store, item, usage, proposed) for item in survey.lessons],
+        "lessons": _lessons(assessment),
     }
-
-
-def _page(data: str) -> str:
-    style = _template("style.css")
-    script = "\n".join(map(_template, _SCRIPTS))
-    return Template(_template("page.html")).substitute(
-        policy=f"default-src 'none'; img-src data:; style-src {_hash_source(style)}; script-src {_hash_source(script)}",
-        style=style,
-        script=script,
-        data=data.replace("<", "\\u003c"),  # So that no text can end the element that holds it.
-    )
-
-
-def _template(name: str) -> str:
-    return resources.text(f"templates/dashboard/{name}")
-
-
-def _hash_source(code: str) -> str:
-    """Return the term of a Content Security Policy that allows exactly this inline code."""
-    digest = hashlib.sha256(code.encode()).digest()
-    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
 def _outcomes(deliveries: list[tally.Delivered]) -> OutcomeCounts:
@@ -193,45 +170,70 @@ def _candidate(queue: Queue, candidate: Candidate) -> DashboardCandidate:
     card = queue.describe(candidate)
     return {
         "candidate_id": candidate.id,
+        "title": card["title"],
+        "compact_hint": card["compact_hint"],
+        "body": card["body"],
+        "applies": card["applies"],
+        "other_keys": card["other_keys"],
         "knowledge_kind": card["knowledge_kind"],
         "origin": card["origin"],
         "support_count": card["support_count"],
-        "applies": card["applies"],
+        "failed_calls": card["failed_calls"],
+        "prevention": card["prevention"],
+        "marks": card["marks"],
+        "unseen_commands": card["unseen_commands"],
         "backtest": card["backtest"],
         "near_duplicates": card["near_duplicates"],
         "conflicts": card["conflicts"],
         "evidence_chain": card["evidence_chain"],
-        "title": card["title"],
-        "compact_hint": card["compact_hint"],
-        "body": card["body"],
-        "other_keys": card["other_keys"],
-        "commands": card["commands"],
+        "scene": scene(queue.survey.store.ledger, candidate.proposals),
+        "commands": approval.commands(queue.survey.store, candidate, any_shell=True),
     }
 
 
-def _lesson(store: Store, item: Surveyed, usage: dict[str, int], proposed: dict[str, int]) -> DashboardLesson:
-    """Describe a lesson. The counts by subject spare most lessons a query of their own."""
+def _lessons(assessment: Assessment) -> list[DashboardLesson]:
+    """Describe every lesson. The count of proposals spares most of them a query."""
+    ledger = assessment.survey.store.ledger
+    proposed = tally.per_subject(ledger, Proposal)
+    described = []
+    with_evidence = []
+    for item in assessment.survey.lessons:
+        subjects = item.entry.lesson.subjects
+        proposals = ledger.about(Proposal, *subjects) if any(name in proposed for name in subjects) else []
+        described.append(_lesson(assessment, item, proposals))
+        if proposals:
+            with_evidence.append((described[-1], proposals))
+    with_evidence.sort(key=lambda pair: -pair[0]["usage_count"])
+    for lesson, proposals in with_evidence[:_MOST_SCENES]:
+        lesson["scene"] = scene(ledger, proposals)
+    return described
+
+
+def _lesson(assessment: Assessment, item: Surveyed, proposals: list[Proposal]) -> DashboardLesson:
+    store = assessment.survey.store
     lesson = item.entry.lesson
-    was_proposed = any(name in proposed for name in lesson.subjects)
-    proposals = store.ledger.about(Proposal, *lesson.subjects) if was_proposed else []
+    deliveries = assessment.survey.deliveries_of(item)
     return {
         "asset_id": lesson.id,
-        "title": clip(lesson.title, _MOST_TEXT),
-        "compact_hint": clip(lesson.compact_hint, _MOST_TEXT),
-        "body": clip(lesson.body, _MOST_TEXT),
+        "title": lesson.title,
+        "compact_hint": lesson.compact_hint,
+        **approval.remainder(lesson),
         "knowledge_kind": lesson.kind,
         "level": lesson.level,
         "path": store.lessons.locate(item.entry),
         **summary.condition(item.standing),
-        "usage_count": sum(usage.get(name, 0) for name in lesson.subjects),
+        "usage_count": len(deliveries),
         "support_count": support(proposals),
-        "applies": approval.applies(lesson),
         "evidence_chain": history.chain(store.ledger, proposals, _MOST_EVIDENCE),
-        "outcomes": _latest_outcomes(store, item.standing.health),
+        "scene": None,
+        "outcomes": _latest_outcomes(deliveries),
+        "worth": assessment.worth_of.get(lesson.id),
+        "command": assessment.command("inspect", lesson.id),
     }
 
 
-def _latest_outcomes(store: Store, health: Health) -> list[HistoryItem]:
-    ids = (*health.harmed_record_ids[-_MOST_EVIDENCE:], *health.helped_record_ids[-_MOST_EVIDENCE:])
-    verdicts = filter(None, (store.ledger.get(Feedback, name) for name in ids))
-    return [history.describe(verdict) for verdict in sorted(verdicts, key=lambda verdict: verdict.sequence)]
+def _latest_outcomes(deliveries: list[tally.Delivered]) -> list[DeliveryStory]:
+    """Return the latest harm, and then the latest other deliveries."""
+    harmful = [delivery for delivery in reversed(deliveries) if delivery.signal == "harmed"]
+    others = [delivery for delivery in reversed(deliveries) if delivery.signal != "harmed"]
+    return [summary.story(delivery) for delivery in (*harmful[: summary.MOST_HARMS], *others[:_MOST_OUTCOMES])]

@@ -11,6 +11,7 @@ from expcap.base.errors import ExpcapError, FormatError, UsageError
 from expcap.govern import approval, lookup
 from expcap.govern.approval import SavedLesson
 from expcap.govern.authority import person, require_person
+from expcap.govern.deciding import rulings, undo
 from expcap.govern.health import feedback_on, verdicts
 from expcap.govern.standing import standing
 from expcap.model.events import Feedback
@@ -83,13 +84,13 @@ def _promote_to_project(store: Store, entry: Entry, wanted: Lesson) -> SavedLess
     if entry.source == "project":
         if wanted.kind == entry.lesson.kind:
             raise UsageError(f"{wanted.id} is already a lesson of this project; add --level team to raise it")
-        approval.amend(store, entry, {"kind": wanted.kind})
-        approval.record(store, wanted.id, "promote", f"to the kind {wanted.kind}")
+        rulings.amend(store, entry, {"kind": wanted.kind})
+        undo.record(store, wanted.id, "promote", f"to the kind {wanted.kind}")
         return approval.outcome(store, wanted.id)
     if entry.source == "personal":
-        wanted = wanted.replace(sources=())
+        wanted = wanted.replace(sources=(), reason="")
     lesson = approval.save(store, wanted)
-    approval.record(store, lesson.id, "promote", f"from the {entry.lesson.level} level")
+    undo.record(store, lesson.id, "promote", f"from the {entry.lesson.level} level")
     return approval.outcome(store, lesson.id)
 
 
@@ -106,15 +107,15 @@ def _promote_to_library(store: Store, entry: Entry, wanted: Lesson) -> SavedLess
     changes = redact_all({key: given[key] for key in _GOVERNANCE_KEYS if given[key]})
     path = _copy_to_library(store, entry, wanted, changes)
     if entry.source == "project":
-        approval.amend(store, entry, changes)
-    approval.record(store, wanted.id, "promote", f"to the {wanted.level} level")
+        rulings.amend(store, entry, changes)
+    undo.record(store, wanted.id, "promote", f"to the {wanted.level} level")
     background.sync_soon(store)
     return {"asset_id": wanted.id, "path": path, "conflicts": []}
 
 
 def _copy_to_library(store: Store, entry: Entry, wanted: Lesson, changes: dict[str, str | list[str]]) -> str:
     """Write the lesson's file there with these changes to its front matter, and return the path."""
-    source = approval.path_of(store, entry)
+    source = rulings.path_of(store, entry)
     target = os.path.join(store.library, entry.file)
     try:
         text = files.read_text(source)
@@ -143,7 +144,8 @@ def _with_defaults(store: Store, wanted: Lesson) -> Lesson:
     """Fill in what goes without saying: the user's team, the user's own approval, and today."""
     if wanted.level == "organization" and not wanted.valid_from:
         wanted = wanted.replace(valid_from=clock.today())
-    approvers = [name.strip() for name in (*wanted.approved_by, redact(person(store))) if name.strip()]
+    earlier = approval.approvers(store, wanted)
+    approvers = [name.strip() for name in (*earlier, redact(person(store))) if name.strip()]
     owner = wanted.owner.strip() or store.settings.owning_team
     return wanted.replace(owner=owner, approved_by=tuple(dict.fromkeys(approvers)))
 

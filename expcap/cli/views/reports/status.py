@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from expcap.cli.views.layout import blocks, counted, heading, row, rows, table, wrap
-from expcap.cli.views.terminal import bold, cyan, dim, green, red, yellow
+from expcap.cli.views.layout import LABEL_WIDTH, blocks, counted, heading, row, rows, table, wrap
+from expcap.cli.views.reports import record
+from expcap.cli.views.terminal import advice, bold, cyan, dim, green, red, yellow
+from expcap.report.detail.harm import FATES, HarmReport
 from expcap.report.projects import ProjectRow, ProjectsReport, ProjectTotals
-from expcap.report.recurrence import TASKS_TO_COMPARE, Recurrence
 from expcap.report.status import Curation, NextAction, QueueSummary, StatusReport
+from expcap.report.worth.measure import ProjectWorth
 from expcap.text.strings import clip, one_line, plural
 
 _MOST_PROBLEMS = 4
+_MOST_HARMS = 3
+_MOST_WEIGHED = 3
 _LONGEST_NAME = 30
-_LONGEST_TITLE = 60
+_LONGEST_TITLE = 80
 _CONCERNS = {
     "conflict": "in conflict",
     "retired": "harmful",
     "watch": "on watch",
+    "duplicate": "with a duplicate",
     "check_failed": "failing a check",
     "cited_file_changed": "with a changed file",
+    "possibly_outdated": "possibly outdated",
 }
 
 
@@ -26,31 +32,37 @@ def project(report: StatusReport) -> str:
     lines = []
     if any(report["counts"].values()):
         lines = [
+            row("Harm", *_harms(report["harm"]["reports"][:_MOST_HARMS], report["harm"]["count"])),
+            row("Worth", *_worth(report["worth"])),
             row("Lessons", *_lessons(report)),
             row("Review", *_queue(report["candidate_review_queue"])),
             row("Tasks", _tasks(report)),
             row("Recall", _recall(report)),
             row("Feedback", _feedback(report)),
-            row("Errors", *_errors(report["asset_effectiveness_summary"]["errors"])),
         ]
     lines.append(row("Back ends", _backends(report)))
-    lines.append(row("Problems", *_problems(report["problems"])))
+    lines.append(advice(row("Problems", *_problems(report["problems"]))))
     return blocks(
         rows(heading(activity["name"], activity["workspace"]), wrap(_summary(report))),
-        rows(*lines, row("Curate", _curation(report["curation"]))),
-        wrap(_next_action(report["next_action"]), bold("Next: ")),
+        rows(*lines, _curation(report["curation"])),
+        _next_action(report["next_action"]),
     )
 
 
-def projects(report: ProjectsReport) -> str:
+def projects(report: ProjectsReport, quickstart: str) -> str:
     listing = blocks(
         _project_table("active", report["active"], report["projects"]),
         _project_table("inactive", report["inactive"], report["projects"]),
     )
     problems = [f"{item['name']}: {item['problems'][0]}" for item in report["projects"] if item["problems"]]
     problems += [f"{item['project_id']}: {item['reason']}" for item in report["unreachable"]]
+    harms = []
+    for item in report["projects"]:
+        if item["harmed"]:
+            harms += [bold(item["name"]), *_harms(item["harm_reports"][:1], item["harmed"])]
     return blocks(
-        listing or "No project uses expcap yet. Run `expcap quickstart` in one.",
+        row("Harm", *harms),
+        listing or f"No project uses expcap yet. To set one up in this folder:\n{cyan(quickstart)}",
         row("Problems", *map(yellow, problems)),
     )
 
@@ -60,17 +72,23 @@ def _project_table(project_status: str, totals: ProjectTotals, projects: list[Pr
         return ""
     title = plural(totals["projects"], f"{project_status} project")
     note = f"{plural(totals['assets'], 'lesson')}, helped {plural(totals['helped'], 'time')}"
-    header = ("Project", "Lessons", "To review", "Tasks", "Helped", "Last active", "Folder")
+    if totals["harmed"]:
+        note = f"harmed {plural(totals['harmed'], 'time')}, {note}"
+    header = ("Project", "Harmed", "Helped", "Lessons", "To review", "Tasks", "Last active", "Folder")
     body = [_project_row(item) for item in projects if item["project_status"] == project_status]
-    return rows(heading(title, note), table(header, body, numeric=(1, 2, 3, 4)))
+    return rows(heading(title, note), table(header, body, numeric=(1, 2, 3, 4, 5)))
 
 
 def _project_row(item: ProjectRow) -> list[str]:
-    figures = [f"{figure:,}" for figure in (item["assets"], item["to_review"], item["traces"], item["helped"])]
+    figures = [
+        f"{figure:,}" for figure in (item["harmed"], item["helped"], item["assets"], item["to_review"], item["traces"])
+    ]
     return [clip(item["name"], _LONGEST_NAME), *figures, item["last_active_on"] or "never", dim(item["workspace"])]
 
 
 def _summary(report: StatusReport) -> str:
+    if report["harm"]["count"]:
+        return red(report["summary"]) if report["harm"]["undecided"] else report["summary"]
     if report["stage"] != "helping":
         return report["summary"]
     if report["project_activity"]["installed"]:
@@ -86,7 +104,8 @@ def _lessons(report: StatusReport) -> list[str]:
     lines = [f"{approved:,} approved: {counted(effectiveness['quality_band'])}."]
     if effectiveness["most_helpful"]:
         best = effectiveness["most_helpful"][0]
-        lines.append(f"Most helpful: {_title_and_times(best['title'], best['helped_count'])}")
+        times = dim(f"({plural(best['helped_count'], 'time')})")
+        lines.append(f"Most helpful: {_title(best['title'])} {times}")
     return lines
 
 
@@ -124,7 +143,7 @@ def _recall(report: StatusReport) -> str:
     characters = policy["characters_injected"]
     return (
         f"Asked {plural(asked, 'time')}; delivered on {delivered:,} and stayed silent on {silent:,}.\n"
-        f"Added {characters:,} characters to prompts, about {characters // delivered:,} each time."
+        f"Added {characters:,} characters to prompts, briefs included."
     )
 
 
@@ -133,9 +152,8 @@ def _feedback(report: StatusReport) -> str:
     if not given["deliveries"]:
         return ""
     timed_out = given["by_source"]["timeout"]
-    parts = [green(f"{given['helped']:,} helped") if given["helped"] else "0 helped"]
-    if given["harmed"]:
-        parts.append(red(f"{given['harmed']:,} did harm"))
+    parts = [red(f"{given['harmed']:,} did harm")] if given["harmed"] else []
+    parts.append(green(f"{given['helped']:,} helped") if given["helped"] else "0 helped")
     if undecided := counted({"unclear": given["unclear"] - timed_out, "pending": given["pending"]}):
         parts.append(undecided)
     if timed_out:
@@ -144,20 +162,31 @@ def _feedback(report: StatusReport) -> str:
     return f"Of {total}, {', '.join(parts)}."
 
 
-def _errors(errors: Recurrence) -> list[str]:
+def _harms(reports: list[HarmReport], total: int) -> list[str]:
     lines = []
-    if errors["recurred"]:
-        worst = errors["recurred"][0]
-        lines.append(f"Errors came back {plural(errors['recurrences'], 'time')} after their lesson.")
-        lines.append(f"Most often: {_title_and_times(worst['title'], worst['after'])}")
-    elif errors["lessons_watched"]:
-        lines.append("No error has come back since its lesson.")
-    if rates := errors["comparison"]:
-        change = f"{rates['per_100_tasks_before']:g} before the lesson, {rates['per_100_tasks_after']:g} after"
-        lines.append(f"Errors per 100 tasks, over {plural(rates['lessons'], 'lesson')}: {change}.")
-    else:
-        lines.append(f"Savings: not enough data {dim(f'(needs {TASKS_TO_COMPARE} tasks before and after a lesson)')}.")
-    return lines
+    previous = None
+    for report in reports:
+        title = f"{_title(report['title'])} {dim('(' + FATES[report['fate']] + ')')}"
+        if title != previous:
+            lines.append(title)
+        previous = title
+        lines += map(record.indented, record.harm(report))
+    return [*lines, record.more(total, len(reports))]
+
+
+def _worth(worth: ProjectWorth) -> list[str]:
+    lines = [record.prevented(worth["prevented"])]
+    if not worth["lesson_count"]:
+        return lines
+    totals = record.before_and_since(worth["before"], worth["since"])
+    if worth["lesson_count"] > 1:
+        verdicts = ", ".join(record.verdict(name, count) for name, count in worth["verdicts"].items() if count)
+        lines.append(f"Summed over {worth['lesson_count']:,} lessons, their traps were met in {totals}: {verdicts}.")
+    shown = worth["lessons"][:_MOST_WEIGHED]
+    for lesson in shown:
+        counts = record.before_and_since(lesson["before"], lesson["since"])
+        lines += [_title(lesson["title"]), record.indented(f"Met in {counts}: {record.verdict(lesson['verdict'])}.")]
+    return [*lines, record.more(worth["lesson_count"], len(shown)), dim("These are counts, and do not show a cause.")]
 
 
 def _backends(report: StatusReport) -> str:
@@ -177,22 +206,19 @@ def _backends(report: StatusReport) -> str:
 
 
 def _problems(problems: list[str]) -> list[str]:
-    lines = [yellow(problem) for problem in problems[:_MOST_PROBLEMS]]
-    if more := len(problems) - len(lines):
-        lines.append(f"And {more:,} more.")
-    return lines
+    return [*map(yellow, problems[:_MOST_PROBLEMS]), record.more(len(problems), _MOST_PROBLEMS)]
 
 
 def _curation(curation: Curation) -> str:
-    return f"{curation['reason']}: {cyan('expcap curate')}" if curation["worth_running"] else ""
+    if not curation["worth_running"]:
+        return ""
+    return rows(row("Curate", f"{curation['reason']}:"), f"  {'':{LABEL_WIDTH}}{cyan(curation['command'])}")
 
 
 def _next_action(action: NextAction) -> str:
-    if not action["command"]:
-        return action["reason"]
-    return f"{cyan(action['command'])}  {dim(action['reason'])}"
+    reason = wrap(action["reason"], bold("Next: "))
+    return f"{reason}\n  {cyan(action['command'])}" if action["command"] else reason  # Unwrapped, to be pasted.
 
 
-def _title_and_times(title: str, times: int) -> str:
-    note = f"({plural(times, 'time')})"
-    return f"{clip(one_line(title), _LONGEST_TITLE)} {dim(note)}"
+def _title(title: str) -> str:
+    return clip(one_line(title), _LONGEST_TITLE)

@@ -1,0 +1,1 @@
+"""What CI asks of a branch: `check`, `check-conflicts` and `verify`."""

@@ -1,0 +1,1 @@
+"""What only a person may do. Each decision changes a file, which is what counts, and leaves a record of why."""

@@ -1,0 +1,1 @@
+"""One static page, and the same data as JSON."""

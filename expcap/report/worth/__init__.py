@@ -1,0 +1,1 @@
+"""Is a lesson worth having? How often its trap was met before it was approved, and since."""
