@@ -34,7 +34,7 @@ INTERPRETERS = SHELLS.union(LANGUAGES)
 # A wrapper runs the rest of its arguments as they are. Each is listed with its options that take a value.
 WRAPPERS = {
     "command": (),
-    "env": ("-u", "-C"),
+    "env": ("-u", "-C", "--chdir"),
     "exec": (),
     "nice": ("-n",),
     "nohup": (),
@@ -153,7 +153,7 @@ _RUN_ON_REQUEST = _words(
     pip3 pipx pixi podman poetry systemctl terraform uv yum"""
 )
 _REQUESTS_TO_RUN = _words("debug dlx exec foreach run ssh x")
-_ACTIONS = {"find": ("-exec", "-execdir", "-ok", "-okdir"), "fd": ("-x", "-X", "--exec", "--exec-batch")}
+ACTIONS = {"find": ("-exec", "-execdir", "-ok", "-okdir"), "fd": ("-x", "-X", "--exec", "--exec-batch")}
 _IN_SCRIPTS_ONLY = frozenset(" \n;>&|")
 _NAMING_OPTIONS = OPTIONS_WITH_A_VALUE | _words("-C -u -w --body --message --name --namespace --title --user")
 _SCRIPT_OPTIONS = _words("-c -x /c -command --cmd --command --exec --run")
@@ -316,7 +316,7 @@ class Launches:
 
     def _guess_actions(self, argv: tuple[str, ...]) -> None:
         """Add what `find` runs on the files that it finds."""
-        options = _ACTIONS.get(base_name(argv[0]), ())
+        options = ACTIONS.get(base_name(argv[0]), ())
         actions: list[list[str]] = []
         is_in_action = False
         for word in argv:

@@ -28,6 +28,7 @@ _QUOTED_FILE_NAME = r"""["']([^\s"'()]*[./][^\s"'()]+)["']"""
 _ASSIGNMENT = r"\s*(?:const |let |var )?(\w+) ?= ?(?!.*(?:read|load))"  # Not of a file's contents.
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ", "+++ b/", "--- a/")
 _XARGS_PLACEHOLDER = r"""\s-[IJ] ?["']?([^\s"']+)"""
+_ENV_FOLDER = r"""\benv(?: -\S+)*? (?:-C ?|--chdir[ =])["']?([^\s"']+)"""
 _BRACES = r"(?<!\$)\{([^{},]*,[^{}]*)\}"
 _PLAIN_TESTS = ("-name", "-iname", "-type", "-o", "-mindepth", "-maxdepth", "-print", "-print0", "-delete")
 _DRIVE_FOLDER = r"^(?:/cygdrive|/mnt)?/([A-Za-z])/(?!\.\.\./)"  # Not cmd's switches, as in `del /f`.
@@ -90,7 +91,13 @@ class _ShellState:
         takes_piped_files = self._piped and command.program.lower() in programs.TAKE_PIPED_FILES
         if takes_piped_files or "xargs" in (*command.wrappers, *command.argv[:2]):
             command = self._with_piped_files(command)
-        words = list(command.writes)
+        elif command.program == "fd":
+            command = self._with_found_files(command)
+        for path in self._expand_all(list(command.writes)):
+            yield located(folder, path)
+        if "env" in command.wrappers and (chosen := re.search(_ENV_FOLDER, command.source)):
+            folder = located(folder, self._expand(chosen[1])[0])
+        words = []
         for argv in command.forms():
             if argv[0] in programs.RUN_ELSEWHERE:
                 break
@@ -107,6 +114,12 @@ class _ShellState:
             return command
         self._hand_over(self._piped, "{}")
         return command.replace(argv=(*command.argv, "{}"))
+
+    def _with_found_files(self, command: Command) -> Command:
+        """With no placeholder, fd puts each file at the end of what it runs."""
+        self._hand_over(self._expand_all(_listed(command)), "{}")
+        has_placeholder = any("{" in word for word in command.argv)
+        return command if has_placeholder else command.replace(argv=(*command.argv, "{}"))
 
     def _hand_over(self, files: list[str], placeholder: str) -> None:
         """Let the placeholder stand for the files, and so too the arguments of a script that is run on them."""
@@ -204,7 +217,10 @@ def _listed(command: Command) -> list[str]:
     if program not in programs.LIST_FILES:
         return []
     operands = _operands(command.argv[1:])
-    if program in (*programs.SEARCHERS, "fd", "git") and "-e" not in command.argv:
+    if program == "fd":
+        end = next((at for at, word in enumerate(command.argv) if word in programs.ACTIONS["fd"]), None)
+        operands = _operands(command.argv[1:end])[1:]  # After the pattern, and before what it runs.
+    elif program in (*programs.SEARCHERS, "git") and "-e" not in command.argv:
         del operands[:1]  # The pattern or the subcommand.
     return [path + BELOW for path in operands]
 
