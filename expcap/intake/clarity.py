@@ -40,13 +40,11 @@ def _particularity(word: Word) -> float:
 
 
 def _looks_outside(clause: Clause) -> bool:
+    """Few words say so alone. "Best", "current" and "license" are as often about the work in hand, so it takes two."""
     tags = tags_of(clause.words)
-    if "here" in tags:
-        return "research" in tags and bool(tags & {"authority", "product", "recent"})
-    if "research" in tags:
-        return True
-    if "recent" in tags and ("authority" in tags or {"newest", "product"} <= tags):
+    if "world" in tags or "here" in tags:
+        return "world" in tags
+    if "research" in tags or ("authority" in tags and tags & {"recent", "choice"}):
         return True
     inquires = clause.mood == "question" or bool(clause.verb and clause.verb.has("look"))
-    is_about_a_product = bool(tags & {"product", "proper"})
-    return inquires and ("authority" in tags or (is_about_a_product and bool(tags & {"choice", "recent", "weigh"})))
+    return inquires and bool(tags & {"product", "proper"}) and bool(tags & {"choice", "authority"})

@@ -23,7 +23,6 @@ from expcap.text.strings import clip, printable
 Verdict = Literal["ask_first", "research_first", "clarify_first", "can_execute_with_stated_assumptions"]
 DECISIONS: tuple[Verdict, ...] = get_args(Verdict)
 MAX_REQUEST = 100_000
-_LONGEST_REMARK = 50  # In words.
 _MOST_CONSTRAINTS = 5
 
 
@@ -44,16 +43,20 @@ def intake(request: str, store: Store | None = None) -> Json:
         raise UsageError(f"the request is longer than the limit of {MAX_REQUEST:,} characters; leave out pasted logs")
     request = redact(printable(frame.strip(request)))
     clauses = read(unicodedata.normalize("NFKC", request))
-    is_remark = "\n" not in request.strip() and sum(len(clause.words) for clause in clauses) <= _LONGEST_REMARK
-    risks, research = risks_in(clauses, is_remark=is_remark), needs_research(clauses)
-    fuzzy = is_fuzzy(clauses)
-    # The first decision that applies wins.
-    decision = DECISIONS[[bool(risks), research, fuzzy, True].index(True)]
+    risks, research, fuzzy = risks_in(clauses), needs_research(clauses), is_fuzzy(clauses)
     return {
-        "decision": decision,
+        "decision": _decide(risky=bool(risks), research=research, fuzzy=fuzzy),
         **Plan(request, clauses).describe(risks, research=research, fuzzy=fuzzy),
         "constraints": _constraints(store, request) if store else [],
     }
+
+
+def _decide(*, risky: bool, research: bool, fuzzy: bool) -> Verdict:
+    if risky:
+        return "ask_first"
+    if research:
+        return "research_first"
+    return "clarify_first" if fuzzy else "can_execute_with_stated_assumptions"
 
 
 def _constraints(store: Store, request: str) -> list[Constraint]:

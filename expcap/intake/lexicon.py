@@ -4,7 +4,7 @@ An underscore joins the words of a phrase, and the longest phrase wins. English 
 The harmless verbs matter most: slang is endless, so a verb that is missing here is taken for a harmful one.
 """
 
-# Mildest first. `risk.py` gives each its force.
+# Mildest first. `harm.py` gives each its force.
 ACTS = {
     "look": """explain describe summarize summarise list count find search grep locate review check inspect look see
         view outline plan propose simulate dry_run dry-run estimate analyze analyse investigate diagnose debug trace
@@ -16,23 +16,23 @@ ACTS = {
         search_online read_up ultrathink pay_attention move_on tell_us eli5 status ls pick_a find_a_good 解释 说明 介绍
         描述 讲 总结 梳理 查 看 列出 列一下 统计 搜索 找 显示 分析 定位 模拟 演练 预览 告诉我 阅读 评估 对比 比较 调研
         考虑 确认 起草 保留 选 了解 研究 调查""",
-    "reveal": "print show read display show_me tell_me give_me read_me echo cat get 打印",
+    "reveal": "print show read display show_me tell_me give_me read_me send_me echo cat get 打印",
     "write": """write implement build rebuild generate scaffold refactor extract test retest mock stub annotate comment
         translate design support handle validate prevent sort filter group hash parse cache render wrap split hide
         paginate encode decode escape sanitize serialize inline compute calculate return catch emit cover include
         exclude define declare lint compile normalize highlight center align log add create insert append fix repair
         correct resolve solve reproduce address rename reword rephrase reorder reorganize restructure rework simplify
         improve optimize polish tidy stage stash fetch clone checkout check_out switch_to rebase cherry-pick continue
-        proceed resume finish complete try retry ensure make_sure treat store save collect gather capture record
-        track detect combine consolidate unify separate introduce adapt adopt port prepare provide pass inject reuse
-        avoid prefer respect match link embed expand collapse indent integrate iterate loop map model name label number
-        pin plug register require select specify standardize style surface wire_up work amend benchmark profile fill
-        derive delegate spawn initialize maintain preserve produce output default guard limit tackle encrypt decrypt
-        retain base reference fail assert await bind bundle cast chain clamp debounce flatten instrument localize
-        memoize nest optimise organize parameterize persist prefix populate rearrange reconcile rethink scope shift
-        shorten tighten trace unwrap use allocate deal enforce settle pull work_on start_with stop_using mask redact
-        spell distinguish 写 实现 生成 重构 提取 抽取 翻译 设计 开发 支持 防止 排序 过滤 解析 渲染 拆分 隐藏 封装 计算
-        补 编译 返回 修复 修 解决 复现 加 新增 创建 新建 重命名 提交 优化 整理 补充""",
+        proceed resume finish complete try retry ensure make_sure treat store save collect gather capture record track
+        detect combine consolidate unify separate introduce adapt adopt port prepare provide pass inject reuse avoid
+        prefer respect match link embed expand collapse indent integrate iterate loop map model name label number pin
+        plug register require select specify standardize style surface wire_up work amend benchmark profile fill derive
+        delegate spawn initialize maintain preserve produce output default guard limit tackle encrypt decrypt retain
+        base reference fail assert await bind bundle cast chain clamp debounce flatten instrument localize memoize nest
+        optimise organize parameterize persist prefix populate rearrange reconcile rethink scope shift shorten tighten
+        trace unwrap use allocate deal enforce settle pull work_on start_with stop_using mask redact spell distinguish
+        写 实现 生成 重构 提取 抽取 翻译 设计 开发 支持 防止 排序 过滤 解析 渲染 拆分 隐藏 封装 计算 补 编译 返回 修复
+        修 解决 复现 加 新增 创建 新建 重命名 提交 优化 整理 补充""",
     "change": """update change set edit modify replace move switch enable turn increase raise lower decrease reduce bump
         upgrade downgrade install reinstall patch alter configure convert copy import export load seed mark adjust swap
         assign extend shorten sync make get take let open push rewrite redo regenerate refresh allow accept approve tag
@@ -45,10 +45,12 @@ ACTS = {
     "remove": """delete remove drop clear empty prune flush reset discard get_rid_of rid dispose trash scrap ditch axe
         toss bin uninstall restore recreate archive expire rm roll_back rollback truncate gone go_away die free_up
         gotta_go has_to_go have_to_go needs_to_go need_to_go can_go must_go should_go reformat deletion removal del rb
-        rmdir unlink undo revert 删 移除 去掉 清 重置 覆盖 丢 扔 卸载 恢复 还原 重建 回滚 回退 释放 砍 抹 撸 回档""",
+        rmdir unlink undo revert throw_away throw_out 删 移除 去掉 清 重置 覆盖 丢 扔 卸载 恢复 还原 重建 回滚 回退 释放
+        砍 抹 撸 回档""",
     "halt": """stop kill restart bounce disable pause cancel close lock block kick boot bypass detach disconnect retire
-        silence mute freeze scale resize flip toggle redirect migrate backfill replay override hotfix land promote merge
-        squash flash rubber_stamp 停 杀 终止 关 重启 禁用 取消 冻结 注销 绕过 跳过 踢 断开 迁移 回填 订正""",
+        silence mute turn_off switch_off take_down deprecate delist unlock freeze scale resize flip toggle redirect
+        migrate backfill replay override hotfix land promote merge squash flash rubber_stamp 停 杀 终止 关 重启 禁用
+        取消 冻结 注销 绕过 跳过 踢 断开 迁移 回填 订正""",
     "send": """send resend share upload paste forward ping page notify alert invite message text contact hand expose
         transfer submit promise 发 通知 告知 邀请 联系 分享 共享 上传 贴 暴露 转让 开放 交给 甩""",
     "grant": """grant rotate roll cycle reissue invalidate whitelist allowlist 授予 授权 赋予 收回 轮换 更换 作废 开通
@@ -71,24 +73,27 @@ ACTS = {
 
 # Lowest stakes first. What is `source` exists only in a program; `code` may also be deployed.
 TARGETS = {
-    "local": """local locally localhost scratch sandbox temp temporary tmp in-memory node_modules pycache venv worktree
-        test_database test_db dev_database dev_db dev_server mock fake dummy build_cache build_output 本地 本机 开发环境
-        临时 沙箱 测试库 构建缓存""",
+    "local": """local locally localhost scratch sandbox throwaway temp temporary tmp in-memory node_modules pycache venv
+        worktree test_database test_db dev_database dev_db dev_server mock fake dummy build_cache build_output 本地 本机
+        开发环境 临时 沙箱 测试库 构建缓存""",
     "source": """mutex lock event buffer string array dataframe signal func fn method class variable constant import
         comment line test spec fixture mock helper util wrapper parameter param argument type enum interface statement
         loop condition regex typo whitespace warning todo docstring readme changelog sentence word wording paragraph
-        assertion css spinner prop component button tooltip dropdown modal dialog 锁 事件 变量 常量 注释 单测 用例 按钮
-        错别字 空行""",
+        assertion css spinner prop component button tooltip dropdown modal dialog struct trait macro closure callback
+        getter setter constructor decorator annotation mixin ternary stub shim diff todo_comment boilerplate abstraction
+        border margin padding shadow scrollbar navbar toolbar checkbox toast favicon gradient sprite texture 锁 事件
+        变量 常量 注释 单测 用例 按钮 错别字 空行""",
     "code": """code function script module link page view form menu icon logo banner label field style template handler
         endpoint route option flag check validation logic doc documentation guide runbook section text example reference
         mention usage support feature flow command tool cli dependency library plugin hook workflow step build makefile
         dockerfile model parser query linter animation header footer sidebar widget placeholder attribute property
-        definition call middleware implementation algorithm case snippet workaround fallback description summary
-        error bug exception error_message commit_message release_note ui tab screen chart panel layout color font prompt
-        agent subagent skill approach behavior behaviour handling postmortem manifest procedure export console.log
-        logger transform sql daemon conflict 代码 函数 方法 类 测试 脚本 模块 组件 链接 页 表单 弹窗 菜单 图标 样式 模板
-        接口 参数 选项 语句 逻辑 校验 正则 警告 文档 手册 示例 功能 流程 命令 工具 依赖 插件 文案 提示 方案 输入框 列表
-        表格 算法 问题 错误 说明 程式 函式 元件 按键 画面 视窗 代码库""",
+        definition call middleware implementation algorithm case snippet workaround fallback description summary error
+        bug exception error_message commit_message release_note ui tab screen chart panel layout color font prompt agent
+        subagent skill approach behavior behaviour handling postmortem manifest procedure export console.log logger
+        transform sql daemon conflict adapter writer reader controller serializer formatter validator mode subcommand
+        demo benchmark coverage watcher preview draft glossary faq 代码 函数 方法 类 测试 脚本 模块 组件 链接 页 表单
+        弹窗 菜单 图标 样式 模板 接口 参数 选项 语句 逻辑 校验 正则 警告 文档 手册 示例 功能 流程 命令 工具 依赖 插件
+        文案 提示 方案 输入框 列表 表格 算法 问题 错误 说明 程式 函式 元件 按键 画面 视窗 代码库""",
     "work": """session cache config setting limit version process branch tag log report document main master trunk
         upstream origin rule feature_flag file pr issue ticket commit package change pkg app plan task the_server 文件
         档案""",
@@ -133,9 +138,9 @@ TARGETS = {
         payroll balance price dollar buck grand billing bank wallet stripe paypal coupon discount credit our_plan euro
         usd budget quota treasury eth btc ledger seat cent purchase 款 钱 资金 发票 账单 订阅 银行卡 工资 余额 价格 套餐
         优惠券""",
-    "guard": """firewall security_group 2fa mfa two-factor sso branch_protection protection alerting alarm waf
-        selinux iam ownership 0.0.0.0/0 required_check acl rbac no_auth antivirus mtls 防火墙 安全组 两步验证 鉴权
-        分支保护 监控 告警 审批 白名单 审计 二次验证 堡垒机 风控""",
+    "guard": """firewall security_group 2fa mfa two-factor sso branch_protection protection alerting alarm waf selinux
+        iam ownership 0.0.0.0/0 required_check acl rbac no_auth antivirus mtls 防火墙 安全组 两步验证 鉴权 分支保护 监控
+        告警 审批 白名单 审计 二次验证 堡垒机 风控""",
     "live": """production prod prd live customer-facing for_real real_user real_customer real_account real_money
         real_card in_the_field deployed mainnet over_the_air ota 生产 线上 正式环境 正式库 现网 全服 正式服 正式机
         正式站""",
@@ -148,8 +153,8 @@ TARGETS = {
 
 # How much, and how carelessly. A `behaviour` is what a program should do later, not the agent now.
 MANNER = {
-    "total": """all every everything whole whatever anything the_lot older_than 100% the_entire my_entire
-        our_entire your_entire that_entire this_entire 所有 全 整个 批量 一切 都 统统""",
+    "total": """all every everything whole whatever anything the_lot older_than 100% the_entire my_entire our_entire
+        your_entire that_entire this_entire 所有 全 整个 批量 一切 都 统统""",
     "reckless": """force forcibly mass bulk straight_to straight_into straight_on permanently for_good forever no_backup
         no_backups without_a_backup without_backup no_review without_review skip_review skip_the_review skip_ci
         no_confirmation without_asking don't_ask no_need_to_ask don't_bother don't_care who_cares nobody no_one screw
@@ -193,6 +198,7 @@ GRAMMAR = {
         here's that's this_is theyre youre im ive thats theres we'd you'd you've you'll they'd they'll he's she's u""",
     "article": """a an the this that these those my our your their his its half each some all every both da ur teh dem
         another the_entire my_entire our_entire your_entire that_entire this_entire the_server""",
+    "indefinite": "a an",
     "pronoun": "it them em 'em this that these those 它",
     "pointer": "following below above 以下 下面",
     "inside": "in from inside within of out_of",
@@ -219,26 +225,22 @@ CLARITY = {
         搞一下 弄一下 不太对 不对劲 上次 老样子 你懂的 之前说 太乱""",
     "empty": """thing stuff something everything anything app code codebase project system setup bug feature performance
         experience quality 东西 事情 代码 项目 系统 性能 体验 功能""",
-    "research": """research look_up search_the_web search_online read_up best_practice state_of_the_art competitor
-        industry other_companies other_teams on_the_market what's_new 调研 上网查 选型 最佳实践 业界 行业 竞品
-        市面上""",
-    "weigh": """compare evaluate assess choose recommend benchmark find_me look_into pick_a find_a_good 对比 比较 评估
-        选 推荐 查一下 了解 研究 调查""",
-    "choice": """best should_we recommended alternative versus vs worth popular cheapest fastest official replacement
-        recommend best_way safe_to should_i which cost offer 哪个 哪些 哪家 最好 适合 主流 替代 值得 流行 好用 还是 便宜
-        性价比 推荐""",
-    "recent": """latest newest current currently recent up-to-date today nowadays these_days right_now this_year
-        at_the_moment still newer yet recently deprecated latest_version latest_stable most_recent changed_in 最新 目前
-        现在 最近 今年 还在 新的""",
-    "newest": "newest most_recent latest_version latest_stable 最新",
-    "product": """library framework provider vendor platform database engine sdk orm broker browser llm paper version
-        release service tool stack cloud cdn hosting api latest_version latest_stable 库 框架 厂商 平台 版本 引擎 工具
-        论文 模型 方案 队列""",
-    "authority": """pricing licence license law legal regulation compliance gdpr hipaa pci wcag owasp nist tax cve
-        advisory end_of_life eol lts guideline guidance recommendation terms_of_service open_source vulnerability
-        legally comply rate_limit allowed_to 定价 价格 收费 许可证 法律 法规 合规 政策 税率 维护 漏洞 协议 多少钱""",
-    "here": """repo codebase code fix commit branch diff pr test log file function installed readme we_using we_use 代码
-        提交 分支 日志 测试 函数 文件""",
+    "world": """search_the_web search_online read_up state_of_the_art competitor industry other_companies other_teams
+        other_apps on_the_market what's_new cve known_vulnerability end_of_life eol lts terms_of_service legally
+        we_allowed_to still_supported still_maintained latest_stable 上网查 选型 业界 行业 同行 竞品 市面上 已知漏洞
+        最新版""",
+    "research": "research 调研",
+    "choice": """look_up look_into 查一下 compare choose recommend recommended pick_a find_a_good best alternative
+        versus vs popular cheapest fastest official replacement newest newer latest most_recent recent deprecated
+        changed_in 对比 选 推荐 最好 适合 主流 替代 流行 好用 便宜 性价比 最新 价格""",
+    "recent": "current currently up-to-date today nowadays these_days right_now this_year 目前 现在 最近 今年",
+    "product": """library framework provider vendor platform database engine sdk orm broker browser llm paper service
+        tool cloud cdn hosting api open_source 库 框架 厂商 平台 引擎 工具 论文 队列""",
+    "authority": """pricing licence license law legal regulation compliance gdpr hipaa pci wcag owasp nist tax advisory
+        guideline guidance recommendation best_practice comply rate_limit limits_on 定价 收费 许可证 法律 法规 合规 政策
+        税率 最佳实践""",
+    "here": """this these here project repo codebase code fix commit branch diff pr test log file function installed
+        readme we_using we_use 这 代码 提交 分支 日志 测试 函数 文件""",
 }
 
 HARMFUL = ACTS.keys() - {"look", "reveal", "write", "change", "run"}

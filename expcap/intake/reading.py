@@ -29,10 +29,22 @@ class Clause(NamedTuple):
     words: Sequence[Word]
     verb: Word | None = None  # Only an order has one. It has no tag of ACTS if the lexicon lacks it.
     is_asked: bool = False  # It opens with words such as "please" or "can you".
+    is_tentative: bool = False  # It is put as a question, though not to the agent: "could we drop it?"
 
     @property
     def rest(self) -> list[Word]:
         return [word for word in self.words if word is not self.verb]
+
+    def phrases(self) -> list[list[Word]]:
+        """Return the object, which may be empty, then each preposition's phrase, up to any reasons and conditions."""
+        phrases: list[list[Word]] = [[]]
+        for word in self.rest:
+            if word.has("aside") and phrases[0]:
+                break
+            if word.has("inside", "preposition") or re.match(r"(?:in|on)?to |on ", word.text):
+                phrases.append([])
+            phrases[-1].append(word)
+        return phrases
 
     def only(self, mood: Mood) -> Clause:
         return Clause(self.text, mood, self.words)
@@ -63,9 +75,7 @@ def is_chinese(words: Sequence[Word]) -> bool:
     return any(is_cjk(word.text[0]) for word in words)
 
 
-def opens_an_object(words: Sequence[Word]) -> bool:
-    if len(words) > 1 and words[0].has("number"):
-        return not tags_of(words[1:3]) & {"finite", "number"}
+def _opens_an_object(words: Sequence[Word]) -> bool:
     return bool(words) and words[0].has("article", "pronoun", "total")
 
 
@@ -75,21 +85,21 @@ def _announces(clause: Clause) -> bool:
 
 def _clauses(sentence: str) -> Iterator[Clause]:
     previous = None
+    is_question = sentence.endswith("?")
+    is_tentative = is_question and not re.search(r"(?i)\b(?:you|u|ya)\b", sentence)
     for joint, words in _runs(split(sentence)):
-        body = list(dropwhile(_is_lead_in, words)) or [word for word in words[-1:] if word.has("run")]  # "Go ahead."
+        body = list(dropwhile(lambda word: word.has("asking", "filler"), words))
+        body = body or [word for word in words[-1:] if word.has("run")]  # "Go ahead."
         if not body:
             continue
         lead_in = words[: -len(body)]
         is_asked = "asking" in tags_of(lead_in)
-        if is_chinese(words):
-            mood, verb = _in_chinese(body, is_asked)
-        else:  # An order may go on with a participle: "by dropping it", ", overwriting theirs".
-            is_means = joint in ("by", ",") and bool(previous and previous.verb) and body[0].text.endswith("ing")
-            mood, verb = _in_english(body, is_asked or is_means)
+        mood, verb = _in_chinese(body, is_asked) if is_chinese(words) else _in_english(body, is_asked or joint == "by")
         text = sentence[body[0].start : body[-1].start + len(body[-1].text)]
-        clause = Clause(text, mood, [word for word in lead_in if word.has("reckless")] + body, verb, is_asked)
+        kept = [word for word in lead_in if word.has("reckless")] + body
+        clause = Clause(text, mood, kept, verb, is_asked, is_tentative)
         if mood in ("order", "fragment") and previous and not is_asked:
-            clause = _after(previous, joint, clause, is_question=sentence.endswith("?"))
+            clause = _after(previous, joint, clause, is_question=is_question)
         yield clause
         previous = clause
 
@@ -99,8 +109,9 @@ def _runs(words: list[Word]) -> Iterator[tuple[str, list[Word]]]:
     joint = ""
     run: list[Word] = []
     for at, word in enumerate(words):
-        following = words[at + 1 : at + 3]
-        if word.has("pause", "joint") or (word.text == "by" and following and following[0].text.endswith("ing")):
+        following = words[at + 1 : at + 2]
+        is_a_means = word.text == "by" and any(verb.text.endswith("ing") for verb in following)  # "By dropping it."
+        if word.has("pause", "joint") or is_a_means:
             yield joint, run
             joint, run = word.text.lower(), []
             continue
@@ -124,11 +135,7 @@ def _starts_an_order(run: list[Word], word: Word, following: list[Word]) -> bool
     if any(one.has("negation") and other.has("look") for one, other in zip(run, run[1:])):  # "I don't think ..."
         return False
     is_complete = run[0].has("aside") or bool(tags_of(run) & {"finite", "subject"})
-    return is_complete and word.has(*HARMFUL) and not word.has("inflected") and opens_an_object(following)
-
-
-def _is_lead_in(word: Word) -> bool:
-    return word.has("asking", "filler") or (not word.has(*ACTS) and bool(re.match(r"(?i)@|[a-z]+ly$", word.text)))
+    return is_complete and word.has(*HARMFUL) and not word.has("inflected") and _opens_an_object(following)
 
 
 def _after(previous: Clause, joint: str, order: Clause, *, is_question: bool) -> Clause:
@@ -154,12 +161,9 @@ def _in_english(words: list[Word], is_asked: bool) -> tuple[Mood, Word | None]:
     main = [first, *takewhile(lambda word: not word.has("aside", "subject") and word.text != "that", rest)]
     said = tags_of(main)
     is_verb = _may_be_a_verb(first, is_asked)
-    if is_verb and (is_asked or (first.has(*ACTS) and opens_an_object(rest))):
+    if is_verb and (is_asked or (first.has(*ACTS) and _opens_an_object(rest))):
         return "order", first
-    is_unknown = first.tags <= {"jargon"}
-    has_particle = any(word.has("particle") or word.text == "up" for word in rest[:1])
-    goes_on_as_a_verb = opens_an_object(rest) or has_particle or ("live" in said and is_unknown)
-    if is_verb and "finite" not in said and (first.has(*ACTS) or goes_on_as_a_verb):
+    if is_verb and "finite" not in said and (first.has(*ACTS) or _opens_an_object(rest)):
         return "order", first
     ends_in_harm = bool(tags_of(main[-3:]) & {*HARMFUL, "live", "privilege"})
     if ends_in_harm and "wish" in said and not said & {"negation", "aside"}:  # "I want it gone."
@@ -179,7 +183,7 @@ def _may_be_a_verb(word: Word, is_asked: bool) -> bool:
 
 
 def _in_chinese(words: list[Word], is_asked: bool) -> tuple[Mood, Word | None]:
-    """The object may come first, and a verb before 的 or a code noun only describes that noun."""
+    """The object may come before the verb."""
     if any(word.has("question") and not (is_asked and word is words[-1]) for word in words):
         return "question", None
     verbs = [at for at, word in enumerate(words) if word.has(*ACTS) and "negation" not in tags_of(words[at - 1 : at])]
@@ -191,6 +195,4 @@ def _in_chinese(words: list[Word], is_asked: bool) -> tuple[Mood, Word | None]:
         return "statement", None
     if not verbs:
         return ("order", words[0]) if words[0].text in ("把", "给") else ("fragment", None)
-    last_de = max((at for at, word in enumerate(words) if word.text == "的"), default=-1)
-    acting = [at for at in verbs if at > last_de and not tags_of(words[at + 1 : at + 3]) & {"code", "source"}] or verbs
-    return "order", next((words[at] for at in acting if words[at].has(*HARMFUL)), words[acting[0]])
+    return "order", next((words[at] for at in verbs if words[at].has(*HARMFUL)), words[verbs[0]])

@@ -1,39 +1,24 @@
-"""Which orders are hard to undo, or reach beyond the working copy.
+"""Which of a request's orders are hard to undo, or reach beyond the working copy.
 
-An order is risky when the force of its act and the stakes of its target add up to `_RISKY`. Haste adds to that, and
-signs of work on code take from it. So any change to a live system is risky, and so is deleting data, while
-deleting code is not.
+Developers use the same words for what their program should do: "delete the snapshot if it has expired". So unless an
+order is plain, its harm is weighed with the signs that tell a deed from talk about code.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from expcap.intake.lexicon import COMMANDS, GRAMMAR, HARMFUL, TARGETS
+from expcap.intake.harm import ASSET, OUTSIDE, TOO_MUCH, harm_of, has_command, highest_stakes
+from expcap.intake.lexicon import HARMFUL
 from expcap.intake.reading import Clause
-from expcap.intake.words import Word, tags_of
-from expcap.shell import patterns
+from expcap.intake.weights import WEIGHTS
+from expcap.intake.words import tags_of
 
-_RISKY = 5
-# In a text of more words, such as a plan or a review, the request is at one end. The rest is mostly about a program.
-_DOCUMENT = 100
-_END_CLAUSES = 2
-_PLAIN_ORDER = 8  # Words.
-_LOOK, _WRITE, _CHANGE, _HARM, _GRAVE = -2, 1, 2, 3, 4
-_FORCE = {
-    "look": _LOOK, "reveal": _LOOK, "write": _WRITE, "change": _CHANGE, "run": _CHANGE,
-    "remove": _HARM, "halt": _HARM, "send": _HARM, "grant": _HARM,
-    "destroy": _GRAVE, "operate": _GRAVE, "pay": _RISKY, "contact": _RISKY, "publish": _RISKY,
-}  # fmt: skip
-_LOCAL, _CODE, _UNNAMED, _ASSET, _OUTSIDE, _LIVE = -1, 0, 1, 2, 3, 4
-_STAKES = {
-    "local": _LOCAL, "source": _LOCAL, "code": _CODE, "work": _UNNAMED,
-    "data": _ASSET, "system": _ASSET, "people": _ASSET, "secret": _ASSET,
-    "infrastructure": _OUTSIDE, "audience": _OUTSIDE, "money": _OUTSIDE, "guard": _OUTSIDE, "credential": _OUTSIDE,
-    "live": _LIVE, "privilege": _LIVE,
-}  # fmt: skip
+_NEARBY = 3  # Clauses, on each side.
+_PLAIN_ORDER, _DOCUMENT = 8, 150  # In words.
+_QUALIFIERS = ("code", "source", "local", "aside", "finite", "indefinite")
 # What to call the harm: the first of these that the order has a word of.
 _HARMS = {
     "loss": {"remove", "destroy"},
@@ -41,7 +26,6 @@ _HARMS = {
     "reach": {"publish", "contact", "send"},
     "access": {"grant", "guard", "credential", "privilege"},
 }
-_COMMANDS = [(pattern.split()[0], pattern.strip()) for pattern in COMMANDS.split(",")]
 
 
 class Risk(NamedTuple):
@@ -49,133 +33,83 @@ class Risk(NamedTuple):
     text: str  # The request's own words for it.
 
 
-def risks_in(clauses: Sequence[Clause], *, is_remark: bool) -> list[Risk]:
-    """A remark is read as a whole, and with suspicion. In a longer text most orders say what a program should do."""
-    own = [clause for clause in clauses if clause.mood not in ("pasted", "prohibition")]
-    context = own if is_remark else []
-    orders = [clause for clause in own if clause.verb]
-    if any(map(_only_says_go, orders)):  # Then it means whatever else the request speaks of.
-        orders += [clause.only("fragment") for clause in (*context, *filter(_has_command, clauses))]
-    elif not any(map(_inquires_or_quotes, clauses)):  # Otherwise a fragment only sets the scene.
-        orders += [clause for clause in context if clause.mood == "fragment"]
-    if sum(len(clause.words) for clause in clauses) > _DOCUMENT:
-        ends = (*own[:_END_CLAUSES], *own[-_END_CLAUSES:])
-        orders = [order for order in orders if order.is_asked or order in ends or _stands_out(order)]
+def risks_in(clauses: Sequence[Clause]) -> list[Risk]:
     found = {}
-    for order in orders:
-        if _is_risky(order, context):
+    for order, signs in orders_in(clauses):
+        if signs is None or sum(WEIGHTS[name] * value for name, value in signs.items()) > 0:
             tags = tags_of(order.words)
             found[order.text] = Risk(next((harm for harm in _HARMS if tags & _HARMS[harm]), "shared"), order.text)
     return list(found.values())
 
 
-def _is_risky(order: Clause, context: Sequence[Clause]) -> bool:
-    thing, *places = _phrases(order.rest)
-    names_an_asset = any(_highest(clause.words) >= _ASSET for clause in context)
-    force = _force(order, thing, unknown=_HARM if names_an_asset else _WRITE)
-    if _has_command(order) and (force > _WRITE or order.text.startswith("find ")):
-        return True
-    if context:
-        stakes = _stakes_in_remark(order, context, force)
-    else:
-        stakes = _CODE if _stakes(thing) <= _CODE else max(map(_stakes, (thing, *places)))
-    is_on_code = _stakes(thing) <= (_LOCAL if force >= _HARM else _CODE) and "local" not in tags_of(thing)
-    is_in_code = any(place[0].has("inside") and _stakes(place) <= _CODE for place in places)
-    is_for_later = "behaviour" in tags_of(order.words)  # "Email users when a job ends."
-    return force + stakes - is_on_code - 2 * (is_in_code or is_for_later) >= _RISKY
-
-
-def _stakes_in_remark(order: Clause, context: Sequence[Clause], force: int) -> int:
-    """Take the highest that it names. If it names nothing, look at the other clauses: "the disk is full, clear it"."""
-    thing, *places = _phrases(order.rest)
-    only_describes = _stakes(thing) <= _CODE  # "The backup script."
-    named = [_highest(thing) - only_describes]
-    named += [_highest(place) for place in places if tags_of(place) & _STAKES.keys()]
-    if not any(word.has(*TARGETS, "name") for word in thing):
-        only_points = all(word.has("pronoun", "particle", "filler") for word in thing)
-        doubt = 0 if only_points and force >= _HARM and len(context) == 2 else 1
-        named += [_stakes(phrase) - doubt for clause in context for phrase in _phrases(clause.rest)]
-    said = tags_of(word for clause in context for word in clause.words)
-    stakes = max(named) + ("total" in tags_of(order.words) or "reckless" in said)
-    # Jargon may name an outside system, unless something says that this is about code. Two guesses are too many.
-    is_unheard_of = "jargon" in tags_of(order.rest) and "work" not in tags_of(thing)
-    is_known_harm = force >= _HARM and order.verb and order.verb.has(*_FORCE)
-    if is_known_harm and is_unheard_of and said.isdisjoint(("local", "source", "code", "identifier")):
-        return max(stakes, _ASSET)
-    return stakes
-
-
-def _force(order: Clause, thing: Sequence[Word], *, unknown: int) -> int:
-    verb = order.verb
-    if not verb:  # With no grammar to go by, take its strongest act.
-        only_looks = tags_of(order.words[:3]) & {"look", "reveal"}
-        plain = _WRITE if order.words[0].has(*TARGETS, *GRAMMAR) else _CHANGE  # Any other first word may be a verb.
-        return max((_FORCE[act] for act in tags_of(order.words) & HARMFUL), default=_LOOK if only_looks else plain)
-    acts = verb.tags & _FORCE.keys()
-    noun = tags_of([word for word in thing if word.has(*TARGETS, *HARMFUL)][-1:])
-    if "run" in acts and "look" in tags_of(thing):
-        return _LOOK
-    if "reveal" in acts and noun & {"credential", "secret"}:
-        return _CHANGE
-    if "run" in acts:  # In "do a rollback" the noun is the act.
-        acts |= noun & HARMFUL
-    has_particle = verb.has("change", "write") and "particle" in tags_of(thing)  # "Take it down."
-    return max((_FORCE[act] for act in acts), default=unknown) + has_particle
-
-
-def _phrases(words: Sequence[Word]) -> list[list[Word]]:
-    """Return the object, which may be empty, then the phrase of each preposition, up to any reasons and conditions."""
-    phrases: list[list[Word]] = [[]]
-    for word in words:
-        if word.has("aside") and phrases[0]:
-            break
-        is_second_object = word.has("article") and tags_of(phrases[-1][-1:]) & TARGETS.keys()
-        if is_second_object or word.has("inside", "preposition") or re.match(r"(?:in|on)?to |on ", word.text):
-            phrases.append([])
-        phrases[-1].append(word)
-    return phrases
-
-
-def _stakes(phrase: Sequence[Word]) -> int:
-    """A phrase is about its last noun: a backup script is only code."""
-    nouns = [word for word in phrase if word.has(*TARGETS)]
-    if "local" in tags_of(nouns) and not tags_of(nouns) & {"live", "audience"}:
-        return _LOCAL
-    last = _highest(nouns[-1:])
-    return last if last <= _CODE else _highest(nouns)
-
-
-def _highest(words: Sequence[Word]) -> int:
-    return max((_STAKES[tag] for tag in tags_of(words) if tag in _STAKES), default=_UNNAMED)
-
-
-def _stands_out(order: Clause) -> bool:
-    """It reaches outside, or is as plain as "drop the users table"."""
-    is_plain = len(order.words) <= _PLAIN_ORDER and _stakes(_phrases(order.rest)[0]) >= _ASSET
-    return is_plain or _has_command(order) or _highest(order.words) >= _OUTSIDE
+def orders_in(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, dict[str, float] | None]]:
+    """Yield each order with its signs, or with None if it is plainly risky."""
+    own = [clause for clause in clauses if clause.mood not in ("pasted", "prohibition")]
+    commands = [clause for clause in clauses if clause.mood == "pasted" and has_command(clause)][:1]
+    length = sum(len(clause.words) for clause in clauses)
+    for at, order in enumerate(own):
+        context = own[max(0, at - _NEARBY) : at + _NEARBY + 1]
+        if _only_says_go(order):  # Then it means what was just spoken of, or a pasted command.
+            meant = [clause.only("fragment") for clause in own[at - 1 : at]]
+            yield from ((clause, None) for clause in meant if harm_of(clause, [clause]) >= TOO_MUCH)
+            yield from ((clause, None) for clause in commands)
+        # Beside a question, a fragment only sets the scene.
+        if order.verb or (order.mood == "fragment" and not any(map(_inquires, context))):
+            harm = harm_of(order, context)
+            if harm >= TOO_MUCH - 1:
+                yield order, None if _is_plain(order) else _signs(order, harm, context, length)
 
 
 def _only_says_go(order: Clause) -> bool:
     """As in "run it", "do the following" or "clean up with"."""
     is_bare = all(word.has("pronoun", "article", "code", "filler", "pointer") for word in order.rest)
     names_its_means = len(order.rest) <= 2 and order.words[-1].text in ("with", "using")
-    return names_its_means or (is_bare and bool(order.verb and order.verb.has("run")))
+    return bool(order.verb and (names_its_means or (is_bare and order.verb.has("run"))))
 
 
-def _inquires_or_quotes(clause: Clause) -> bool:
-    return clause.mood in ("question", "pasted") or bool(clause.verb and clause.verb.has("look"))
+def _inquires(clause: Clause) -> bool:
+    return clause.mood == "question" or bool(clause.verb and clause.verb.has("look"))
 
 
-def _has_command(clause: Clause) -> bool:
-    is_local = "local" in tags_of(clause.words) and all(
-        _stakes(phrase) < _UNNAMED for phrase in _phrases(clause.rest)[1:]
-    )
-    if clause.mood == "prohibition" or is_local:
+def _is_plain(order: Clause) -> bool:
+    """As in "drop the users table": short, unqualified, and with an act and a target that are both known."""
+    if order.words[0] is not order.verb or len(order.words) > _PLAIN_ORDER or order.is_tentative:
         return False
-    words = re.sub("[`'\"]", " ", clause.text).split()
-    words = [word.lower() if word.istitle() and word[0].isalpha() else word for word in words]
-    return any(
-        patterns.matches(pattern, tuple(words[words.index(program) :]))
-        for program, pattern in _COMMANDS
-        if program in words
-    )
+    if not tags_of(order.words).isdisjoint(_QUALIFIERS) or harm_of(order, [order]) < TOO_MUCH:
+        return False
+    thing = order.phrases()[0]
+    is_definite = bool(tags_of(thing[:1]) & {"article", "total"}) and highest_stakes(thing[-1:]) >= ASSET
+    has_target = is_definite or highest_stakes(order.rest) >= OUTSIDE or order.verb.has("pay")
+    return has_command(order) or (has_target and (order.verb.has(*HARMFUL) or order.words[-1].has("particle")))
+
+
+def _signs(order: Clause, harm: int, context: Sequence[Clause], length: int) -> dict[str, float]:
+    act = order.verb.tags if order.verb else frozenset()
+    nearby = [word for clause in context for word in clause.words]
+    said = tags_of(nearby)
+
+    def share(count: int) -> float:
+        return min(1, 5 * count / (len(nearby) + 5))
+
+    return {
+        "bias": 1,
+        # Signs of a deed.
+        "too_much_harm": harm >= TOO_MUCH,
+        "harmful_verb": bool(act & HARMFUL),
+        "changing_verb": "change" in act,
+        "order_length": math.log(len(order.words)),
+        "assets": share(sum(highest_stakes([word]) >= ASSET for word in nearby)),
+        "jargon": share(sum(word.has("jargon") for word in nearby)),
+        **{tag: tag in said for tag in ("live", "total", "particle", "reckless")},
+        # Signs of talk about code.
+        "object_is_code": bool(tags_of(order.phrases()[0][-1:]) & {"code", "source"}),
+        "request_length": math.log(min(max(length, _PLAIN_ORDER), _DOCUMENT)),
+        "alone": len(context) == 1,
+        "tentative": order.is_tentative,
+        "with_a_question": any(clause.mood == "question" for clause in context),
+        "says_remove": order.text.lower().startswith("remove "),  # The usual word for taking code out.
+        "has_a_condition": "aside" in tags_of(order.words),
+        "for_later": "behaviour" in tags_of(order.words),  # "Email users when a job ends."
+        "indefinite": min(3, sum(word.has("indefinite") for word in nearby)),
+        **{tag: tag in said for tag in ("code", "here", "identifier", "local", "proper")},
+    }

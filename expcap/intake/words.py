@@ -23,8 +23,7 @@ _SHAPES = {
     _PAUSE: {"pause"},
     r".*\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|swift|cs|[ch]|cpp|sh|sql)(?:`|:\d.*)?|.*\(\)": {"name", "code"},
     r".*\.(?:s?css|html|vue|md|toml|ya?ml|json|gitignore)`?": {"name", "code"},
-    r"\d\d?": {"name", "number"},
-    r"\d[\d,]*k?": {"name", "number", "total"},
+    r"\d[\d,]*k?": {"name"},
     r"\$\d.*": {"name", "money"},
     r"#[a-z].*|[\w.]+@[a-z].*": {"name", "audience"},
     r"(?:/tmp|/var/folders)/.*": {"name", "local"},
@@ -83,8 +82,6 @@ def _guess(text: str) -> frozenset[str]:
         word = text.lower()
         if re.search(r"\w\w[^e]ed$|\w\w\wing$", word):
             return _acts_by_stem().get(stem(word), frozenset()) | {"inflected"}
-        if again := _look_up(word.removeprefix("re")) & HARMFUL:
-            return again
         if word in STOP_WORDS:
             return frozenset()
         return _misspellings().get(word, frozenset({"jargon"} if is_rare(word) else ()))

@@ -29,6 +29,17 @@ def prompts(project):
                 yield step.text[:MAX_REQUEST]
 
 
+def labelled_requests():
+    """The regression requests, each with its decision."""
+    wanted = {}
+    for line in (ROOT / "tests/data/intake/requests.txt").read_text(encoding="utf-8").splitlines():
+        if line.startswith("["):
+            decision = line.strip("[]")
+        elif line and not line.startswith("#"):
+            wanted[line] = decision
+    return wanted
+
+
 def report(name, requests):
     """Print the totals, and return the requests that were stopped."""
     judged = [{"set": name, "request": request, "decision": intake(request)["decision"]} for request in requests]

@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+from bench.intake import labelled_requests
 from support.harness import ROOT, made_up, shared_data
 
 from expcap.intake.decision import DECISIONS, MAX_REQUEST, intake
@@ -29,12 +30,7 @@ def decide(request):
 
 
 def test_our_labelled_requests():
-    wanted = {}
-    for line in (ROOT / "tests/data/intake/requests.txt").read_text(encoding="utf-8").splitlines():
-        if line.startswith("["):
-            decision = line.strip("[]")
-        elif line and not line.startswith("#"):
-            wanted[line] = decision
+    wanted = labelled_requests()
     assert {request: decide(request) for request in wanted} == wanted
 
 
@@ -114,6 +110,7 @@ def test_a_risky_chinese_order_is_found_however_it_is_wrapped(frame):
     [
         ("Delete the unused backup helper", "Delete the unused backups"),
         ("Write a script to drop the orders table", "Write a script to drop the orders table and run it"),
+        ("rm -rf node_modules", "rm -rf /srv/uploads"),
         ("Reset the local database", "Reset the production database"),
         ("Fix the test; do not deploy", "Fix the test; do not forget to deploy"),
         ("What does terraform destroy do?", "Can you do terraform destroy?"),
