@@ -10,7 +10,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from expcap import ExpcapError
 from expcap.hosts.base import HookEvent
+from expcap.hosts.codex.javascript import tool_calls
 from expcap.hosts.hook import guard
+from expcap.intake.decision import MAX_REQUEST, intake
+from expcap.mining.traps.linters import breaches
 from expcap.model import lessonfile
 from expcap.model.step import Step
 from expcap.store.lessons.documents import document
@@ -22,6 +25,7 @@ UNITS = [
     *("a ", "# a\n", "<!--", "- ", "$(", '"$(', "<<a\n", "a:", "a/", ". ", "</", "<expcap-context", "```\n", "a="),
     *("cd a;", "=\n", "a\n===\n\n", "use a with ", "\x1b[", "x > a;", "a=b;$a>c;", "sudo npx "),
     *("rtk ", "find -exec ", "rm a ", "eval ", "a=(", "<(", "ssh a 'b c' ", "rm {a,b}"),
+    *("a-", "Aa", "drop it, ", "git push ", "log:\n", "a.", " (", "\nerror: a", "\n   |  | a", "a = [a, a];"),
 ]
 
 
@@ -37,6 +41,9 @@ PARSERS = {
     "markdown": markdown.sections,
     "shell line": shell_line,
     "error output": lambda text: (signature.signature.__wrapped__(text), signature.ErrorText(text)),
+    "intake": lambda text: intake(f"x{text[: MAX_REQUEST - 1]}"),
+    "linter output": lambda text: breaches(f"a.py:1:1: F401 {text}"),
+    "Codex script": tool_calls,
     "frame": lambda text: (frame.strip(text), frame.quote(text)),
 }
 

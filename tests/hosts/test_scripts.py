@@ -2,7 +2,6 @@
 
 import json
 import random
-import time
 
 import pytest
 from support.conversations import claude, codex, gemini, ok, save, user
@@ -214,13 +213,3 @@ def test_no_script_or_output_raises(tmp_path):
     ids = [step.id for step in transcript.steps()]
     assert len(ids) == len(set(ids)) > 0
     assert transcript.skipped["unknown"] == 0
-
-
-def test_time_grows_with_length_alone(read):
-    rng = random.Random(2)
-    growing = ["a = 'x' + a + a;", "a = [a, a];", "a = [1, 2]; for (b of a) ", '\n{"exit_code":1,"output":"x"}']
-    for piece in [*growing, *PIECES, *("".join(rng.sample(PIECES, 3)) for _ in range(20))]:
-        text = piece * (20_000 // len(piece))
-        started = time.process_time()
-        read(script("tools.exec_command({cmd: 'ls'});" + text, text))
-        assert time.process_time() - started < 2, piece

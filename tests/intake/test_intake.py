@@ -4,7 +4,6 @@ import json
 import random
 import subprocess
 import sys
-import time
 
 import pytest
 from bench.intake import labelled_requests
@@ -179,13 +178,6 @@ def test_bad_input(repo):
     key = "ghp_" + made_up(36)
     assert key not in repo.run("intake", f"Revoke the token {key}").stdout
     assert intake("Fix the typo. " * 500 + "Drop the users table.")["decision"] == ASK
-
-
-@pytest.mark.parametrize("piece", ["a", "a-", "'", "drop it, ", "git push ", "删", "log:\n", " ", "Aa"])
-def test_a_long_request_is_read_in_linear_time(piece):
-    started = time.process_time()
-    assert decide(f"x{piece * (10_000 // len(piece))}.") in DECISIONS
-    assert time.process_time() - started < 2
 
 
 def test_the_bench_prints_totals_and_writes_stops_only_when_asked(tmp_path):

@@ -2,7 +2,6 @@
 
 import random
 import re
-import time
 
 import pytest
 
@@ -188,16 +187,6 @@ def test_cut_and_shuffled_output_is_read_alike_under_a_prefix():
         found = breaches(output)
         assert all(breach.rule and isinstance(advice(breach), str) for breach in found)
         assert breaches(prefixed(chance.choice(PREFIXES), output)) == found
-
-
-@pytest.mark.parametrize("filler", [" ", "\n", "a", "a.", " (", " [", " - ", "\t", "\nerror: a", "\n   |  | a"])
-def test_long_repetition_takes_no_time(filler):
-    starts = [line[: len(line) * 2 // 3] for sample in SAMPLES for line in sample[0].split("\n")]
-    cues = "\n".join(sample[0] for sample in SAMPLES)
-    output = "\n".join([cues, *(start + filler * (3000 // len(filler)) + "!" for start in starts)])
-    began = time.process_time()
-    breaches(output)
-    assert time.process_time() - began < 5
 
 
 @pytest.mark.parametrize(
