@@ -85,6 +85,9 @@ def remember(
     if note.scope == "unplaced":
         command = capsule.command(environ, "place-notes", note.id)
         warnings.append(f"the note names no project, so all get it with a caution; in its project, run: {command}")
+    if note.scope == "project" and wish.about == "user" and not (wish.scope or old):
+        command = capsule.command(environ, "place-notes", note.id, scope="personal")
+        warnings.append(f"by its words, the note is for this project alone; if it holds everywhere, run: {command}")
     if wish.priority == "high" and note.priority != "high":
         command = _replacing_command(editor, [note], wish, draft, start)
         warnings.append(f"only a person can make a note a standing one; ask them to run: {command}")

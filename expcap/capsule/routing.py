@@ -14,6 +14,7 @@ from expcap.recall.query import MAX_TEXT, Query
 from expcap.store.lessons.notes import Note
 from expcap.store.lessons.project_key import Here
 from expcap.text.redact import sanitize
+from expcap.text.strings import sentences
 from expcap.text.terms import terms
 
 
@@ -45,16 +46,19 @@ def route(capsule: Capsule, query: str, here: Here | None, warnings: list[str]) 
             continue
         # A rival need not match the query: a standing note matches none.
         clashing = rivals.contradicted(note, (other for other in usable if other.id != note.id))
+        described = describe(note, here)
+        cautions = [described["caution"]]
         if winner := _overruling(note, clashing, here):
-            routed["withheld"].append(_withheld(note, f"yields to this project's {winner.id}"))
             if winner not in found:
                 found.append(winner)
-            continue
-        described = describe(note, here)
+            if len(sentences(note.text)) <= 1:
+                routed["withheld"].append(_withheld(note, f"yields to this project's {winner.id}"))
+                continue
+            cautions.append(f"where they differ, this project's {winner.id} holds")
         # No marker tells of notes that met in a merge, or that were written by hand.
         if unmarked := [other.id for other in clashing if rivals.share_scope(note, other)]:
-            cautions = [described["caution"], f"contradicts {', '.join(unmarked)}; ask which holds"]
-            described["caution"] = "; ".join(filter(None, cautions))
+            cautions.append(f"contradicts {', '.join(unmarked)}; ask which holds")
+        described["caution"] = "; ".join(filter(None, cautions)) or None
         routed["notes"].append(described)
     return routed
 

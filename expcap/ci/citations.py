@@ -1,13 +1,16 @@
-"""Which citations of missing files fail a branch."""
+"""What a branch must answer for when a lesson names a file that is missing."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from expcap.ci.proposed import Base
 from expcap.govern import staleness
 from expcap.model.lesson import Lesson
+from expcap.shell.writes import is_glob
 from expcap.store.lessons import citations
 from expcap.store.workspace import Workspace
 
@@ -41,6 +44,15 @@ class DeadCitations:
             for old, new in moved.items()
         ]
         return faults, remarks
+
+    def moved_triggers(self, globs: Sequence[str]) -> Iterator[str]:
+        """Yield a remark on each glob whose file or folder has been renamed, so that it matches nothing."""
+        for glob in globs:
+            path = "/".join(takewhile(lambda part: not is_glob(part), glob.strip("/").split("/")))
+            if not path or self._workspace.holds(path):
+                continue
+            if new := self._renamed_since_base(path) or citations.renamed(self._workspace, path):
+                yield f"is for {glob}, but {path} is now {new}; write that, or it will not come up there"
 
     def _renamed_since_base(self, path: str) -> str:
         return citations.new_name(self._renames, self._from_top(path)) if self._shallow else ""

@@ -107,7 +107,10 @@ def lint(workspace: Workspace, base: Base) -> LintResult:
         ]
         faults += _renamed_references(workspace, catalog, entry.lesson)
         problems += _placed(workspace, catalog.locate(entry), faults)
-        notes += _placed(workspace, catalog.locate(entry), [_KeyFault("cites", message) for message in remarks])
+        doubts = [_KeyFault("cites", message) for message in remarks]
+        for key in ("paths", "warn_paths"):
+            doubts += [_KeyFault(key, message) for message in citing.moved_triggers(getattr(entry.lesson, key))]
+        notes += _placed(workspace, catalog.locate(entry), doubts)
     for group in duplicates.groups(catalog.index, entries):
         (problems if duplicates.is_plain_copy(group) else notes).append(_duplicated(catalog, group))
     problems += _superseding_each_other(catalog, entries)

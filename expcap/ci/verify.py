@@ -13,6 +13,7 @@ from expcap.base import clock
 from expcap.base.errors import ExpcapError
 from expcap.base.types import TypedDict
 from expcap.ci import proposed
+from expcap.govern.scope import unmet_condition
 from expcap.govern.standing import in_force
 from expcap.model.events import Verification
 from expcap.model.lesson import Lesson
@@ -42,7 +43,7 @@ class SkippedCheck(TypedDict):
 class VerifyReport(TypedDict):
     ok: bool
     results: list[CheckOutcome]
-    not_run: list[SkippedCheck]  # The branch's own, which the trusted ref does not have.
+    not_run: list[SkippedCheck]  # The branch's own, and those whose `applies_when` does not hold here.
     problems: list[str]  # Why something could not be checked.
 
 
@@ -62,11 +63,13 @@ def run_checks(
         problems.append(f"every check is this branch's own, so none ran; {_ask_for_them(store)}")
     elif skipped:
         store.warn(f"{plural(len(skipped), 'check')} of this branch's own did not run; {_ask_for_them(store)}")
+    elsewhere = [lesson for lesson in lessons if not prefixes and unmet_condition(lesson.applies_when, workspace)]
+    lessons = [lesson for lesson in lessons if lesson not in elsewhere]
     results = [_check(store, lesson, timeout, on_start) for lesson in lessons]
     return {
         "ok": not problems and all(result["passed"] for result in results),
         "results": results,
-        "not_run": [{"asset_id": lesson.id, "command": lesson.check} for lesson in skipped],
+        "not_run": [{"asset_id": lesson.id, "command": lesson.check} for lesson in (*skipped, *elsewhere)],
         "problems": problems,
     }
 

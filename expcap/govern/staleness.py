@@ -54,7 +54,7 @@ def compare(workspace: Workspace, lesson: Lesson) -> Drift:
 
 def note_approved(workspace: Workspace, lesson: Lesson) -> None:
     """Remember the cited files as they are now. Other machines will take them from the commit that adds the lesson."""
-    citations.remember(workspace, _key(lesson), fingerprints(workspace, lesson.cites))
+    citations.remember(workspace, citations.claim_of(lesson), fingerprints(workspace, lesson.cites))
 
 
 def fingerprint(workspace: Workspace, cite: str) -> str:
@@ -74,13 +74,13 @@ def _approved(workspace: Workspace, lesson: Lesson) -> dict[str, str]:
     stated = _by_cite(lesson.fingerprints)
     if stated.keys() >= set(lesson.cites) or not workspace.repository:
         return stated
-    known = citations.recall(workspace, _key(lesson))
+    known = citations.recall(workspace, citations.claim_of(lesson))
     if known is None:
         try:
             known = _as_committed(workspace, lesson)
         except ExpcapError:
             return stated  # Git will be asked again.
-        citations.remember(workspace, _key(lesson), known)
+        citations.remember(workspace, citations.claim_of(lesson), known)
     return {**_by_cite(known), **stated}
 
 
@@ -100,10 +100,6 @@ def _successor(workspace: Workspace, cite: str) -> str:
     renamed = "" if workspace.holds(relative) else citations.renamed(workspace, relative)
     successor = f"{renamed}#{symbol}" if symbol else renamed
     return successor if renamed and fingerprint(workspace, successor) else ""
-
-
-def _key(lesson: Lesson) -> str:
-    return digest(repr(lesson.replace(id="").to_json(sparse=True)))
 
 
 def _by_cite(fingerprints: Iterable[str]) -> dict[str, str]:

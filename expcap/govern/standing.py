@@ -10,9 +10,9 @@ from expcap.base.types import Literal, TypedDict
 from expcap.govern import conflicts
 from expcap.govern.health import Health, HealthState, health_of
 from expcap.model.events import Verification
-from expcap.model.lesson import Lesson
+from expcap.model.lesson import ROLES, Lesson
 from expcap.text import frame
-from expcap.text.strings import one_line, plural
+from expcap.text.strings import one_line, plural, sentences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -138,8 +138,10 @@ def declared_end(lesson: Lesson) -> Concern | None:
 
 
 def rule_wording(lesson: Lesson) -> str:
-    """Return the lesson as a stable rule."""
-    text = frame.quote(one_line(lesson.compact_hint))
+    """Return the lesson as a stable rule. Every task reads a rule, so it must state its own scope."""
+    limits = [f"{ROLES[key].label} {', '.join(getattr(lesson, key))}" for key in lesson.scope_keys()]
+    scope = f" ({'; '.join(limits)})" if limits else ""
+    text = frame.quote(one_line(lesson.compact_hint + scope))
     text = re.sub(r"(?<!\S)@", r"\\@", text)  # An @path would make some hosts load that file into every conversation.
     return text.replace("<!--", "‹!--")
 
@@ -152,6 +154,10 @@ def _ended(index: Index, entry: Entry) -> Concern | None:
     lesson = entry.lesson
     if ended := declared_end(lesson):
         return ended
+    for twin in twins(index, entry):  # The ruling may have been made before the two files met in a merge.
+        if twin.lesson.status != "active" and twin.lesson.compact_hint == lesson.compact_hint:
+            reason = f"its other approval, {twin.lesson.id}, is {twin.lesson.status}"
+            return Concern(code=twin.lesson.status, reason=reason, others=(twin.lesson.id,))
     for newer in index.entries(key for key, _ in index.triggered("supersedes", [lesson.id])).values():
         if newer.lesson.id != lesson.id and not _outranks(entry, newer) and not declared_end(newer.lesson):
             return Concern(code="superseded", reason=f"superseded by {newer.lesson.id}", others=(newer.lesson.id,))
@@ -196,7 +202,8 @@ def _clash(index: Index, entry: Entry) -> Concern | None:
     found = conflicts.rivals(index, entry.lesson, index.triggers_of(entry.key, "stance"))
     rivals = [rival for rival in found if in_force(index, rival) and not _outranks(entry, rival)]
     if above := tuple(rival.lesson.id for rival in rivals if _outranks(rival, entry)):
-        return Concern(code="yields", reason=f"yields to {', '.join(above)}", others=above)
+        says_more = entry.source == "personal" and len(sentences(entry.lesson.hint)) > 1  # The rest still holds.
+        return Concern(code="yields", reason=f"yields to {', '.join(above)}", withholds=not says_more, others=above)
     if ids := tuple(rival.lesson.id for rival in rivals):
         return Concern(code="conflict", reason=f"conflicts with {', '.join(ids)}", needs_person=True, others=ids)
     return None

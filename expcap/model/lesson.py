@@ -25,6 +25,7 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 STATUSES: tuple[Status, ...] = get_args(Status)
 BINDING_KINDS = ("rule", "constraint")
+_FORMATTING = str.maketrans("", "", "*_\\.。")
 CANDIDATE_PREFIX = "cand-"
 
 
@@ -149,9 +150,15 @@ class Lesson(Record):
 
     @property
     def wording_digest(self) -> str:
-        """The same for the same delivered advice, whatever its id, front matter, other sections and line breaks."""
+        """The same for the same delivered advice, whatever its id, front matter, other sections and formatting."""
+        parts = self._advice.split("`")  # Every other part is code, in which each character counts.
+        parts[::2] = [prose.translate(_FORMATTING) for prose in parts[::2]]
+        return digest(one_line("`".join(parts)), length=12)
+
+    @property
+    def _advice(self) -> str:
         details = [item for label in DETAILS for item in self.section(label.lower())]
-        return digest(one_line(" ".join([self.compact_hint, *details])), length=12)
+        return one_line(" ".join([self.compact_hint, *details]))
 
     @property
     def is_protected(self) -> bool:
@@ -175,7 +182,8 @@ class Lesson(Record):
     @property
     def wordings(self) -> tuple[str, ...]:
         """The digests of the wordings whose help and harm are its own."""
-        return (self.wording_digest, *(merged.rpartition("@")[2] for merged in self.merged_from))
+        as_written = digest(self._advice, length=12)  # Records from before formatting was ignored have this.
+        return (self.wording_digest, as_written, *(merged.rpartition("@")[2] for merged in self.merged_from))
 
     @property
     def candidate_id(self) -> str:

@@ -212,6 +212,12 @@ class Repository:
         fields = os.fsdecode(report).split("\0")
         return dict(zip(fields[1::3], fields[2::3]))
 
+    def staged(self, paths: Sequence[str]) -> list[str]:
+        """Return those of the paths whose change is staged as it stands, from the repository's root."""
+        report = os.fsdecode(self.output("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no"))
+        wanted = set(map(self.relative, paths))
+        return [line[3:] for line in report.split("\0") if line[1:2] == " " and line[3:] in wanted]
+
     def tracks(self, path: str) -> bool:
         try:
             with open(os.path.join(self.folder, "index"), "rb") as index:

@@ -10,6 +10,9 @@ SECOND_VALUES = """
 The source of truth for invoices is Stripe. | The source of truth for invoices is NetSuite.
 The source of truth for invoices is Stripe. | NetSuite is the invoice source of truth.
 We track issues in Jira. | We track issues in Linear.
+Staging runs in us-east-1. | Staging runs in eu-west-1.
+We host on AWS. | We host on GCP.
+Deploy with make deploy-prod | Deploy with make ship
 We deploy with Heroku. | We deploy with Fly.
 Stripe is our source of truth for invoices | The source of truth for invoices is now the ledger table
 the source of truth for invoices is stripe | the source of truth for invoices is netsuite

@@ -64,7 +64,9 @@ def test_a_project_is_known_in_every_clone_and_in_no_lookalike(machine, capsule)
     shallow.git("remote", "set-url", "origin", "git@git.example:acme/shop")
     shop.lesson("own", "Keep changes small")
     shop.write(".expcap/control/config.json", '{"project_id": "from-a-teammate"}')
-    for same in (shop, Repo(machine, machine.root / "tree"), shallow, machine.clone(shop, "copy")):
+    aliased = machine.clone(shop, "aliased")
+    aliased.git("remote", "set-url", "origin", "git@work:acme/shop.git")
+    for same in (shop, Repo(machine, machine.root / "tree"), shallow, aliased, machine.clone(shop, "copy")):
         assert routed(same, capsule) == {DEPLOY: None}
     starter = machine.clone(shop, "starter")
     starter.git("remote", "set-url", "origin", "git@git.example:acme/blog")
@@ -92,6 +94,32 @@ def test_here_means_this_project(machine, capsule, wording):
     remember(shop, capsule, wording.format("poetry"), kind="user")
     remember(blog, capsule, wording.format("pip"), kind="user")
     assert wording.format("poetry") not in routed(blog, capsule, "use poetry")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never edit files outside the current repository",
+        "Never force-push, in this repo or any other",
+        "Answer in British English in every project, not just this repo",
+    ],
+)
+def test_speaking_of_every_project_ties_a_note_to_none(capsule, repo, text):
+    assert remember(repo, capsule, text, kind="user")["note"]["scope"] == "personal"
+
+
+def test_a_note_that_its_words_tied_to_a_project_can_be_freed(capsule, repo):
+    said = repo.run("remember", capsule.path, "--kind", "user", "--text", "Be brief in this repo").stderr
+    paste(repo, said.partition("run: ")[2])
+    assert [note["scope"] for note in capsule.json("notes", ".")["notes"]] == ["personal"]
+
+
+def test_an_exception_to_one_sentence_leaves_the_rest_of_a_standing_note(capsule, repo):
+    standing = "Always answer in British English. Always use yarn."
+    remember(repo, capsule, standing, "--priority", "high", kind="user")
+    winner = remember(repo, capsule, "Always use pnpm")["asset_id"]
+    assert winner in routed(repo, capsule, "add a dependency")[standing]
+    assert "British English" in recalled(repo, "add a dependency")
 
 
 def test_projects_never_conflict_and_their_notes_overrule_the_persons(machine, capsule):

@@ -76,6 +76,12 @@ def test_a_branchs_own_command_runs_only_on_request(origin):
     assert clone.delivered("Start the fraud mock for checkout tests") == []
 
 
+def test_a_check_for_another_system_is_not_run(origin):
+    origin.lesson("msbuild", "Build with msbuild", check="where msbuild", applies_when=["os: windows"])
+    report = runner(origin).json("verify", "--proposed")
+    assert [[item["asset_id"] for item in report[key]] for key in ("results", "not_run")] == [["pnpm"], ["msbuild"]]
+
+
 def test_nothing_to_check_is_a_failure(origin):
     clone = runner(origin)
     clone.git("sparse-checkout", "set", "src")

@@ -195,6 +195,97 @@ def test_two_approvals_of_one_candidate_share_their_harm(team):
     assert given(repo) == []
 
 
+def test_a_retirement_holds_for_an_approval_that_it_meets_in_a_merge(team):
+    for repo in team:
+        (found,) = repo.api().auto_finish(f"Task of {repo.path}", lesson=MOCKS, errors=[ERROR])["candidates"]
+        repo.api().approve(found["candidate_id"])
+    team[0].run("retire", *lessons(team[0]))
+    for repo in team:
+        push(repo)
+    assert (len(lessons(repo)), given(repo)) == (2, [])
+    repo.run("restore", min(lessons(repo)))
+    assert len(given(repo)) == 1
+
+
+@pytest.mark.parametrize("decision", ["approve", "reject"])
+def test_an_undone_decision_is_unstaged_too(repo, decision):
+    repo.run("review-candidates", "--action", decision, "--candidate-id", *meet(repo))
+    repo.write("work.txt", "mine")
+    repo.git("add", "-A")
+    repo.run("review-candidates", "--undo")
+    assert repo.git("status", "--porcelain") == "A  work.txt\n"
+
+
+def test_a_formatter_does_not_bring_a_harmful_lesson_back(repo):
+    repo.lesson("mocks", "Start the mocks", "Run `rm -r mock_*` and *then* the tests.", errors=[ERROR])
+    harm(repo, 3)
+    repo.lesson("mocks", "Start the mocks", "Run `rm -r mock_*` and _then_ the tests", errors=[ERROR])
+    assert given(repo) == []
+    repo.lesson("mocks", "Start the mocks", "Run `rm -r mock_` and _then_ the tests", errors=[ERROR])
+    assert given(repo) == ["mocks"]
+
+
+def test_only_a_change_to_its_advice_vouches_for_a_cited_file(team):
+    first, second = team
+    first.lesson("mocks", MOCKS, cites=["tests/conftest.py"])
+    first.commit()
+    first.write("tests/conftest.py", "rewritten = True\n")
+    first.commit()
+    first.lesson("mocks", MOCKS, cites=["tests/conftest.py"], keywords=["fraud"])
+    push(first)
+    pull(second)
+    assert concerns(first, "mocks") == concerns(second, "mocks") == ["cited_file_changed"]
+    first.lesson("mocks", "Run `make stubs` instead.", cites=["tests/conftest.py"])
+    assert concerns(first, "mocks") == []
+
+
+def test_check_notes_a_lesson_whose_paths_were_renamed(team):
+    repo = team[0]
+    repo.lesson("mocks", MOCKS, paths=["tests/**/*.py", "docs/**", "*.go"])
+    repo.git("mv", "tests", "spec")
+    repo.commit()
+    (note,) = repo.json("check")["notes"]
+    assert "tests is now spec" in note["message"]
+
+
+def test_merging_never_drops_a_check(repo):
+    repo.lesson("one", MOCKS, check="test -f Makefile")
+    repo.lesson("other", MOCKS, check="test -f mocks.yml")
+    assert "different checks" in repo.run("merge", "one", "other", code=1).stderr
+    assert len(lessons(repo)) == 2
+
+
+def test_a_rule_follows_its_lessons_scope(repo):
+    repo.lesson("pnpm", "Always use pnpm")
+    repo.run("project-prompt", "apply", "--asset-id", "pnpm")
+    repo.lesson("pnpm", "Always use pnpm", paths=["web/**"])
+    assert "no longer says this" in repo.run("check", "--text", code=1).stdout
+    repo.run("project-prompt", "apply")
+    assert "(in the files web/**)" in (repo.path / "PROJECT_PROMPT.md").read_text()
+
+
+@pytest.mark.parametrize("style", ["merge", "diff3"])
+def test_apply_settles_the_conflict_between_two_peoples_rules(team, style):
+    first, second = team
+    rules = {"tabs": "Indent with tabs", "mocks": MOCKS, "seed": "Seed a new database"}
+    for name, rule in rules.items():
+        first.lesson(name, rule)
+    first.run("project-prompt", "apply", "--asset-id", "tabs")
+    push(first)
+    pull(second)
+    for repo, name in zip(team, ("mocks", "seed")):
+        repo.run("project-prompt", "apply", "--asset-id", name)
+        repo.commit()
+    push(first)
+    second.git("config", "merge.conflictStyle", style)
+    with pytest.raises(subprocess.CalledProcessError):
+        pull(second)
+    second.run("project-prompt", "apply")
+    text = (second.path / "PROJECT_PROMPT.md").read_text()
+    assert [text.count(rule) for rule in rules.values()] == [1, 1, 1]
+    assert not any(marker * 7 in text for marker in "<|=>")
+
+
 def test_a_failed_check_speaks_only_of_its_own_worktree(repo):
     repo.lesson("mocks", MOCKS, errors=[ERROR], check="test -f Makefile")
     repo.commit()

@@ -34,7 +34,7 @@ class _Restoration:
         self._known = job.known_candidates()
         self._proposed: dict[str, Lesson] = {}  # Each candidate that the evidence proposes, as it first did.
         self._settled = set(self._known)  # Candidates that were here before, were ruled on, or came as a file.
-        self._wordings = {entry.lesson.wording_digest for entry in job.store.lessons.all()}
+        self._wordings = {wording for entry in job.store.lessons.all() for wording in entry.lesson.wordings}
         self._refused = 0
 
     def add_evidence(self) -> None:

@@ -42,6 +42,9 @@ def merge_by_id(store: Store, kept_prefix: str, other_prefixes: Sequence[str], r
     for entry in (kept, *others.values()):
         _require_mergeable(store, kept.lesson, entry)
     lessons = [entry.lesson for entry in others.values()]
+    checked = {lesson.check: lesson.id for lesson in (kept.lesson, *lessons) if lesson.check}
+    if len(checked) > 1:
+        raise ExpcapError(f"{' and '.join(checked.values())} have different checks; make those the same first")
     rulings.amend(store, kept, _pooled(kept.lesson, lessons), appendix=_what_would_be_lost(kept.lesson, lessons))
     for entry in others.values():
         store.replace_file(rulings.path_of(store, entry), None)

@@ -83,8 +83,12 @@ def undo(store: Store) -> str:
     except (FormatError, OSError, ValueError):
         raise ExpcapError("there is no decision to undo; `restore` and `retire` change older ones") from None
     _require_undoable(store, last)
+    repository = store.workspace.repository
+    staged = repository.staged([file.path for file in last.files]) if repository else []
     for file in reversed(last.files):
         store.replace_file(file.path, file.before.encode(errors="surrogateescape") if file.existed else None)
+    if repository and staged:  # Or the next commit would carry the decision all the same.
+        repository.output("update-index", "--add", "--remove", "--", *staged)
     stops = {stop.blob: stop.status for stop in last.stops}
     for blob in {*store.workspace.stops, *stops}:
         store.workspace.set_stop(blob, stops.get(blob, "active"))

@@ -37,23 +37,29 @@ def recall(workspace: Workspace, question: str) -> tuple[str, ...] | None:
 
 
 def when_committed(workspace: Workspace, lesson: Lesson, cited: Sequence[str]) -> list[bytes] | None:
-    """Return the cited files as they were in the commit that brought the lesson, or None if no commit has."""
+    """Return the cited files as they were in the commit that brought this advice about them, or None if none has."""
     from expcap.store.lessons.history import ControlHistory
     from expcap.store.lessons.sources import parse_committed
 
+    repository = workspace.repository
+    if not repository:
+        return None
     history = ControlHistory(workspace)
     file = f"{lesson.id}.md"
-    blob = history.last_blob(f"{LESSONS}/{file}")
-    repository = workspace.repository
-    if not (repository and blob):
-        return None
-    try:
-        if parse_committed(file, repository.blobs([blob])[0]) != lesson:
-            return None
-    except FormatError:
-        return None
-    commit = history.first_commit_with(blob)
-    return [repository.committed(commit, workspace.path(relative)) for relative in cited]
+    commit = ""
+    for blob in reversed(history.blobs_of(f"{LESSONS}/{file}")):
+        try:
+            if claim_of(parse_committed(file, repository.blobs([blob])[0])) != claim_of(lesson):
+                break
+        except FormatError:
+            break
+        commit = history.first_commit_with(blob)
+    return [repository.committed(commit, workspace.path(relative)) for relative in cited] if commit else None
+
+
+def claim_of(lesson: Lesson) -> str:
+    """Name what a lesson says of its cited files. An edit that leaves this alone does not vouch for them again."""
+    return digest(lesson.wording_digest, *lesson.cites)
 
 
 def renamed(workspace: Workspace, relative: str) -> str:

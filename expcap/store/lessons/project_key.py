@@ -29,6 +29,7 @@ class ProjectKey(Record):
     given: str = ""  # The id that the person's own settings gave.
     id: str = ""  # The id in its config, or else the one that its checkout made up.
     remote: str = ""  # The network address that it was cloned from.
+    path: str = ""  # That address without its host, which an SSH alias or a mirror changes.
     folder: str = ""  # The repository on this machine that it is, or was cloned from.
     root: str = ""  # Its first commit.
     part: str = ""  # Its folder within the repository, if that is not the top.
@@ -54,7 +55,8 @@ class ProjectKey(Record):
         if same_id:
             return True
         if self.remote and other.remote:
-            return False  # Projects that began as clones of one starter share a first commit.
+            # A first commit is not enough, since projects that began as clones of one starter share it.
+            return bool(self.root and other.root) and self.path == other.path
         return same_folder or bool(self.root and other.root and self.name == other.name)
 
 
@@ -72,6 +74,7 @@ class Here:
             given=_digest(workspace.project_id) if is_id_given else "",
             id=_digest(workspace.project_id),
             remote=_digest(remote) if remote else "",
+            path=_digest(remote.partition("/")[2]) if remote else "",
             folder=_digest(source),
             part="" if part == "." else _digest(part),
         )
