@@ -9,6 +9,7 @@ from expcap.curation.evidence import worded_for
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
 from expcap.govern.settled import Settled
+from expcap.govern.standing import standing
 from expcap.mining import inputs
 from expcap.mining.coverage import Known
 from expcap.mining.findings import TrapFinding, findings
@@ -63,6 +64,7 @@ class Insights(TypedDict):
 def insights(store: Store, history: Sequence[Notes]) -> Insights:
     past = past_of(history)
     found = [item for item in findings(traps_in(history), Known(store)) if item.recurs and item.likelihood == "trap"]
+    found = [_reopened(store, item) for item in found]
     stale = stale_lines(inputs.instructions(store), found, past)
     every = candidates.all_candidates(store, fresh=False)
     waiting = worded_for(every, "unreviewed")
@@ -73,13 +75,23 @@ def insights(store: Store, history: Sequence[Notes]) -> Insights:
     return {
         "conversations": len({item.conversation or item.trace_ids[0] for item in past.timelines if item.trace_ids}),
         "since": min((item.began for item in past.timelines if item.began), default=None),
-        "traps": [_trap(finding, past, waiting, rejected) for finding in found],
+        "traps": [_trap(store, finding, past, waiting, rejected) for finding in found],
         "repeated_requests": _requests(history),
-        "stale_instructions": [_stale(line, waiting) for line in stale],
+        "stale_instructions": [_stale(store, line, waiting) for line in stale],
     }
 
 
-def _trap(finding: TrapFinding, past: Past, waiting: Mapping[str, Candidate], rejected: set[str]) -> SeenTrap:
+def _reopened(store: Store, finding: TrapFinding) -> TrapFinding:
+    """A lesson that is out of use covers nothing, and its advice is no cure."""
+    entry = store.lessons.get(finding.lesson.id) if finding.lesson else None
+    if entry and standing(store, entry).state in ("retired", "quarantined"):
+        return finding.replace(lesson=None, discovery=None)
+    return finding
+
+
+def _trap(
+    store: Store, finding: TrapFinding, past: Past, waiting: Mapping[str, Candidate], rejected: set[str]
+) -> SeenTrap:
     trap = finding.trap
     return {
         "trap_id": finding.id,
@@ -88,7 +100,7 @@ def _trap(finding: TrapFinding, past: Past, waiting: Mapping[str, Candidate], re
         "conversations": trap.conversations,
         "failed_calls": trap.failed_calls,
         "projects": len({past.timelines[number].checkout for number in past.positions(trap.meetings)}),
-        "cure": _cure(finding, waiting),
+        "cure": _cure(store, finding, waiting),
         "asset_id": finding.lesson.id if finding.lesson else None,
         "rejected": finding.candidate_id in rejected,
     }
@@ -100,10 +112,10 @@ def _error(finding: TrapFinding) -> str:
     return f"{' '.join(cause.key.split()[2:])}: {line}" if cause.kind == "lint" else line
 
 
-def _cure(finding: TrapFinding, waiting: Mapping[str, Candidate]) -> str | None:
+def _cure(store: Store, finding: TrapFinding, waiting: Mapping[str, Candidate]) -> str | None:
     proposed = waiting.get(finding.candidate_id) or finding.discovery
     lesson = finding.lesson or (proposed.lesson if proposed else None)
-    return without_home(brief.line(lesson)) if lesson else None
+    return without_home(brief.line(lesson, store.environ.get("PATH", ""))) if lesson else None
 
 
 def _requests(history: Sequence[Notes]) -> list[RepeatedRequest]:
@@ -116,7 +128,7 @@ def _requests(history: Sequence[Notes]) -> list[RepeatedRequest]:
     return [{"text": text, "conversations": counts[text]} for text in sorted(counts, key=lambda text: -counts[text])]
 
 
-def _stale(line: StaleLine, waiting: Mapping[str, Candidate]) -> StaleInstruction:
+def _stale(store: Store, line: StaleLine, waiting: Mapping[str, Candidate]) -> StaleInstruction:
     return {
         "file": line.file,
         "line": line.line,
@@ -125,5 +137,5 @@ def _stale(line: StaleLine, waiting: Mapping[str, Candidate]) -> StaleInstructio
         "conversations": line.conversations,
         "trap_id": line.finding.id,
         "error": _error(line.finding),
-        "cure": _cure(line.finding, waiting),
+        "cure": _cure(store, line.finding, waiting),
     }

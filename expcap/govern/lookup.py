@@ -10,7 +10,7 @@ from expcap.base.errors import ExpcapError
 from expcap.govern import candidates
 from expcap.govern.candidates import Candidate
 from expcap.model import lessonfile
-from expcap.model.events import Event
+from expcap.model.events import Event, Feedback
 from expcap.model.lesson import CANDIDATE_PREFIX, Lesson
 from expcap.store import files
 from expcap.store.lessons.index import Entry
@@ -35,6 +35,9 @@ def find(store: Store, prefix: str) -> Entry | Candidate | Event:
         return store.lessons.get(named[name].id) or named[name]
     if found := store.lessons.get(name) or store.ledger.find(name):
         return found
+    if verdicts := store.ledger.about(Feedback, prefix):
+        look = store.command("inspect", verdicts[-1].id)
+        raise ExpcapError(f"{prefix} is not in this checkout, or cannot be read; `{look}` shows its last verdict")
     raise ExpcapError(f"nothing has the id {prefix!r}; `expcap list` and `expcap review-candidates` show ids")
 
 

@@ -99,7 +99,7 @@ def standing(store: Store, entry: Entry) -> Standing:
     if ended := _ended(index, entry):
         return Standing(state=_ENDED_STATES.get(ended.code, "retired"), health=health, concerns=(ended,))
     concerns = (
-        _harm(lesson, health),
+        harm_concern(lesson, health),
         _outdated(lesson, health),
         _clash(index, entry),
         _staleness(store, entry),
@@ -180,7 +180,7 @@ def _other_project(entry: Entry) -> Concern | None:
     return None
 
 
-def _harm(lesson: Lesson, health: Health) -> Concern | None:
+def harm_concern(lesson: Lesson, health: Health) -> Concern | None:
     harmed = f"harmed {plural(health.harmed_count, 'time')}"
     if health.state == "retired":
         return Concern(code="retired", reason=f"retired by feedback: {harmed}", needs_person=True)

@@ -43,7 +43,7 @@ class Step(Record):
     diff: str = ""
     id: str = ""  # The host's own id, which a forked conversation keeps.
     line: int = 0  # Of the result or the words, in the transcript.
-    at: str = ""  # When a prompt was given, if a transcript says.
+    at: str = ""  # When a prompt was given, if that is known.
     agent: str = ""  # Set for a subagent's steps.
     escalated: bool = False  # Run outside the host's sandbox.
     cwd: str = ""  # The folder a command started in, if the host says.

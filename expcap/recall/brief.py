@@ -48,13 +48,13 @@ def by_value(store: Store, choices: Iterable[Choice]) -> list[Choice]:
     return sorted(choices, key=lambda choice: _rank(store, choice.lesson))
 
 
-def fitted(choices: Iterable[Choice], most_bytes: int) -> list[Reminder]:
+def fitted(choices: Iterable[Choice], most_bytes: int, search_path: str) -> list[Reminder]:
     """Return a line for as many as fit, and whole hints as far as room is left. A line is never cut to make room."""
     room = most_bytes - len(frame.wrap(BRIEF_HEADING).encode())
     lines: list[tuple[Choice, str]] = []
     misfits = 0
     for choice in choices:
-        text = _quoted(choice, line(choice.lesson))
+        text = _quoted(choice, line(choice.lesson, search_path))
         if _size(text) <= room:
             lines.append((choice, text))
             room -= _size(text)
@@ -81,7 +81,7 @@ def _size(text: str) -> int:
     return len(f"\n- {text}".encode())
 
 
-def line(lesson: Lesson) -> str:
+def line(lesson: Lesson, search_path: str) -> str:
     """Return the lesson's advice without what only describes the error, which has not happened yet."""
     title, *rest = sentences(one_line(lesson.compact_hint[:_MAX_READ]))
     advice = [sentence for sentence in rest if not re.search(_QUOTES_THE_ERROR, sentence)]
@@ -91,7 +91,11 @@ def line(lesson: Lesson) -> str:
         cures = [sentence for sentence in advice if not re.search(_FORBIDS, sentence)]
         advice = [sentence for sentence in cures if "`" in sentence][:1] or cures[:1] or advice[:1]
     if len(" ".join([title, *advice])) > _MAX_LINE:
-        advice = [f"`expcap inspect {lesson.id}` has the rest."]
+        from expcap.shell import quoting
+        from expcap.store import resources
+
+        command = quoting.line([*resources.program(search_path), "inspect", *quoting.arguments((lesson.id,), {})])
+        advice = [f"`{command}` has the rest."]
     return " ".join([title, *advice])
 
 

@@ -85,7 +85,8 @@ class Recall:
         taken = query.replace(seen=(*query.seen, *(choice.lesson.id for choice in (*chosen, *ahead))))
         briefed = brief.briefed(self.store, self.catalog, taken) if with_brief else ()
         room = self.store.context_budget // 2 if chosen else self.store.context_budget
-        return brief.fitted(chain(briefed, brief.by_value(self.store, ahead)), min(room, brief.MOST_BYTES))
+        choices = chain(briefed, brief.by_value(self.store, ahead))
+        return brief.fitted(choices, min(room, brief.MOST_BYTES), self.store.environ.get("PATH", ""))
 
     def _find(self, query: Query) -> tuple[Matches, dict[int, Entry]]:
         with_vectors = self._vector_search() if query.semantic else None

@@ -11,8 +11,8 @@ from expcap.base.record import Record
 from expcap.base.types import Literal, TypedDict
 from expcap.govern import approval, lookup, summary
 from expcap.govern.candidates import Candidate, CandidateFacts, TranscriptLine
-from expcap.govern.health import health_of, known_ids
-from expcap.govern.standing import Concern, Standing, standing
+from expcap.govern.health import feedback_on, health_of, known_ids
+from expcap.govern.standing import Concern, Standing, harm_concern, standing
 from expcap.govern.summary import Condition, DeliveryStory, LessonSummary
 from expcap.mining.findings import TRAP_PREFIX
 from expcap.model.events import (
@@ -51,10 +51,16 @@ _MOST_DELIVERIES = 10
 _REJECTED = Concern(code="rejected", reason="a person rejected it")
 
 
+class EarlierWordings(TypedDict):
+    helped_count: int
+    harmed_count: int
+
+
 class _Inspected(TypedDict):
     """What lessons and candidates share."""
 
     deliveries: list[DeliveryStory]  # The latest, newest first.
+    earlier_wordings: EarlierWordings
     scene: Scene | None
     history: list[HistoryItem]
     evidence_chain: list[EvidenceLink]
@@ -277,7 +283,7 @@ def _candidate(store: Store, candidate: Candidate) -> InspectedCandidate:
     ledger = store.ledger
     lesson = candidate.lesson.replace(id=candidate.id)
     health = health_of(ledger, lesson)
-    concerns = (_REJECTED,) if candidate.status == "rejected" else ()
+    concerns = (_REJECTED,) if candidate.status == "rejected" else tuple(filter(None, [harm_concern(lesson, health)]))
     lookup.note_shown(store, [candidate])
     condition = summary.condition(Standing(state="candidate", health=health, concerns=concerns))
     return {
@@ -297,7 +303,13 @@ def _deliveries(store: Store, lesson: Lesson) -> list[tally.Delivered]:
 
 
 def _past(store: Store, lesson: Lesson, deliveries: list[tally.Delivered], proposals: Sequence[Proposal]) -> _Inspected:
+    own = {feedback.id for feedback in feedback_on(store.ledger, lesson)}
+    earlier = [delivery for delivery in deliveries if delivery.verdict_id not in own]
     return {
+        "earlier_wordings": {
+            "helped_count": tally.helped(earlier),
+            "harmed_count": sum(delivery.signal == "harmed" for delivery in earlier),
+        },
         "deliveries": [summary.story(delivery) for delivery in reversed(deliveries[-_MOST_DELIVERIES:])],
         "scene": scene(store.ledger, proposals),
         "history": history.history(store.ledger, lesson),

@@ -12,7 +12,7 @@ from expcap.govern import approval, conflicts, summary
 from expcap.govern.candidates import Candidate, origin_records
 from expcap.govern.health import health_of
 from expcap.govern.standing import in_force
-from expcap.model.events import Activation, Feedback, Proposal, Trace
+from expcap.model.events import Activation, Proposal, Trace
 from expcap.model.lesson import Lesson
 from expcap.model.stances import stances
 from expcap.model.step import Step
@@ -20,7 +20,7 @@ from expcap.recall import backtest
 from expcap.recall.backtest import Backtest, Firing, PastTask
 from expcap.recall.query import Query
 from expcap.report import history
-from expcap.report.history import EvidenceLink, HistoryItem
+from expcap.report.history import EvidenceLink
 from expcap.report.survey import Survey, Surveyed
 from expcap.shell.failure import has_failed
 from expcap.store.lessons.index import Entry, Index
@@ -31,7 +31,6 @@ from expcap.text.words import content_words, overlap
 TASKS_REPLAYED = 200
 _QUERIES_PER_TASK = 100
 _MOST_LINKS = 3
-_MOST_HARMS = 3
 _CAN_WAIT = ("cited_file_changed", "duplicate")
 
 # Near-duplicates.
@@ -64,6 +63,7 @@ class CandidateCard(approval.Reviewable):
     usage_count: int
     helped_count: int
     harmed_count: int
+    harm_reports: list[summary.DeliveryStory]
     evidence_chain: list[EvidenceLink]
     backtest: Backtest
     replaces: list[Neighbour]
@@ -74,7 +74,6 @@ class CandidateCard(approval.Reviewable):
 @final
 class LessonCard(summary.LessonSummary, approval.Remainder):
     evidence_chain: list[EvidenceLink]
-    harms: list[HistoryItem]
     duplicates: list[Neighbour]
     conflicts: list[Neighbour]
 
@@ -169,6 +168,7 @@ class Queue:
             "usage_count": ledger.count(Activation, candidate.id),
             "helped_count": health.helped_count,
             "harmed_count": health.harmed_count,
+            "harm_reports": summary.harm_reports(ledger, health),
             "evidence_chain": history.chain(ledger, candidate.proposals, _MOST_LINKS),
             "backtest": self._backtest(candidate),
             "replaces": [_neighbour(_lesson_of(item), "unreviewed") for item in self._replaced_by(candidate)],
@@ -183,12 +183,10 @@ class Queue:
     def _lesson(self, item: Surveyed) -> LessonCard:
         ledger = self._store.ledger
         lesson = item.entry.lesson
-        harms = [ledger.get(Feedback, name) for name in item.standing.health.harmed_record_ids[-_MOST_HARMS:]]
         return {
             **summary.describe(ledger, lesson, item.standing, self._store.lessons.locate(item.entry)),
             **approval.remainder(lesson),
             "evidence_chain": history.chain(ledger, ledger.about(Proposal, *lesson.subjects), _MOST_LINKS),
-            "harms": [history.describe(harm) for harm in harms if harm],
             "duplicates": self._neighbours(self._entries(item.standing.duplicates)),
             "conflicts": self._neighbours(self.rivals(item)),
         }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from expcap.base import clock
@@ -17,7 +17,7 @@ from expcap.govern.standing import LessonState
 from expcap.govern.summary import BANDS, condition
 from expcap.model.events import Activation, Episode, FeedbackSource, Route, Trace
 from expcap.report import backends
-from expcap.report.detail import harm
+from expcap.report.detail import harm, traps
 from expcap.report.survey import Survey, project_status
 from expcap.report.worth.measure import LessonWorth, ProjectWorth, Scales
 from expcap.store.evidence import tally
@@ -181,7 +181,7 @@ def of_assessment(assessment: Assessment) -> StatusReport:
         **backends.describe(survey.store),
     }
     stage = _stage(facts)
-    action = _next_action(facts, stage, assessment.command)
+    action = _next_action(facts, stage, assessment)
     return {"stage": stage, "summary": _summary(facts, stage), "next_action": action, **facts}
 
 
@@ -324,12 +324,14 @@ def _summary(facts: StatusFacts, stage: Stage) -> str:
     return f"{record} {sentences[stage]}" if stage == "inactive" else record
 
 
-def _next_action(facts: StatusFacts, stage: Stage, command: Callable[..., str]) -> NextAction:
+def _next_action(facts: StatusFacts, stage: Stage, assessment: Assessment) -> NextAction:
+    command = assessment.command
     queue = facts["candidate_review_queue"]
     waiting = queue["candidate_count"] + queue["lesson_count"]
     if facts["harm"]["undecided"]:
-        lesson_id = facts["harm"]["reports"][0]["asset_id"]
-        return {"command": command("inspect", lesson_id), "reason": "see the harm, and retire the lesson or keep it"}
+        report = facts["harm"]["reports"][0]
+        choice = "reject the candidate" if report["fate"] == "unreviewed" else "retire the lesson"
+        return {"command": command("inspect", report["asset_id"]), "reason": f"see the harm, and {choice} or keep it"}
     if facts["problems"]:
         return {"command": command("doctor"), "reason": "test each part, and get the cure for what is wrong"}
     if stage == "inactive":
@@ -343,6 +345,9 @@ def _next_action(facts: StatusFacts, stage: Stage, command: Callable[..., str]) 
         return {"command": command("backfill"), "reason": reason}
     if facts["curation"]["worth_running"]:
         return {"command": facts["curation"]["command"], "reason": facts["curation"]["reason"]}
+    if open_traps := traps.without_lesson(assessment.survey.store):
+        reason = f"see the costliest of {plural(len(open_traps), 'recurring trap')} with no lesson"
+        return {"command": command("inspect", open_traps[0]["trap_id"]), "reason": reason}
     if facts["activation_feedback_summary"]["deliveries"]:
         return {
             "command": command("dashboard", open=True),

@@ -111,6 +111,7 @@ function candidateCard(item) {
       (item.applies.warn || item.applies.warn_paths || item.applies.warn_text) && badge("warns", "doubtful"),
       item.applies.check && badge("runs a check", "doubtful")),
     facts([
+      ["Harm", [...item.harm_reports.map(story), leftOut(item.harmed_count, item.harm_reports.length, "earlier")]],
       ...remainder(item),
       ["Warning", [item.prevention && `It ${item.prevention}.`]],
       ["Unseen", item.unseen_commands.map((line) => [h("code", line), " is not in the evidence; check it."])],

@@ -31,7 +31,8 @@ const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1
 const words = (name) => name.replaceAll("_", " ");
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const withCode = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+const CODE_SPAN = /(?<!`)(`{1,3})(?!`)([^\n]{1,2000}?)(?<!`)\1(?!`)/; // It ends at as many backticks as opened it.
+const withCode = (text) => text.split(CODE_SPAN).flatMap((part, index) => (index % 3 === 1 ? [] : [index % 3 ? h("code", part) : part]));
 const prose = (text) => (/^(```|~~~|[ \t]+\S)/m.test(text) ? h("pre", text) : h("p.prose", withCode(text))); // Code stays as written.
 const badge = (text, tone) => h(tone ? `span.badge.${tone}` : "span.badge", text);
 const dayOf = (at) => at.slice(0, 10);

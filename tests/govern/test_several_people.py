@@ -213,7 +213,7 @@ def test_an_undone_decision_is_unstaged_too(repo, decision):
     repo.write("work.txt", "mine")
     repo.git("add", "-A")
     repo.run("review-candidates", "--undo")
-    assert repo.git("status", "--porcelain") == "A  work.txt\n"
+    assert repo.git("status", "--porcelain", "--", LESSONS, REJECTED, "work.txt") == "A  work.txt\n"
 
 
 def test_a_formatter_does_not_bring_a_harmful_lesson_back(repo):

@@ -161,6 +161,11 @@ def test_a_delivery_on_a_tool_call_names_the_task_that_the_agent_was_on(repo):
         ({"title": "Do not run `make clean` before a release"}, None, ""),
         ({"title": "Use `npm ci`, not `npm install`"}, None, ""),
         ({"title": "Never use npm"}, None, ""),
+        ({"title": "We no longer use pnpm; use npm."}, None, ""),
+        ({"title": "`prettier --write` corrupts the templates, so format them by hand."}, None, ""),
+        ({"title": "The tests hang when `DEBUG=1` is set."}, None, ""),
+        ({"title": "Unset `CI=true` before running the tests locally."}, None, ""),
+        ({"title": "Run `GOCACHE=/tmp/go go test ./...`"}, "config", "`GOCACHE`"),
         ({"title": "Round tax on refunds per line, and run it past finance before a release"}, None, ""),
         ({"title": "Wait for a run before you read its logs", "hint": "Use `gh run watch`."}, None, ""),
     ],
@@ -348,3 +353,51 @@ def test_wrapping_loses_no_text_and_fits_the_screen(monkeypatch):
         wrapped = layout.wrap(given, "    ")
         assert "".join(wrapped.split()) == "".join(given.split())
         assert max(map(layout.columns, wrapped.split("\n"))) < 50
+
+
+def test_a_candidates_harm_comes_first_wherever_its_approval_is_offered(repo):
+    name = repo.propose(LESSON, "--error", ERROR)
+    repo.api().auto_start("Fix the cart", errors=[ERROR])
+    repo.api().feedback("harmed", summary="It wiped my database")
+    for said in (text(repo, "inspect", name), text(repo, "review-candidates")):
+        assert said.index("Fix the cart") < said.index("It wiped my database") < said.index("A person rejects with")
+    assert repo.json("inspect", name)["quality_band"] == "doubtful"
+    assert "reject the candidate" in repo.json("status")["next_action"]["reason"]
+
+
+def test_harm_outlives_its_wording_and_its_file(repo):
+    repo.lesson("mocks", LESSON, errors=[ERROR])
+    for _ in range(2):
+        repo.api().auto_start("Fix the cart", errors=[ERROR])
+        repo.api().feedback("harmed", summary="It wiped my database")
+    assert "It wiped my database" in text(repo, "review-candidates")
+    path = repo.lesson("mocks", "Run `make mocks --safe` first", errors=[ERROR])
+    assert "Earlier wordings: harmed 2, helped 0" in text(repo, "inspect", "mocks")
+    path.write_text("---\nerrors: [a\n---\n# Unreadable\n")
+    assert "or cannot be read" in text(repo, "status")
+    look = repo.run("inspect", "mocks", code=1).stderr.split("`")[-2]
+    assert "It wiped my database" in text(repo, *shlex.split(look)[1:])
+
+
+def test_a_trap_is_open_again_once_its_lesson_is_retired(repo):
+    repo.write("AGENTS.expcap.md", "")
+    error = "ConfigError: the docs theme is not installed"
+    converse(repo, *[[user(f"Build page {number}"), fail("make docs", error)] for number in range(3)])
+    repo.lesson("theme", "Install the theme first", errors=[error])
+    assert [trap["asset_id"] for trap in repo.json("insights")["traps"]] == ["theme"]
+    repo.run("retire", "theme")
+    (trap,) = repo.json("insights")["traps"]
+    assert (trap["asset_id"], trap["cure"]) == (None, None)
+    assert trap["trap_id"] in repo.json("status")["next_action"]["command"]
+
+
+@pytest.mark.parametrize("name", ["a; b", "-dash"])
+def test_a_brief_is_counted_has_a_task_and_gives_a_command_that_works(repo, name):
+    repo.lesson(name, "Sign each release", f"Sign it {'and check the result ' * 60}once more.", brief=True)
+    talk = Conversation(repo, "claude")
+    command = talk.start().split("`")[1]
+    assert repo.json(*shlex.split(command)[1:])["asset_id"] == name
+    talk.prompt("Update the footer")
+    assert "adding nothing" not in text(repo, "status")
+    repo.run("feedback", f"--asset-id={name}", "--help-signal", "harmed")
+    assert [report["task"] for report in repo.json("status")["harm"]["reports"]] == ["Update the footer"]

@@ -118,6 +118,25 @@ def test_a_pulled_lesson_dates_from_its_commit_through_a_rename(machine, repo):
     assert clone.json("inspect", "mocks")["worth"]["dated_by"] == "commit"
 
 
+def test_merging_keeps_the_earlier_approval(machine, repo):
+    repo.lesson("mocks", "Start the mocks", errors=[ERROR])
+    committed = {"GIT_COMMITTER_DATE": f"{int(time.time()) - 5 * clock.DAY} +0000"}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(machine, "env", machine.env | committed)
+        repo.commit()
+    backfill(repo, 8, MEETS)
+    backfill(repo, 2, AVOIDS)
+    repo.lesson("fraud", "Start the mocks", errors=[ERROR])
+    repo.run("merge", "fraud", "mocks")
+    assert counts(repo, "fraud") == [(1, 1), (0, 1)]
+
+
+def test_an_error_that_a_task_only_quotes_was_not_met(repo):
+    repo.lesson("mocks", "Start the mock", errors=[ERROR])
+    assert repo.api().auto_start(f"Explain this in the docs: {ERROR}")["selected_count"]
+    assert counts(repo, "mocks") == [(0, 0), (0, 0)]
+
+
 def test_reported_tasks_and_deliveries_for_the_error_count_once_each(repo):
     api = repo.api()
     api.auto_finish("Chore")

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from expcap.cli.views import terminal
-from expcap.cli.views.inspection import advice, approve_command, remainder, track_record, where_seen
+from expcap.cli.views.inspection import advice, remainder, review_commands, track_record, where_seen
 from expcap.cli.views.layout import blocks, day, fitted, heading, row, rows, wrap
+from expcap.cli.views.reports import record
 from expcap.cli.views.terminal import dim, red, yellow
 from expcap.govern.candidates import CandidateView
 from expcap.model.events import Mark
@@ -15,6 +16,7 @@ from expcap.report.queue import CandidateCard, Card, LessonCard, Neighbour
 from expcap.text.strings import clip, one_line, plural
 
 _MOST_FIRINGS = 3
+_MOST_HARMS = 3
 _LONGEST_TEXT = 300
 _LONGEST_NEIGHBOUR = 160
 _MARKS: dict[Mark, tuple[str, Callable[[str], str]]] = {
@@ -27,7 +29,7 @@ _MARKS: dict[Mark, tuple[str, Callable[[str], str]]] = {
 
 def card(data: Card) -> str:
     details = _candidate(data) if "candidate_id" in data else _lesson(data)
-    return blocks(advice(data), details)
+    return blocks(advice(data), rows(_harm(data), details))
 
 
 def listing(candidates: list[CandidateCard], lessons: list[LessonCard], watched: int) -> str:
@@ -43,7 +45,8 @@ def listing(candidates: list[CandidateCard], lessons: list[LessonCard], watched:
 
 def _listed_lesson(data: LessonCard) -> str:
     reasons = "; ".join(concern["reason"] for concern in data["concerns"])
-    return _list_item(clip(one_line(data["compact_hint"]), _LONGEST_TEXT), data["asset_id"], yellow(reasons))
+    item = _list_item(clip(one_line(data["compact_hint"]), _LONGEST_TEXT), data["asset_id"], yellow(reasons))
+    return rows(item, _harm(data))
 
 
 def _listed_candidate(data: CandidateCard) -> str:
@@ -58,7 +61,11 @@ def _listed_candidate(data: CandidateCard) -> str:
     if data["conflicts"]:
         notes.append(red("in conflict"))
     item = _list_item(data["compact_hint"], data["candidate_id"], ", ".join(notes))
-    return rows(item, _excerpt(data), remainder(data), _cautions(data), f"  {approve_command(data['commands'])}")
+    return rows(item, _harm(data), _excerpt(data), remainder(data), _cautions(data), review_commands(data, "  "))
+
+
+def _harm(data: Card) -> str:
+    return record.harm_row(data["harm_reports"][:_MOST_HARMS], data["harmed_count"])
 
 
 def _list_item(hint: str, name: str, note: str) -> str:
@@ -86,13 +93,11 @@ def _candidate(data: CandidateCard) -> str:
 
 def _lesson(data: LessonCard) -> str:
     effect = "It is withheld until you decide." if data["withheld"] else "It is still delivered."
-    harms = [f"{dim(day(harm['at']))}  {harm['detail'] or 'no reason given'}" for harm in data["harms"]]
     return rows(
         row("Problem", *(yellow(concern["reason"]) for concern in data["concerns"]), effect),
         _neighbours("Conflicts", data["conflicts"], red),
         _neighbours("Same as", data["duplicates"]),
         row("Use", track_record(data)),
-        row("Harm", *harms),
         remainder(data),
         _evidence(data),
         row("File", data["path"]),

@@ -6,7 +6,7 @@ from expcap.base.types import TypedDict
 from expcap.cli.views.layout import LABEL_WIDTH, blocks, coded, day, fitted, heading, row, rows, when, wrap
 from expcap.cli.views.reports import record
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, width, yellow
-from expcap.govern.approval import Applies, Remainder, ReviewCommands
+from expcap.govern.approval import Applies, Remainder
 from expcap.govern.candidates import TranscriptLine
 from expcap.govern.summary import BANDS, SIGNALS, Condition
 from expcap.model.lesson import ROLES, LessonView
@@ -27,6 +27,7 @@ from expcap.report.explain import (
     Inspection,
 )
 from expcap.report.history import ORIGINS, EvidenceLink, HistoryItem
+from expcap.report.queue import CandidateCard
 from expcap.text import markdown
 from expcap.text.signature import signature
 from expcap.text.strings import clip, one_line, plural
@@ -123,8 +124,11 @@ def remainder(lesson: Remainder) -> str:
     return rows(*lines, row("Other keys", *lesson["other_keys"]))
 
 
-def approve_command(commands: ReviewCommands) -> str:
-    return f"A person approves with: {cyan(commands['approve'])}"  # Unwrapped, so that it can be pasted.
+def review_commands(data: InspectedCandidate | CandidateCard, margin: str = "") -> str:
+    """They are unwrapped, so that they can be pasted."""
+    commands = data["commands"]
+    reject = f"{margin}A person rejects with: {cyan(commands['reject'])}" if data["harmed_count"] else ""
+    return rows(reject, f"{margin}A person approves with: {cyan(commands['approve'])}")
 
 
 def _applies(given: Applies) -> str:
@@ -210,7 +214,7 @@ def _lesson(data: InspectedLesson | InspectedCandidate) -> str:
         path = ""
         sources = []
         worth = ""
-        next_step = approve_command(data["commands"]) if data["authority"] == "unreviewed" else ""
+        next_step = review_commands(data) if data["authority"] == "unreviewed" else ""
     health = f"{data['state']}, {data['temperature']}, {data['review_status']}"
     return blocks(
         rows(advice(data), wrap(dim(f"{identity} · {data['knowledge_kind']}"))),
@@ -218,7 +222,7 @@ def _lesson(data: InspectedLesson | InspectedCandidate) -> str:
             record.harm_row(data["harm_reports"], data["harmed_count"]),
             row("Quality", _trust(data), *(yellow(concern["reason"]) for concern in data["concerns"])),
             row("Health", health.replace("_", " ")),
-            row("Use", track_record(data)),
+            row("Use", track_record(data), _earlier_wordings(data)),
             worth,
             remainder(data),
             row("File", path),
@@ -231,6 +235,14 @@ def _lesson(data: InspectedLesson | InspectedCandidate) -> str:
     )
 
 
+def _earlier_wordings(data: InspectedLesson | InspectedCandidate) -> str:
+    earlier = data["earlier_wordings"]
+    if not (earlier["harmed_count"] or earlier["helped_count"]):
+        return ""
+    counts = f"harmed {earlier['harmed_count']:,}, helped {earlier['helped_count']:,}"
+    return yellow(f"Only this wording's verdicts count. Earlier wordings: {counts}.")
+
+
 def _worth(data: InspectedLesson) -> list[str]:
     prevented = record.prevented(data["prevented_count"])
     worth = data["worth"]
@@ -238,7 +250,11 @@ def _worth(data: InspectedLesson) -> list[str]:
         return [prevented, "It names no error, so there is no trap to count."]
     counts = record.before_and_since(worth["before"], worth["since"])
     commands = " or ".join(f"`{job}`" for job in worth["commands"])
-    counted = f"Only conversations that ran {commands} count." if commands else "Every conversation counts."
+    counted = (
+        f"Only conversations that ran {commands}, or met the error, count."
+        if commands
+        else "Every conversation counts."
+    )
     return [
         f"Its trap was met in {counts}: {record.verdict(worth['verdict'])}.",
         prevented,
@@ -263,7 +279,7 @@ def _scene(shown: Scene | None) -> str:
     lines = []
     for step in shown["steps"] if shown else ():
         output = red(step["output"]) if step["role"] == "failed" and step["output"] else ""
-        lines.append(row(step["role"].capitalize(), clip(one_line(step["text"]), _LONGEST_TASK), output))
+        lines.append(row(step["role"].capitalize(), clip(step["text"], _LONGEST_TASK), output))
     return rows(*lines)
 
 
@@ -368,7 +384,7 @@ def _delivery(item: InspectedDelivery) -> str:
     elif item["level"] == "candidate":
         trust = "Unreviewed: no person has approved it."
     else:
-        trust = "It has since been removed."
+        trust = "It is not in this checkout, or cannot be read."
     outcome = ["none yet"]
     if verdict := item["feedback"]:
         outcome = [f"{SIGNALS[verdict['signal']]} ({record.SOURCES.get(verdict['source'], '')})", verdict["summary"]]

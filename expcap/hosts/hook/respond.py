@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from expcap.base import clock
 from expcap.base.errors import Busy
 from expcap.base.types import Json
 from expcap.model.step import Step
@@ -96,7 +97,7 @@ class _Conversation:
         if is_first and not self._adapter.speaks_at_start:
             self._look_for_edited_denials()
         text = frame.strip(step.text)
-        self._session.add(step.replace(text=text))
+        self._session.add(step.replace(text=text, at=clock.now()))
         hint = frame.wrap(_CORRECTION_HINT) if not step.agent and looks_like_correction(text) else ""
         return [self._constraints(), self._recall(Query(task=text, with_brief=is_first), "prompt"), hint]
 

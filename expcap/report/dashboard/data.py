@@ -64,6 +64,8 @@ class _DashboardItem(approval.Remainder):
 class DashboardCandidate(_DashboardItem):
     candidate_id: str
     origin: CandidateOrigin
+    harmed_count: int
+    harm_reports: list[DeliveryStory]
     backtest: Backtest
     near_duplicates: list[Neighbour]
     conflicts: list[Neighbour]
@@ -177,6 +179,8 @@ def _candidate(queue: Queue, candidate: Candidate) -> DashboardCandidate:
         "other_keys": card["other_keys"],
         "knowledge_kind": card["knowledge_kind"],
         "origin": card["origin"],
+        "harmed_count": card["harmed_count"],
+        "harm_reports": card["harm_reports"],
         "support_count": card["support_count"],
         "failed_calls": card["failed_calls"],
         "prevention": card["prevention"],

@@ -42,7 +42,7 @@ _DEFAULT_OPTIONS = {
 }
 _PACKAGE_MANAGERS = "npm|pnpm|yarn|bun"
 
-_NEVER = r"(?i)\b(?:never|do not|don['’]t|avoid)"
+_NEVER = r"(?i)\b(?:never|do not|don['’]t|avoid|no longer)"
 _BANNED_CODE = rf"{_NEVER} (?:us|call|import|add|leav|writ|commit)\w* `([\w.$!:]+(?:\(.*?\))?)`"
 _GUARDED_FILE = rf"{_NEVER} (?:hand-)?(?:edit|chang|modify|touch)\w* (?:files (?:in|under) )?`([^` ]*[/.][^` ]*)`"
 _BUILT_IN = ("any", "eval", "exec", "print", "var")  # Any other plain word may as well be a program's name.
@@ -50,10 +50,14 @@ _COMES_FIRST = (
     r"(?i)\brun (?:`(?P<quoted>[^`]+)`[^.`]{0,30}?|(?P<bare>(?:make|just|task|npm|pnpm|yarn|cargo|go|docker|\./\S+)"
     r"(?: [\w./=:-]+){0,4}?)) (?P<when>(?:before|first|after)\b.*)"
 )
+_TOLD_TO_RUN = r"(?i)\b(?:run|use|apply|format\b[^.`]{0,30} with|and|then) `([^`]+)`"
 _BEFORE_SHARING = r"(?i)before (?:you |a |each |every |any |`git )?(?:commit|push)"
 _INSTEAD = r"(?i)\b(?:use|run) `(?P<right>[^`]+)`,? (?:not|never|instead of|rather than) `(?P<wrong>[^`]+)`"
 _OPTION_NEEDED = r"\bPass `(?P<option>-[^`]+)` to `(?P<command>[^`]+)`"
-_VARIABLE = r"\b(?:[Ss]et|[Ee]xport) `?([A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Z]{2,}(?==))|`([A-Z][A-Z0-9_]+)=[^`]*`"
+_VARIABLE = (
+    r"\b(?:[Ss]et|[Ee]xport) `?([A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Z]{2,}(?==))"
+    r"|(?:^|[.:;] )(?:Run|Use|Prefix)\b[^.`]{0,40}(?:`[^`]+` (?:with|as) )?`([A-Z][A-Z0-9_]+)=[^`]*`"
+)
 _FOLDER = r"^Run `(?P<command>[^`]+)` from (?P<place>`[^`]+`|the [\w' ]+)"
 _LINT_RULE = r"^Follow the (.+) lint rule"
 _RULE_NAME = r"(?!TS\d|E0\d{3}|CS\d)[A-Z]{1,4}\d{3,4}|clippy::\w+|(?:@?[\w-]+/)?(?:no|prefer)-[\w-]+"  # No compiler's.
@@ -141,7 +145,8 @@ def _of_surroundings(lesson: Lesson, tooling: _Tooling) -> _Ways:
 
 
 def _of_order(lesson: Lesson, tooling: _Tooling) -> _Ways:
-    formatters = [advice for advice in recommended(lesson) if _first_action(advice, "format")]
+    told = re.findall(_TOLD_TO_RUN, _what_to_do(lesson))  # A formatter that is only mentioned may be the fault.
+    formatters = [advice for advice in recommended(lesson) if advice in told and _first_action(advice, "format")]
     order = re.search(_COMES_FIRST, _what_to_do(lesson))
     first = (order["quoted"] or order["bare"]) if order else ""
     if formatters:

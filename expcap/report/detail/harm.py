@@ -15,7 +15,7 @@ FATES: dict[HarmFate, str] = {
     "withheld": "it is withheld until a person decides",
     "settled": "it needs no decision now",
     "reworded": "it has been reworded since",
-    "removed": "it has been removed since",
+    "removed": "it is not in this checkout, or cannot be read",
 }
 UNDECIDED: tuple[HarmFate, ...] = ("open", "unreviewed", "withheld")
 _MOST_LISTED = 10

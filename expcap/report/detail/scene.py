@@ -17,6 +17,7 @@ SceneRole = Literal["failed", "then", "passed", "did", "said", "reported"]
 _MOST_TRACES_READ = 3
 _MOST_BETWEEN = 3
 _REACH = 60  # Steps after the failure.
+_SHORT_LINE = 3  # Programs.
 _LINES_AROUND = 3
 _MOST_TEXT = 600
 
@@ -81,7 +82,9 @@ def _way_out(
     work: list[SceneStep] = []
     for step in steps[failure + 1 : failure + _REACH]:
         ran = actions(step.text) if step.kind == "command" else ()
-        is_retry = step.line in lines or any(action.repeats(earlier) for action in ran for earlier in failed)
+        repeated = sum(any(action.repeats(earlier) for action in ran) for earlier in failed)
+        # Mining's word is taken for a short line. A long script must mostly be run again.
+        is_retry = (step.line in lines and len(failed) <= _SHORT_LINE) or 2 * repeated > len(failed)
         if ran and is_retry and not has_failed(step):
             return [*work[-_MOST_BETWEEN:], _shown("passed", step)], max(0, len(work) - _MOST_BETWEEN)
         if step.kind == "edit" or any(action.does_work for action in ran):

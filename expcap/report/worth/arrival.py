@@ -37,8 +37,9 @@ class Arrivals:
         if approvals := [self._approved[name] for name in lesson.subjects if name in self._approved]:
             return Arrival(min(approvals), "approval")
         signs = [Arrival(self._written(entry), "file")]
-        if entry.source == "project" and entry.file in self._committed:
-            signs.append(Arrival(self._committed[entry.file], "commit"))
+        if entry.source == "project":
+            own_files = {entry.file, *(f"{name}.md" for name in lesson.subjects)}  # With those merged into it.
+            signs += [Arrival(self._committed[file], "commit") for file in own_files if file in self._committed]
         signs += [Arrival(item.at, "delivery") for item in deliveries if not item.asset_id.startswith(CANDIDATE_PREFIX)]
         return min(signs)
 

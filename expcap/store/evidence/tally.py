@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from expcap.base import clock
@@ -62,7 +62,7 @@ class TracedTask(NamedTuple):
 
 def recalls(ledger: Ledger, since: str = "") -> list[Recalled]:
     """Return every activation, in order."""
-    return _with_verdicts(_documents(ledger, Activation, since), _documents(ledger, Feedback, since))
+    return _with_verdicts(list(_documents(ledger, Activation, since)), _documents(ledger, Feedback, since))
 
 
 def deliveries_in(ledger: Ledger, activation_ids: Collection[str]) -> list[Delivered]:
@@ -73,7 +73,7 @@ def deliveries_in(ledger: Ledger, activation_ids: Collection[str]) -> list[Deliv
     sql = "SELECT sequence, id, body FROM links JOIN events USING (id) WHERE links.kind = ? AND subject IN ({})"
     around = ledger.database.rows_among(sql, conversations, (Activation.KIND,))  # One of them holds the task.
     answers = ledger.database.rows_among(sql, activation_ids, (Feedback.KIND,))
-    activations = (json.loads(body) for _, _, body in sorted({*named, *around}))
+    activations = [json.loads(body) for _, _, body in sorted({*named, *around})]
     found = _with_verdicts(activations, (json.loads(body) for _, _, body in sorted(answers)))
     return [delivery for delivery in deliveries(found) if delivery.activation_id in activation_ids]
 
@@ -96,13 +96,15 @@ def deliveries_judged(ledger: Ledger, verdict_ids: Iterable[str]) -> list[Delive
     return found
 
 
-def _with_verdicts(activations: Iterable[Json], feedback: Iterable[Json]) -> list[Recalled]:
+def _with_verdicts(activations: Sequence[Json], feedback: Iterable[Json]) -> list[Recalled]:
     verdicts = {(verdict["activation_id"], verdict["asset_id"]): verdict for verdict in feedback}
-    tasks: dict[str, str] = {}  # The latest of each conversation.
+    # The latest of each conversation. At first that is its first, since a brief comes before any prompt.
+    named = (item for item in reversed(activations) if item.get("conversation"))
+    tasks = {item["conversation"]: _task(item) for item in named if _task(item)}
     found = []
     for activation in activations:
         conversation = activation.get("conversation", "")
-        task = "" if activation.get("trigger") == "warning" else activation.get("task", "")
+        task = _task(activation)
         if task and conversation:
             tasks[conversation] = task
         delivered = []
@@ -118,6 +120,11 @@ def _with_verdicts(activations: Iterable[Json], feedback: Iterable[Json]) -> lis
         withheld_codes = [withheld["code"] for withheld in activation.get("withheld", ())]
         found.append(Recalled(activation["at"], route, backend, characters, delivered, withheld_codes))
     return found
+
+
+def _task(activation: Json) -> str:
+    """Before a call, the field holds that call."""
+    return "" if activation.get("trigger") == "warning" else str(activation.get("task", ""))
 
 
 def _delivered(activation: Json, task: str, delivery: Json, verdict: Json | None) -> Delivered:

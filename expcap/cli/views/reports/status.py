@@ -136,13 +136,12 @@ def _recall(report: StatusReport) -> str:
     if not asked:
         return "Not asked yet."
     policy = report["injection_policy_summary"]
-    silent = policy["routes"]["skip"]
-    delivered = asked - silent
-    if not delivered:
-        return f"Asked {plural(asked, 'time')} and stayed silent, adding nothing to prompts."
+    delivered = asked - policy["routes"]["skip"]
     characters = policy["characters_injected"]
+    if not characters:
+        return f"Asked {plural(asked, 'time')} and stayed silent, adding nothing to prompts."
     return (
-        f"Asked {plural(asked, 'time')}; delivered on {delivered:,} and stayed silent on {silent:,}.\n"
+        f"Asked {plural(asked, 'time')}; delivered a lesson in full on {delivered:,}.\n"
         f"Added {characters:,} characters to prompts, briefs included."
     )
 
