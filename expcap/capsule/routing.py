@@ -51,7 +51,7 @@ def route(capsule: Capsule, query: str, here: Here | None, warnings: list[str]) 
         if winner := _overruling(note, clashing, here):
             if winner not in found:
                 found.append(winner)
-            if len(sentences(note.text)) <= 1:
+            if all(rivals.contradicted(note.replace(text=part), [winner]) for part in sentences(note.text)):
                 routed["withheld"].append(_withheld(note, f"yields to this project's {winner.id}"))
                 continue
             cautions.append(f"where they differ, this project's {winner.id} holds")

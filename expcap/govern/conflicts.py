@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from expcap.model.lesson import ROLES, Lesson
+from expcap.text.strings import sentences
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +22,14 @@ def rivals(index: Index, lesson: Lesson, stances: Sequence[Trigger]) -> list[Ent
         if entry.lesson.id != lesson.id and not _is_settled(lesson, entry.lesson):
             found[entry.key] = entry
     return sorted(found.values(), key=lambda entry: entry.lesson.id)
+
+
+def has_unopposed_sentence(index: Index, lesson: Lesson) -> bool:
+    """Return whether it has several sentences, and one of them contradicts no lesson."""
+    from expcap.model.stances import stances
+
+    parts = [lesson.replace(title=sentence, hint=sentence) for sentence in sentences(lesson.hint)]
+    return len(parts) > 1 and not all(rivals(index, part, stances(part)) for part in parts)
 
 
 def _declared(index: Index, lesson: Lesson) -> list[Entry]:

@@ -23,8 +23,6 @@ from expcap.text.strings import by_prefix
 MAX_RULE = 400
 LEAST_HELPED = 3
 REWORDED = "its lesson has been reworded"
-# With the common ancestor's lines, which some styles of conflict show.
-_GIT_MARKER = r"(?m)^(?:(?:<{7}|>{7}) .*|(?:\|{7} .*\n(?:.*\n)*?)?={7})$\n?"
 _RULE = re.compile(r"^- (?P<wording>.*) " + RULE_MARKER.format("(?P<id>.+?)") + r"[ \t]*$", re.MULTILINE)
 
 
@@ -103,8 +101,12 @@ def to_archive(store: Store, prefixes: Sequence[str], reason: str = "") -> list[
 def plan(store: Store, changes: Sequence[RuleChange]) -> Edits:
     """Plan the edit of PROJECT_PROMPT.md. The caller may add other files' edits before `carry_out` writes them all."""
     current(store)  # Report a damaged block or lesson by file and line, before another edit stumbles on it.
+    if re.search("(?m)^<{7} ", store.workspace.read(PROJECT_PROMPT)):
+        sync = store.command("project-prompt", "sync")
+        cure = f"keep the rules that should stay, delete git's markers, and run `{sync}`"
+        raise ExpcapError(f"{PROJECT_PROMPT} holds an unfinished merge; {cure}")
     edits = Edits(store.workspace.root)
-    if changes or re.search(_GIT_MARKER, managed.read(store.workspace.read(PROJECT_PROMPT)) or ""):
+    if changes:
         template = resources.text(f"templates/project/{PROJECT_PROMPT}")
         edits.change(store.workspace.path(PROJECT_PROMPT), lambda text: _with_changes(text or template, changes))
     return edits
@@ -161,12 +163,9 @@ def _with_changes(text: str, changes: Sequence[RuleChange]) -> str:
     unwritten = {
         change.lesson_id: rule_line(change.lesson_id, change.wording) for change in changes if change.action == "apply"
     }
-    lines: list[str] = []
-    # Two people who each add a rule get a conflict from git. Keeping both sides settles it.
-    for line in re.sub(_GIT_MARKER, "", managed.read(text) or "").splitlines():
+    lines = []
+    for line in (managed.read(text) or "").splitlines():
         rule = _RULE.match(line)
-        if rule and line in lines:
-            continue
         if not rule or rule["id"] not in changed_ids:
             lines.append(line)
         elif rule["id"] in unwritten:

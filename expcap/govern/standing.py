@@ -12,7 +12,7 @@ from expcap.govern.health import Health, HealthState, health_of
 from expcap.model.events import Verification
 from expcap.model.lesson import ROLES, Lesson
 from expcap.text import frame
-from expcap.text.strings import one_line, plural, sentences
+from expcap.text.strings import one_line, plural
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -202,7 +202,7 @@ def _clash(index: Index, entry: Entry) -> Concern | None:
     found = conflicts.rivals(index, entry.lesson, index.triggers_of(entry.key, "stance"))
     rivals = [rival for rival in found if in_force(index, rival) and not _outranks(entry, rival)]
     if above := tuple(rival.lesson.id for rival in rivals if _outranks(rival, entry)):
-        says_more = entry.source == "personal" and len(sentences(entry.lesson.hint)) > 1  # The rest still holds.
+        says_more = entry.source == "personal" and conflicts.has_unopposed_sentence(index, entry.lesson)
         return Concern(code="yields", reason=f"yields to {', '.join(above)}", withholds=not says_more, others=above)
     if ids := tuple(rival.lesson.id for rival in rivals):
         return Concern(code="conflict", reason=f"conflicts with {', '.join(ids)}", needs_person=True, others=ids)

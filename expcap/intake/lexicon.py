@@ -13,9 +13,10 @@ ACTS = {
         suppose guess study examine scan double-check recheck diff remind_me ask_me let_me help teach report clarify
         ignore forget leave keep stay hold sketch draft document brainstorm take_a_look have_a_look go_through go_over
         go_back run_through dig decide choose pick learn focus refer mention find_out look_up look_into find_me
-        search_online read_up ultrathink pay_attention move_on tell_us eli5 status ls pick_a find_a_good 解释 说明 介绍
-        描述 讲 总结 梳理 查 看 列出 列一下 统计 搜索 找 显示 分析 定位 模拟 演练 预览 告诉我 阅读 评估 对比 比较 调研
-        考虑 确认 起草 保留 选 了解 研究 调查""",
+        search_online search_the_web search_the_internet look_up_online look_online read_up 上网查 ultrathink
+        pay_attention move_on tell_us eli5 status ls pick_a find_a_good 解释 说明 介绍 描述 讲 总结 梳理 查 看 列出
+        列一下 统计 搜索 找 显示 分析 定位 模拟 演练 预览 告诉我 阅读 评估 对比 比较 调研 考虑 确认 起草 保留 选 了解
+        研究 调查""",
     "reveal": "print show read display show_me tell_me give_me read_me send_me echo cat get 打印",
     "write": """write implement build rebuild generate scaffold refactor extract test retest mock stub annotate comment
         translate design support handle validate prevent sort filter group hash parse cache render wrap split hide
@@ -184,9 +185,9 @@ GRAMMAR = {
     "joint": "and then but so afterwards otherwise n & 然后 并且 并 接着 顺便 但是 之后 以后 后就",
     "question": """what what's whats why how where when_is when_do when_did when_does which who whether is are was were
         does did do_i do_we do_you should can could would will has have_you have_we isn't aren't doesn't didn't
-        shouldn't won't can't any thoughts wouldn't couldn't should_we should_i where's how's who's why's what's_new
-        how_much 什么 怎么 怎样 如何 是否 哪 多少 吗 有没有 会不会 是不是 要不要 为啥 啥 呢 为何 哪个 哪些 哪家
-        多少钱""",
+        shouldn't won't can't any thoughts wouldn't couldn't should_we should_i should_we_use should_i_use where's how's
+        who's why's what's_new how_much 什么 怎么 怎样 如何 是否 哪 多少 吗 有没有 会不会 是不是 要不要 为啥 啥 呢 为何
+        哪个 哪些 哪家 多少钱""",
     "negation": """not don't dont do_not never without no_need_to instead_of rather_than mustn't shouldn't can't cannot
         won't 不要 别 不用 无需 不必 勿 禁止 不能 不许 不需要""",
     "finite": """is are was were isn't aren't wasn't has hasn't had does doesn't did didn't will won't would could can
@@ -225,20 +226,21 @@ CLARITY = {
         搞一下 弄一下 不太对 不对劲 上次 老样子 你懂的 之前说 太乱""",
     "empty": """thing stuff something everything anything app code codebase project system setup bug feature performance
         experience quality 东西 事情 代码 项目 系统 性能 体验 功能""",
-    "world": """search_the_web search_online read_up state_of_the_art competitor industry other_companies other_teams
-        other_apps on_the_market what's_new cve known_vulnerability end_of_life eol lts terms_of_service legally
-        we_allowed_to still_supported still_maintained latest_stable 上网查 选型 业界 行业 同行 竞品 市面上 已知漏洞
-        最新版""",
+    "web": "search_the_web search_the_internet search_online web_search look_up_online look_online read_up 上网查",
+    "world": """state_of_the_art competitor industry other_companies other_teams other_apps on_the_market what's_new cve
+        known_vulnerability end_of_life eol lts terms_of_service legally we_allowed_to still_supported still_maintained
+        选型 业界 行业 同行 竞品 市面上 已知漏洞""",
     "research": "research 调研",
-    "choice": """look_up look_into 查一下 compare choose recommend recommended pick_a find_a_good best alternative
-        versus vs popular cheapest fastest official replacement newest newer latest most_recent recent deprecated
-        changed_in 对比 选 推荐 最好 适合 主流 替代 流行 好用 便宜 性价比 最新 价格""",
+    "choice": """look_up look_into compare choose recommend recommended pick_a find_a_good best best_practice
+        alternative versus vs popular cheapest cost fastest official replacement newest newer latest latest_stable
+        most_recent recent deprecated changed_in should_we_use should_i_use 查一下 对比 选 推荐 最好 适合 主流 替代 流行
+        好用 便宜 性价比 最新 最新版 价格""",
     "recent": "current currently up-to-date today nowadays these_days right_now this_year 目前 现在 最近 今年",
     "product": """library framework provider vendor platform database engine sdk orm broker browser llm paper service
-        tool cloud cdn hosting api open_source 库 框架 厂商 平台 引擎 工具 论文 队列""",
+        tool cloud cdn hosting api open_source gdpr hipaa pci wcag owasp 库 框架 厂商 平台 引擎 工具 论文 队列""",
     "authority": """pricing licence license law legal regulation compliance gdpr hipaa pci wcag owasp nist tax advisory
-        guideline guidance recommendation best_practice comply rate_limit limits_on 定价 收费 许可证 法律 法规 合规 政策
-        税率 最佳实践""",
+        guideline guidance recommendation best_practice comply latest_stable 最新版 rate_limit limits_on 定价 收费
+        许可证 法律 法规 合规 政策 税率 最佳实践""",
     "here": """this these here project repo codebase code fix commit branch diff pr test log file function installed
         readme we_using we_use 这 代码 提交 分支 日志 测试 函数 文件""",
 }

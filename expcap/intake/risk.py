@@ -73,6 +73,8 @@ def _inquires(clause: Clause) -> bool:
 
 def _is_plain(order: Clause) -> bool:
     """As in "drop the users table": short, unqualified, and with an act and a target that are both known."""
+    if order.verb and order.verb.has("run") and has_command(order):
+        return True
     if order.words[0] is not order.verb or len(order.words) > _PLAIN_ORDER or order.is_tentative:
         return False
     if not tags_of(order.words).isdisjoint(_QUALIFIERS) or harm_of(order, [order]) < TOO_MUCH:

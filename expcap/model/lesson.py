@@ -25,7 +25,7 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 STATUSES: tuple[Status, ...] = get_args(Status)
 BINDING_KINDS = ("rule", "constraint")
-_FORMATTING = str.maketrans("", "", "*_\\.。")
+_FORMATTING = str.maketrans("", "", "*_\\")
 CANDIDATE_PREFIX = "cand-"
 
 
@@ -151,8 +151,8 @@ class Lesson(Record):
     @property
     def wording_digest(self) -> str:
         """The same for the same delivered advice, whatever its id, front matter, other sections and formatting."""
-        parts = self._advice.split("`")  # Every other part is code, in which each character counts.
-        parts[::2] = [prose.translate(_FORMATTING) for prose in parts[::2]]
+        parts = f"{self._advice} ".split("`")  # Every other part is code, in which each character counts.
+        parts[::2] = [prose.translate(_FORMATTING).replace(". ", " ") for prose in parts[::2]]
         return digest(one_line("`".join(parts)), length=12)
 
     @property

@@ -77,7 +77,9 @@ class ToolCall:
         return added.count(text) > removed.count(text)
 
     def _folder_after(self, commands: Sequence[Command]) -> str:
+        """Return where the last of them runs, after any `cd` and its own `-C`, as in `go -C src build`."""
         moves = [command.argv[1] for command in commands if command.program == "cd" and command.argv[1:]]
+        moves += [command.argv[2] for command in commands[-1:] if command.argv[1:2] == ("-C",) and command.argv[2:]]
         return posixpath.normpath(posixpath.join(self.step.cwd, *moves))
 
     def _written_by_commands(self) -> list[str]:

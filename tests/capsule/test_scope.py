@@ -88,7 +88,15 @@ def test_a_project_with_no_remote_may_move_and_a_given_id_decides(machine, capsu
     assert routed(moved, capsule, "lint", env={"EXPCAP_PROJECT_ID": "two"}) == {}
 
 
-@pytest.mark.parametrize("wording", ["Always use {} here", "这里总是使用 {}"])
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "Always use {} here",
+        "In this monorepo, use {} for each project",
+        "The tool of the current project is {}",
+        "这里总是使用 {}",
+    ],
+)
 def test_here_means_this_project(machine, capsule, wording):
     shop, blog = machine.repo("shop"), machine.repo("blog")
     remember(shop, capsule, wording.format("poetry"), kind="user")
@@ -120,6 +128,13 @@ def test_an_exception_to_one_sentence_leaves_the_rest_of_a_standing_note(capsule
     winner = remember(repo, capsule, "Always use pnpm")["asset_id"]
     assert winner in routed(repo, capsule, "add a dependency")[standing]
     assert "British English" in recalled(repo, "add a dependency")
+
+
+def test_a_note_yields_whole_if_none_of_its_sentences_stands(capsule, repo):
+    remember(repo, capsule, "Use npm for installs. Never use pnpm.", "--priority", "high", kind="user")
+    remember(repo, capsule, "Use pnpm for installs, not npm.")
+    assert list(routed(repo, capsule, "add a dependency")) == ["Use pnpm for installs, not npm."]
+    assert "Never use pnpm" not in recalled(repo, "add a dependency")
 
 
 def test_projects_never_conflict_and_their_notes_overrule_the_persons(machine, capsule):

@@ -223,6 +223,10 @@ def test_a_formatter_does_not_bring_a_harmful_lesson_back(repo):
     assert given(repo) == []
     repo.lesson("mocks", "Start the mocks", "Run `rm -r mock_` and _then_ the tests", errors=[ERROR])
     assert given(repo) == ["mocks"]
+    repo.lesson("mocks", "Wait 15 seconds", errors=[ERROR])
+    harm(repo, 3)
+    repo.lesson("mocks", "Wait 1.5 seconds", errors=[ERROR])
+    assert given(repo) == ["mocks"]
 
 
 def test_only_a_change_to_its_advice_vouches_for_a_cited_file(team):
@@ -248,10 +252,11 @@ def test_check_notes_a_lesson_whose_paths_were_renamed(team):
     assert "tests is now spec" in note["message"]
 
 
-def test_merging_never_drops_a_check(repo):
+@pytest.mark.parametrize("keys", [{"check": "test -f mocks.yml"}, {"paths": ["db/**"]}])
+def test_merging_never_drops_a_check_or_a_path(repo, keys):
     repo.lesson("one", MOCKS, check="test -f Makefile")
-    repo.lesson("other", MOCKS, check="test -f mocks.yml")
-    assert "different checks" in repo.run("merge", "one", "other", code=1).stderr
+    repo.lesson("other", MOCKS, **keys)
+    assert "the same first" in repo.run("merge", "one", "other", code=1).stderr
     assert len(lessons(repo)) == 2
 
 
@@ -264,8 +269,7 @@ def test_a_rule_follows_its_lessons_scope(repo):
     assert "(in the files web/**)" in (repo.path / "PROJECT_PROMPT.md").read_text()
 
 
-@pytest.mark.parametrize("style", ["merge", "diff3"])
-def test_apply_settles_the_conflict_between_two_peoples_rules(team, style):
+def test_the_rules_are_not_changed_during_an_unfinished_merge(team):
     first, second = team
     rules = {"tabs": "Indent with tabs", "mocks": MOCKS, "seed": "Seed a new database"}
     for name, rule in rules.items():
@@ -277,13 +281,9 @@ def test_apply_settles_the_conflict_between_two_peoples_rules(team, style):
         repo.run("project-prompt", "apply", "--asset-id", name)
         repo.commit()
     push(first)
-    second.git("config", "merge.conflictStyle", style)
     with pytest.raises(subprocess.CalledProcessError):
         pull(second)
-    second.run("project-prompt", "apply")
-    text = (second.path / "PROJECT_PROMPT.md").read_text()
-    assert [text.count(rule) for rule in rules.values()] == [1, 1, 1]
-    assert not any(marker * 7 in text for marker in "<|=>")
+    assert "unfinished merge" in second.run("project-prompt", "apply", "--asset-id", "seed", code=1).stderr
 
 
 def test_a_failed_check_speaks_only_of_its_own_worktree(repo):

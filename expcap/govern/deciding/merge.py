@@ -18,9 +18,9 @@ from expcap.store.store import Store
 from expcap.store.workspace import PROJECT_PROMPT
 
 _POOLED_KEYS = (
-    *("errors", "commands", "keywords", "warn", "warn_unless", "warn_paths", "warn_text", "deny", "examples"),
-    *("counterexamples", "cites", "fingerprints", "conflicts_with", "compatible_with", "supersedes", "approved_by"),
-    "sources",
+    *("errors", "commands", "paths", "keywords", "warn", "warn_unless", "warn_paths", "warn_text", "deny"),
+    *("examples", "counterexamples", "cites", "fingerprints", "conflicts_with", "compatible_with", "supersedes"),
+    *("approved_by", "sources"),
 )
 _NAMING_LESSONS = ("conflicts_with", "compatible_with", "supersedes")
 
@@ -63,6 +63,8 @@ def _require_mergeable(store: Store, kept: Lesson, entry: Entry) -> None:
         )
     if duplicates.scope_of(lesson) != duplicates.scope_of(kept):
         raise ExpcapError(f"{lesson.id} and {kept.id} differ in scope or dates; make those the same first")
+    if bool(lesson.paths) != bool(kept.paths):  # Paths both bring a lesson up and confine it, so either would be lost.
+        raise ExpcapError(f"only one of {lesson.id} and {kept.id} has paths; make those the same first")
     if lesson.id != kept.id and RULE_MARKER.format(lesson.id) in store.workspace.read(PROJECT_PROMPT):
         raise ExpcapError(f"{lesson.id} is a rule in {PROJECT_PROMPT}; name it first, so that it is the one kept")
 
@@ -76,9 +78,6 @@ def _pooled(kept: Lesson, others: Sequence[Lesson]) -> dict[str, str | Sequence[
         if key in _NAMING_LESSONS:
             items = [item for item in items if item not in {lesson.id for lesson in every}]
         values[key] = tuple(dict.fromkeys(items))
-    # Paths also confine a lesson, so one without any has been applying everywhere.
-    paths = [path for lesson in every for path in lesson.paths] if all(lesson.paths for lesson in every) else []
-    values["paths"] = tuple(dict.fromkeys(paths))
     values["merged_from"] = kept.with_records_of(others).merged_from
     values["kind"] = next((lesson.kind for lesson in every if lesson.kind in BINDING_KINDS), kept.kind)
     for key in ("check", "owner"):

@@ -87,8 +87,9 @@ def undo(store: Store) -> str:
     staged = repository.staged([file.path for file in last.files]) if repository else []
     for file in reversed(last.files):
         store.replace_file(file.path, file.before.encode(errors="surrogateescape") if file.existed else None)
-    if repository and staged:  # Or the next commit would carry the decision all the same.
-        repository.output("update-index", "--add", "--remove", "--", *staged)
+    # Or the next commit would carry the decision all the same.
+    if repository and staged and repository.run("update-index", "--add", "--remove", "--", *staged) is None:
+        store.warn(f"git still has the decision staged; run `git add` on {', '.join(staged)} before you commit")
     stops = {stop.blob: stop.status for stop in last.stops}
     for blob in {*store.workspace.stops, *stops}:
         store.workspace.set_stop(blob, stops.get(blob, "active"))

@@ -50,13 +50,13 @@ _COMES_FIRST = (
     r"(?i)\brun (?:`(?P<quoted>[^`]+)`[^.`]{0,30}?|(?P<bare>(?:make|just|task|npm|pnpm|yarn|cargo|go|docker|\./\S+)"
     r"(?: [\w./=:-]+){0,4}?)) (?P<when>(?:before|first|after)\b.*)"
 )
-_TOLD_TO_RUN = r"(?i)\b(?:run|use|apply|format\b[^.`]{0,30} with|and|then) `([^`]+)`"
+_TOLD_TO_RUN = r"(?i)\b(?:run|use|apply|format\b[^.`]{0,30} (?:with|using)|and|then) `([^`]+)`"
 _BEFORE_SHARING = r"(?i)before (?:you |a |each |every |any |`git )?(?:commit|push)"
 _INSTEAD = r"(?i)\b(?:use|run) `(?P<right>[^`]+)`,? (?:not|never|instead of|rather than) `(?P<wrong>[^`]+)`"
 _OPTION_NEEDED = r"\bPass `(?P<option>-[^`]+)` to `(?P<command>[^`]+)`"
 _VARIABLE = (
     r"\b(?:[Ss]et|[Ee]xport) `?([A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Z]{2,}(?==))"
-    r"|(?:^|[.:;] )(?:Run|Use|Prefix)\b[^.`]{0,40}(?:`[^`]+` (?:with|as) )?`([A-Z][A-Z0-9_]+)=[^`]*`"
+    r"|\b(?i:run|use|prefix)\b(?:(?:[^.`]|`[^`]+`){0,60}? (?:with|as))? `([A-Z][A-Z0-9_]+)=[^`]*`"
 )
 _FOLDER = r"^Run `(?P<command>[^`]+)` from (?P<place>`[^`]+`|the [\w' ]+)"
 _LINT_RULE = r"^Follow the (.+) lint rule"

@@ -14,6 +14,7 @@ from expcap.text.signature import ErrorText, error_lines
 from expcap.text.strings import clip, clip_middle
 
 SceneRole = Literal["failed", "then", "passed", "did", "said", "reported"]
+_MOST_CONSIDERED = 20
 _MOST_TRACES_READ = 3
 _MOST_BETWEEN = 3
 _REACH = 60  # Steps after the failure.
@@ -36,15 +37,19 @@ class Scene(TypedDict):
 
 
 def scene(ledger: Ledger, proposals: Sequence[Proposal]) -> Scene | None:
-    """Return the first that ends well or, if none of the first few does, the first."""
+    """Return the first that ends well or, if none of the first few does, the first. The lesson's own error leads."""
     found = []
-    for proposal in proposals[:_MOST_TRACES_READ]:
+    for proposal in sorted(proposals[:_MOST_CONSIDERED], key=_has_another_error)[:_MOST_TRACES_READ]:
         trace = ledger.get(Trace, proposal.trace_id)
         shown = _scene_in(trace, proposal) if trace else None
         if shown and shown["steps"][-1]["role"] in ("passed", "said", "reported"):
             return shown
         found.append(shown)
     return next(filter(None, found), None)
+
+
+def _has_another_error(proposal: Proposal) -> bool:
+    return not any(map(ErrorText(proposal.excerpt).matches, proposal.lesson.errors))
 
 
 def _scene_in(trace: Trace, proposal: Proposal) -> Scene | None:

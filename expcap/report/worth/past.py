@@ -79,8 +79,8 @@ class PastWork:
         in_conversations = [item.at for item in recorded if item.conversation not in self._turns]
         found = []
         for delivery in deliveries:
-            is_only_quoted = not delivery.prompted_by  # In a task's own words.
-            if delivery.matched_by != "error" or is_only_quoted or delivery.at < self.counted_from:
+            # A task may only quote the error.
+            if delivery.matched_by != "error" or not delivery.after_failure or delivery.at < self.counted_from:
                 continue
             at = clock.microseconds(delivery.at)
             name = delivery.conversation or self._report_after(delivery)

@@ -33,6 +33,7 @@ class Delivered(NamedTuple):
     conversation: str
     task: str  # After a tool call, the conversation's last prompt.
     prompted_by: str  # The error, the files or the refused call, if it was not the task.
+    after_failure: bool
     asset_id: str
     title: str
     matched_by: MatchedBy
@@ -136,6 +137,7 @@ def _delivered(activation: Json, task: str, delivery: Json, verdict: Json | None
         conversation=activation.get("conversation", ""),
         task=task,
         prompted_by=refused_call or ", ".join(activation.get("errors") or activation.get("files", ())),
+        after_failure=bool(activation.get("errors")),
         asset_id=delivery["asset_id"],
         title=delivery.get("title", ""),
         matched_by=delivery.get("matched_by", Delivery.matched_by),

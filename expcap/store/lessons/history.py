@@ -11,7 +11,7 @@ from expcap.store import files
 from expcap.store.git import Repository
 from expcap.store.workspace import LESSONS, REJECTIONS, Workspace
 
-_CACHE = "expcap-history-{}.json"
+_CACHE = "expcap-blobs-{}.json"
 
 
 class ControlHistory:

@@ -31,14 +31,10 @@ _MAX_SLUG = 32
 _DIGEST_LENGTH = 8
 _CONFLICT = r"[ \t>*#+-]*CONFLICT:|<{7}(?: |$)"
 _THIS_PROJECT = (
-    r"(?im)(?:\bthis|(?:^|\bin |\bfor )the current) "
-    r"(?:repo|repository|project|code ?base|monorepo|workspace|package|service|app)\b"
+    r"(?i)\b(?<!outside )(?<!not just )(?<!not only )(?:this|the current) "
+    r"(?:repo|repository|project|code ?base|monorepo|workspace|package|service|app)\b(?! or (?:in )?any other)"
     r"|(?:这个|(?<![版基脚文样成根])本|(?<!应)该|(?<!因)此|当前)(?:项目|仓库|代码库)"
     r"|\b(?:use|run|prefer)\b[^.\n]{0,80}\bhere\b|这里.{0,4}(?:用|运行)"
-)
-_EVERY_PROJECT = (
-    r"(?i)\b(?:in|for|across) (?:every|any|all|each)(?: of)?(?: my| our| other)? (?:repo|project|code ?base)"
-    r"|\b(?:or|and) (?:in )?(?:any|every|all) other|(?:所有|任何|每个)(?:项目|仓库)"
 )
 
 # An unplaced note is about one project, and does not say which.
@@ -202,9 +198,7 @@ def distinct(notes: Iterable[Note]) -> list[Note]:
 
 def is_about_a_project(file: str, text: str) -> bool:
     """Tell whether a note's file, or words such as "in this repo", tie it to one project."""
-    if file.startswith((f"{MEMORY}/projects.", f"{MEMORY}/projects/")):
-        return True
-    return bool(re.search(_THIS_PROJECT, text)) and not re.search(_EVERY_PROJECT, text)
+    return file.startswith((f"{MEMORY}/projects.", f"{MEMORY}/projects/")) or bool(re.search(_THIS_PROJECT, text))
 
 
 def conflict_lines(text: str) -> Iterator[int]:

@@ -139,6 +139,11 @@ def test_a_right_form_is_let_through_and_does_not_excuse_the_wrong_one_later(rep
     assert is_stopped(repo, "pytest -q")
 
 
+def test_a_programs_own_folder_option_counts_as_a_cd(repo):
+    repo.lesson("module", "Build in the module", warn=["go build"], warn_unless=["cd src"])
+    assert [is_stopped(repo, f"go -C {folder} build ./...") for folder in ("src", "docs")] == [False, True]
+
+
 def test_an_agent_that_has_just_done_what_the_lesson_says_is_not_stopped(mocks):
     talk = Conversation(mocks)
     talk.run("make mocks", "started")

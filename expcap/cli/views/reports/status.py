@@ -175,12 +175,13 @@ def _harms(reports: list[HarmReport], total: int) -> list[str]:
 
 def _worth(worth: ProjectWorth) -> list[str]:
     lines = [record.prevented(worth["prevented"])]
-    if not worth["lesson_count"]:
+    if not (worth["before"]["conversations"] or worth["since"]["conversations"]):
         return lines
     totals = record.before_and_since(worth["before"], worth["since"])
     if worth["lesson_count"] > 1:
         verdicts = ", ".join(record.verdict(name, count) for name, count in worth["verdicts"].items() if count)
-        lines.append(f"Summed over {worth['lesson_count']:,} lessons, their traps were met in {totals}: {verdicts}.")
+        summed = f"Counting a conversation once for each of {worth['lesson_count']:,} lessons"
+        lines.append(f"{summed}, their traps were met in {totals}: {verdicts}.")
     shown = worth["lessons"][:_MOST_WEIGHED]
     for lesson in shown:
         counts = record.before_and_since(lesson["before"], lesson["since"])
