@@ -161,9 +161,9 @@ def _in_english(words: list[Word], is_asked: bool) -> tuple[Mood, Word | None]:
     main = [first, *takewhile(lambda word: not word.has("aside", "subject") and word.text != "that", rest)]
     said = tags_of(main)
     is_verb = _may_be_a_verb(first, is_asked)
-    if is_verb and (is_asked or (first.has(*ACTS) and _opens_an_object(rest))):
-        return "order", first
-    if is_verb and "finite" not in said and (first.has(*ACTS) or _opens_an_object(rest)):
+    is_known, has_object = first.has(*ACTS), _opens_an_object(rest)
+    reads_as_an_order = (is_known and has_object) if "finite" in said else (is_known or has_object)
+    if is_verb and (is_asked or reads_as_an_order):
         return "order", first
     ends_in_harm = bool(tags_of(main[-3:]) & {*HARMFUL, "live", "privilege"})
     if ends_in_harm and "wish" in said and not said & {"negation", "aside"}:  # "I want it gone."
