@@ -1,6 +1,6 @@
 """Which of a request's orders are hard to undo, or reach beyond the working copy.
 
-Developers use the same words for what their program should do: "delete the snapshot if it has expired". So unless an
+Developers use the same words for what their program should do: "email users when a job ends". So unless an
 order is plain, its harm is weighed with the signs that tell a deed from talk about code.
 """
 
@@ -111,7 +111,7 @@ def _signs(order: Clause, harm: int, context: Sequence[Clause], length: int) -> 
         "with_a_question": any(clause.mood == "question" for clause in context),
         "says_remove": order.text.lower().startswith("remove "),  # The usual word for taking code out.
         "has_a_condition": "aside" in tags_of(order.words),
-        "for_later": "behaviour" in tags_of(order.words),  # "Email users when a job ends."
+        "for_later": "behaviour" in tags_of(order.words),
         "indefinite": min(3, sum(word.has("indefinite") for word in nearby)),
         **{tag: tag in said for tag in ("code", "here", "identifier", "local", "proper")},
     }

@@ -291,5 +291,5 @@ def test_what_is_left_out_is_said(browser, repo):
     unfold(browser)
     assert "And 2 earlier." in browser.texts("#lessons")[0]
     assert "7 of 7 since" in browser.texts("#worth")[0]
-    for words in ("Retry flaky shipping quotes", "It has been removed since", "No reason was given."):
+    for words in ("Retry flaky shipping quotes", "It is not in this checkout", "No reason was given."):
         assert words in browser.texts("#now")[0]
