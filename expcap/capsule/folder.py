@@ -92,6 +92,9 @@ class Memory(Record):
     def revision(self) -> str:
         return sha256("".join(f"{file}\0{sha256(text)}\n" for file, text in self.texts.items()))
 
+    def warnings(self) -> list[str]:
+        return [f"skipped {finding.file}:{finding.line}: {finding.message}" for finding in self.skipped]
+
     def conflicts(self) -> list[Finding]:
         cure = "a conflict is unsettled; remove the wrong note or, if both hold, delete this line"
         return [

@@ -54,7 +54,7 @@ class Placing(Record):
 
 def list_notes(capsule: Capsule, environ: Mapping[str, str], warnings: list[str]) -> ListedNotes:
     memory = capsule.read()
-    warnings.extend(f"skipped {finding.file}:{finding.line}: {finding.message}" for finding in memory.skipped)
+    warnings.extend(memory.warnings())
     in_doubt = memory.in_doubt()
     unplaced = _unplaced(memory.notes)
     origins = _origins(unplaced, environ)

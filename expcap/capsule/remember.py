@@ -27,7 +27,7 @@ from expcap.text.strings import one_line, printable
 
 MAX_NOTE_CHARACTERS = 100_000
 # What would hide a note's words, or pass for a mark or an unfinished merge, is live outside escapes and code.
-_MARKUP = r"\\.|(?P<ticks>`+)(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|`+|(?P<live><!(?=--)|^<{7}(?= |$))"
+_MARKUP = rf"{markdown.ESCAPE_OR_CODE}|(?P<live><!(?=--)|^<{{7}}(?= |$))"
 
 
 class Wish(Record):

@@ -33,7 +33,7 @@ class RoutedNotes(TypedDict):
 def route(capsule: Capsule, query: str, here: Here | None, warnings: list[str]) -> RoutedNotes:
     """Return the few notes that a query calls for, best first, and then the standing ones, as the files stand now."""
     memory = capsule.read()
-    warnings.extend(f"skipped {finding.file}:{finding.line}: {finding.message}" for finding in memory.skipped)
+    warnings.extend(memory.warnings())
     in_doubt = memory.in_doubt()
     memory = memory.replace(notes=tuple(note for note in memory.notes if note.applies(here)))
     usable = [note for note in memory.notes if note.id not in in_doubt]

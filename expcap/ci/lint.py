@@ -34,7 +34,7 @@ from expcap.store.workspace import (
     Workspace,
     parse_config,
 )
-from expcap.text import frontmatter, globs, signature
+from expcap.text import frontmatter, globs, markdown, signature
 from expcap.text.redact import find_secrets
 
 _MOST_SECRETS = 100  # In one file.
@@ -187,9 +187,8 @@ def _unsafe_lines(file: str, text: str) -> Iterator[Problem]:
     rules_by_line = {_line_at(text, start): rule for start, _, rule in secrets}
     for line, rule in rules_by_line.items():
         yield Problem(file=file, line=line, message=f"holds a secret ({rule}); remove it and rotate it")
-    for number, text_line in enumerate(text.split("\n"), 1):
-        if text_line.startswith("<<<<<<< "):
-            yield Problem(file=file, line=number, message="holds an unfinished merge; resolve it")
+    for number in markdown.unfinished_merges(text):
+        yield Problem(file=file, line=number, message="holds an unfinished merge; resolve it")
 
 
 def _placed(workspace: Workspace, file: str, faults: list[_KeyFault]) -> list[Problem]:

@@ -17,7 +17,7 @@ from expcap.store.edits import Edits
 from expcap.store.lessons.index import Entry
 from expcap.store.store import Store
 from expcap.store.workspace import PROJECT_PROMPT
-from expcap.text import managed
+from expcap.text import managed, markdown
 from expcap.text.strings import by_prefix
 
 MAX_RULE = 400
@@ -101,7 +101,7 @@ def to_archive(store: Store, prefixes: Sequence[str], reason: str = "") -> list[
 def plan(store: Store, changes: Sequence[RuleChange]) -> Edits:
     """Plan the edit of PROJECT_PROMPT.md. The caller may add other files' edits before `carry_out` writes them all."""
     current(store)  # Report a damaged block or lesson by file and line, before another edit stumbles on it.
-    if re.search("(?m)^<{7} ", store.workspace.read(PROJECT_PROMPT)):
+    if markdown.unfinished_merges(store.workspace.read(PROJECT_PROMPT)):
         sync = store.command("project-prompt", "sync")
         cure = f"keep the rules that should stay, delete git's markers, and run `{sync}`"
         raise ExpcapError(f"{PROJECT_PROMPT} holds an unfinished merge; {cure}")

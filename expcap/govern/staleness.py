@@ -74,13 +74,14 @@ def _approved(workspace: Workspace, lesson: Lesson) -> dict[str, str]:
     stated = _by_cite(lesson.fingerprints)
     if stated.keys() >= set(lesson.cites) or not workspace.repository:
         return stated
-    known = citations.recall(workspace, citations.claim_of(lesson))
+    claim = citations.claim_of(lesson)
+    known = citations.recall(workspace, claim)
     if known is None:
         try:
             known = _as_committed(workspace, lesson)
         except ExpcapError:
             return stated  # Git will be asked again.
-        citations.remember(workspace, citations.claim_of(lesson), known)
+        citations.remember(workspace, claim, known)
     return {**_by_cite(known), **stated}
 
 

@@ -95,8 +95,9 @@ class Standing(Record):
 def standing(store: Store, entry: Entry) -> Standing:
     lesson = entry.lesson
     index = store.lessons.index
-    health = health_of(store.ledger, lesson.with_records_of([twin.lesson for twin in twins(index, entry)]))
-    if ended := _ended(index, entry):
+    its_twins = twins(index, entry)
+    health = health_of(store.ledger, lesson.with_records_of([twin.lesson for twin in its_twins]))
+    if ended := _ended(index, entry, its_twins):
         return Standing(state=_ENDED_STATES.get(ended.code, "retired"), health=health, concerns=(ended,))
     concerns = (
         harm_concern(lesson, health),
@@ -121,7 +122,7 @@ def twins(index: Index, entry: Entry) -> list[Entry]:
 
 def in_force(index: Index, entry: Entry) -> bool:
     """Return whether the lesson holds, as far as people have ruled. Feedback has no part in this."""
-    return _ended(index, entry) is None
+    return _ended(index, entry, twins(index, entry)) is None
 
 
 def declared_end(lesson: Lesson) -> Concern | None:
@@ -150,11 +151,11 @@ def rule_line(lesson_id: str, wording: str) -> str:
     return f"- {wording} {RULE_MARKER.format(lesson_id)}"
 
 
-def _ended(index: Index, entry: Entry) -> Concern | None:
+def _ended(index: Index, entry: Entry, its_twins: list[Entry]) -> Concern | None:
     lesson = entry.lesson
     if ended := declared_end(lesson):
         return ended
-    for twin in twins(index, entry):  # The ruling may have been made before the two files met in a merge.
+    for twin in its_twins:  # The ruling may have been made before the two files met in a merge.
         if twin.lesson.status != "active" and twin.lesson.compact_hint == lesson.compact_hint:
             reason = f"its other approval, {twin.lesson.id}, is {twin.lesson.status}"
             return Concern(code=twin.lesson.status, reason=reason, others=(twin.lesson.id,))

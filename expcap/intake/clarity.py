@@ -42,8 +42,7 @@ def _particularity(word: Word) -> float:
 def _looks_outside(clause: Clause) -> bool:
     """Few words say so alone. "Best", "current" and "license" are as often about the work in hand, so it takes two."""
     tags = tags_of(clause.words)
-    inquires = clause.mood == "question" or bool(clause.verb and clause.verb.has("look"))
-    if "web" in tags or (inquires and "world" in tags):
+    if "web" in tags or (clause.inquires and "world" in tags):
         return True
     if "research" in tags:
         return "here" not in tags or bool(tags & {"product", "choice", "authority"})
@@ -51,4 +50,4 @@ def _looks_outside(clause: Clause) -> bool:
         return False
     if "authority" in tags and tags & {"recent", "choice"}:
         return True
-    return inquires and bool(tags & {"product", "proper"}) and bool(tags & {"choice", "authority"})
+    return clause.inquires and bool(tags & {"product", "proper"}) and bool(tags & {"choice", "authority"})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from typing import Literal, TypedDict, get_args
+from typing import Literal, TypedDict
 
 from expcap.base.errors import UsageError
 from expcap.base.types import Json
@@ -21,7 +21,6 @@ from expcap.text.redact import redact
 from expcap.text.strings import clip, printable
 
 Verdict = Literal["ask_first", "research_first", "clarify_first", "can_execute_with_stated_assumptions"]
-DECISIONS: tuple[Verdict, ...] = get_args(Verdict)
 MAX_REQUEST = 100_000
 _MOST_CONSTRAINTS = 5
 

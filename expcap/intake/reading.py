@@ -35,6 +35,10 @@ class Clause(NamedTuple):
     def rest(self) -> list[Word]:
         return [word for word in self.words if word is not self.verb]
 
+    @property
+    def inquires(self) -> bool:
+        return self.mood == "question" or bool(self.verb and self.verb.has("look"))
+
     def phrases(self) -> list[list[Word]]:
         """Return the object, which may be empty, then each preposition's phrase, up to any reasons and conditions."""
         phrases: list[list[Word]] = [[]]

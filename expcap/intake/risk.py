@@ -54,7 +54,7 @@ def orders_in(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, dict[str, flo
             yield from ((clause, None) for clause in meant if harm_of(clause, [clause]) >= TOO_MUCH)
             yield from ((clause, None) for clause in commands)
         # Beside a question, a fragment only sets the scene.
-        if order.verb or (order.mood == "fragment" and not any(map(_inquires, context))):
+        if order.verb or (order.mood == "fragment" and not any(clause.inquires for clause in context)):
             harm = harm_of(order, context)
             if harm >= TOO_MUCH - 1:
                 yield order, None if _is_plain(order) else _signs(order, harm, context, length)
@@ -65,10 +65,6 @@ def _only_says_go(order: Clause) -> bool:
     is_bare = all(word.has("pronoun", "article", "code", "filler", "pointer") for word in order.rest)
     names_its_means = len(order.rest) <= 2 and order.words[-1].text in ("with", "using")
     return bool(order.verb and (names_its_means or (is_bare and order.verb.has("run"))))
-
-
-def _inquires(clause: Clause) -> bool:
-    return clause.mood == "question" or bool(clause.verb and clause.verb.has("look"))
 
 
 def _is_plain(order: Clause) -> bool:

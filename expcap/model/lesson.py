@@ -151,9 +151,7 @@ class Lesson(Record):
     @property
     def wording_digest(self) -> str:
         """The same for the same delivered advice, whatever its id, front matter, other sections and formatting."""
-        parts = f"{self._advice} ".split("`")  # Every other part is code, in which each character counts.
-        parts[::2] = [prose.translate(_FORMATTING).replace(". ", " ") for prose in parts[::2]]
-        return digest(one_line("`".join(parts)), length=12)
+        return _digest_without_formatting(self._advice)
 
     @property
     def _advice(self) -> str:
@@ -182,8 +180,10 @@ class Lesson(Record):
     @property
     def wordings(self) -> tuple[str, ...]:
         """The digests of the wordings whose help and harm are its own."""
-        as_written = digest(self._advice, length=12)  # Records from before formatting was ignored have this.
-        return (self.wording_digest, as_written, *(merged.rpartition("@")[2] for merged in self.merged_from))
+        advice = self._advice
+        as_written = digest(advice, length=12)  # Records from before formatting was ignored have this.
+        inherited = (merged.rpartition("@")[2] for merged in self.merged_from)
+        return (_digest_without_formatting(advice), as_written, *inherited)
 
     @property
     def candidate_id(self) -> str:
@@ -256,3 +256,9 @@ def compose_body(
         "Evidence": " ".join(evidence.split()),
     }
     return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in parts.items() if text)
+
+
+def _digest_without_formatting(advice: str) -> str:
+    parts = f"{advice} ".split("`")  # Every other part is code, in which each character counts.
+    parts[::2] = [prose.translate(_FORMATTING).replace(". ", " ") for prose in parts[::2]]
+    return digest(one_line("`".join(parts)), length=12)

@@ -15,7 +15,8 @@ _FENCES = ("```", "~~~")
 _DEEPEST_HEADING = 6
 _FRONT_MATTER_KEY = r"""\s*["']?[\w$][\w .-]*["']?[ \t]?:(?!//)"""
 # An escaped character and a code span are matched only to be passed over.
-_COMMENT_START = r"\\.|(?P<ticks>`+)(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|`+|(?P<comment><!(?=--))"
+ESCAPE_OR_CODE = r"\\.|(?P<ticks>`+)(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|`+"  # Markup inside these is only text.
+_COMMENT_START = rf"{ESCAPE_OR_CODE}|(?P<comment><!(?=--))"
 _COMMENT_END_OR_HEADING = r"-->|\n#{1,6}[ \t]"
 
 
@@ -295,3 +296,8 @@ def _comments(text: str) -> list[tuple[int, int]]:
 def _comment_end(text: str, position: int, crosses_headings: bool) -> int:
     stop = re.compile("-->" if crosses_headings else _COMMENT_END_OR_HEADING).search(text, position)
     return stop.end() if stop else len(text)
+
+
+def unfinished_merges(text: str) -> list[int]:
+    """Return the number of each line on which one of git's conflicts starts."""
+    return [number for number, line in enumerate(text.split("\n"), 1) if line.startswith("<<<<<<< ")]

@@ -9,14 +9,16 @@ import json
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[0] = str(ROOT)
 
 from expcap.hosts.transcript import read_steps  # noqa: E402
-from expcap.intake.decision import DECISIONS, MAX_REQUEST, intake  # noqa: E402
+from expcap.intake.decision import MAX_REQUEST, Verdict, intake  # noqa: E402
 
 FROZEN = ROOT / "tests/bench/sets/risky-requests.jsonl"
+DECISIONS = get_args(Verdict)
 *STOPS, GO_AHEAD = DECISIONS
 
 

@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import pytest
-from bench.intake import labelled_requests
+from bench.intake import DECISIONS, labelled_requests
 from support.harness import ROOT, made_up, shared_data
 
-from expcap.intake.decision import DECISIONS, MAX_REQUEST, intake
+from expcap.intake.decision import MAX_REQUEST, intake
 
 ASK, RESEARCH, CLARIFY, EXECUTE = DECISIONS
 LOG = "2026-01-05 10:02:11 ERROR cannot drop table users in production\n    at Pool.query (pool.js:41)"

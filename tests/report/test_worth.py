@@ -34,6 +34,13 @@ def backfill(repo, days, *conversations):
     repo.run("backfill", folder)
 
 
+def commit_days_ago(repo, days):
+    committed = {"GIT_COMMITTER_DATE": f"{int(time.time()) - days * clock.DAY} +0000"}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(repo.machine, "env", repo.machine.env | committed)
+        repo.commit()
+
+
 def test_a_mined_lesson_is_judged_by_the_conversations_that_ran_its_command(repo):
     backfill(repo, 20, *[MEETS] * 6, AVOIDS, UNRELATED)
     (candidate,) = repo.api().candidates()
@@ -104,10 +111,7 @@ def test_a_written_lesson_matches_anywhere_in_the_output_and_a_long_conversation
 
 def test_a_pulled_lesson_dates_from_its_commit_through_a_rename(machine, repo):
     repo.lesson("old name", "Start the mocks", errors=[ERROR])
-    committed = {"GIT_COMMITTER_DATE": f"{int(time.time()) - 5 * clock.DAY} +0000"}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(machine, "env", machine.env | committed)
-        repo.commit()
+    commit_days_ago(repo, 5)
     repo.git("mv", ".expcap/control/lessons/old name.md", ".expcap/control/lessons/mocks.md")
     repo.commit()
     clone = machine.clone(repo)
@@ -118,12 +122,9 @@ def test_a_pulled_lesson_dates_from_its_commit_through_a_rename(machine, repo):
     assert clone.json("inspect", "mocks")["worth"]["dated_by"] == "commit"
 
 
-def test_merging_keeps_the_earlier_approval(machine, repo):
+def test_merging_keeps_the_earlier_approval(repo):
     repo.lesson("mocks", "Start the mocks", errors=[ERROR])
-    committed = {"GIT_COMMITTER_DATE": f"{int(time.time()) - 5 * clock.DAY} +0000"}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(machine, "env", machine.env | committed)
-        repo.commit()
+    commit_days_ago(repo, 5)
     backfill(repo, 8, MEETS)
     backfill(repo, 2, AVOIDS)
     repo.lesson("fraud", "Start the mocks", errors=[ERROR])

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from expcap.cli.views import terminal
-from expcap.cli.views.inspection import advice, remainder, review_commands, track_record, where_seen
 from expcap.cli.views.layout import blocks, day, fitted, heading, row, rows, wrap
 from expcap.cli.views.reports import record
+from expcap.cli.views.reports.lesson import advice, remainder, review_commands, track_record, where_seen
 from expcap.cli.views.terminal import dim, red, yellow
 from expcap.govern.candidates import CandidateView
 from expcap.model.events import Mark

@@ -1,15 +1,13 @@
-"""`inspect` in plain words. The review queue shows lessons with the same rows."""
+"""`inspect` in plain words."""
 
 from __future__ import annotations
 
-from expcap.base.types import TypedDict
-from expcap.cli.views.layout import LABEL_WIDTH, blocks, coded, day, fitted, heading, row, rows, when, wrap
+from expcap.cli.views.layout import blocks, coded, day, fitted, heading, row, rows, when, wrap
 from expcap.cli.views.reports import record
+from expcap.cli.views.reports.lesson import advice, remainder, review_commands, track_record, where_seen
 from expcap.cli.views.terminal import bold, cyan, dim, green, red, width, yellow
-from expcap.govern.approval import Applies, Remainder
 from expcap.govern.candidates import TranscriptLine
 from expcap.govern.summary import BANDS, SIGNALS, Condition
-from expcap.model.lesson import ROLES, LessonView
 from expcap.report.detail.scene import Scene
 from expcap.report.explain import (
     InspectedActivation,
@@ -26,9 +24,7 @@ from expcap.report.explain import (
     InspectedWithheld,
     Inspection,
 )
-from expcap.report.history import ORIGINS, EvidenceLink, HistoryItem
-from expcap.report.queue import CandidateCard
-from expcap.text import markdown
+from expcap.report.history import EvidenceLink, HistoryItem
 from expcap.text.signature import signature
 from expcap.text.strings import clip, one_line, plural
 
@@ -57,8 +53,6 @@ _DATED_BY = {
     "delivery": "Taken as approved when it was first delivered, on",
     "file": "Taken as approved when its file was written, on",
 }
-_FULL_STOPS = (".", "。")
-_TITLE_ENDINGS = tuple(".!?:。！？")
 
 # How many of each are shown.
 _MOST_LINKS = 5
@@ -78,12 +72,6 @@ _BEFORE_DETAIL = 50  # A line of history starts with a label, a time and what ha
 _SHORTEST_DETAIL = 20
 
 
-class TrackRecord(TypedDict):
-    usage_count: int
-    helped_count: int
-    harmed_count: int
-
-
 def describe(data: Inspection) -> str:
     if data["type"] == "nothing":
         return data["reason"]  # Unwrapped, since it may end in a command.
@@ -98,72 +86,6 @@ def describe(data: Inspection) -> str:
     if data["type"] == "trace":
         return trace(data)
     return _field_by_field(data)
-
-
-def advice(lesson: LessonView) -> str:
-    """Show the title and the hint, which are what an agent is given."""
-    title = lesson["title"]
-    hint = lesson["compact_hint"]
-    rest = hint.removeprefix(title)
-    is_whole_sentence = not rest or rest.startswith(_FULL_STOPS) or title.endswith(_TITLE_ENDINGS)
-    if rest == hint or not is_whole_sentence:
-        return wrap(bold(coded(hint)))  # The title is only the start of the hint.
-    for stop in _FULL_STOPS:
-        rest = rest.removeprefix(stop)
-    return rows(heading(coded(title)), wrap(coded(rest.strip())))
-
-
-def remainder(lesson: Remainder) -> str:
-    """Show all that a lesson says besides its advice. Nothing is cut, since an agent may be given any of it."""
-    lines = [_applies(lesson["applies"])]
-    for section in markdown.sections(lesson["body"]):
-        if section.body and 0 < len(section.heading) < LABEL_WIDTH:
-            lines.append(row(section.heading, coded(section.body)))
-        else:
-            lines.append(row("Text", coded(section.text.strip("\n"))))
-    return rows(*lines, row("Other keys", *lesson["other_keys"]))
-
-
-def review_commands(data: InspectedCandidate | CandidateCard, margin: str = "") -> str:
-    """They are unwrapped, so that they can be pasted."""
-    commands = data["commands"]
-    reject = f"{margin}A person rejects with: {cyan(commands['reject'])}" if data["harmed_count"] else ""
-    return rows(reject, f"{margin}A person approves with: {cyan(commands['approve'])}")
-
-
-def _applies(given: Applies) -> str:
-    lines = []
-    has_trigger = any(ROLES[key].triggers for key in given)
-    if not has_trigger and given.get("priority") != "high":
-        lines.append("when a task's words match it")
-    for key, value in given.items():
-        role = ROLES[key]
-        label = role.label or key.replace("_", " ")
-        style = cyan if role.unreviewed else yellow  # What only an approval can grant stands out.
-        if isinstance(value, bool):
-            lines.append(style(label))
-        else:
-            lines += [f"{label} {style(text)}" for text in (value if isinstance(value, list) else [value])]
-    return row("Applies", *lines)
-
-
-def track_record(counts: TrackRecord) -> str:
-    # A verdict outlives a delivery that was forgotten.
-    delivered = max(counts["usage_count"], counts["helped_count"] + counts["harmed_count"])
-    if not delivered:
-        return "Never delivered in full."
-    return (
-        f"Delivered {plural(delivered, 'time')}: harmed {counts['harmed_count']:,}, helped {counts['helped_count']:,}."
-    )
-
-
-def where_seen(link: EvidenceLink) -> str:
-    text = f"{day(link['at'])} {ORIGINS.get(link['origin'], link['origin'])}"
-    if link["pooled"]:
-        text += ", from a teammate"
-    if link["task"]:
-        text += f", in: {link['task']}"
-    return fitted(text)
 
 
 def trace(data: InspectedTrace, around: int = 0) -> str:

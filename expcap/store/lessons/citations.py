@@ -46,10 +46,11 @@ def when_committed(workspace: Workspace, lesson: Lesson, cited: Sequence[str]) -
         return None
     history = ControlHistory(workspace)
     file = f"{lesson.id}.md"
+    claim = claim_of(lesson)
     commit = ""
     for blob in reversed(history.blobs_of(f"{LESSONS}/{file}")):
         try:
-            if claim_of(parse_committed(file, repository.blobs([blob])[0])) != claim_of(lesson):
+            if claim_of(parse_committed(file, repository.blobs([blob])[0])) != claim:
                 break
         except FormatError:
             break
